@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(Fusebench VERSION 0.1.0 LANGUAGES CXX)
+
+option(FUSEBENCH_GUI "Build the window, which needs Qt" ON)
+option(FUSEBENCH_TESTS "Build the tests" ON)
+set(FUSEBENCH_CUDA_ROOT "" CACHE PATH "A CUDA 13 folder with include/ and lib/ or lib64/; empty builds without CUDA")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+# Designated initialisers leave members at their defaults on purpose. GCC 12 wrongly reports
+# -Wrestrict inside std::string's operator+ (GCC bug 105651).
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+include_directories("${PROJECT_SOURCE_DIR}")
+
+add_subdirectory(core)
+if(FUSEBENCH_GUI)
+  find_package(Qt6 REQUIRED COMPONENTS Widgets PrintSupport)
+  find_package(QCustomPlotQt6 REQUIRED)
+  add_subdirectory(ui)
+endif()
+add_subdirectory(app)
+if(FUSEBENCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

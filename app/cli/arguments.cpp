@@ -1,0 +1,240 @@
+#include "app/cli/arguments.h"
+
+#include "core/support/text.h"
+#include "core/workbench/tables.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+namespace fusebench {
+namespace {
+
+std::pair<std::string, std::string> splitAssignment(const std::string& flag, const std::string& text) {
+    const size_t equals = text.find('=');
+    if (equals == std::string::npos || equals == 0) {
+        throw InputError(fmt::format("{} takes NAME=VALUE, not '{}'", flag, text));
+    }
+    return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+int64_t parseCount(const std::string& flag, const std::string& text, int64_t least, int64_t most) {
+    const auto value = parseInteger(text);
+    if (!value || *value < least || *value > most) {
+        throw InputError(
+            fmt::format("{} takes a whole number from {} to {}, not '{}'", flag, least, most, text));
+    }
+    return *value;
+}
+
+double parseSeconds(const std::string& flag, const std::string& text) {
+    const auto seconds = parseDuration(text);
+    if (!seconds) {
+        throw InputError(fmt::format("{} takes a time such as 500ms, 60s, 5m or 1h, not '{}'", flag, text));
+    }
+    return *seconds;
+}
+
+class Parser {
+public:
+    Parser() {
+        app_.set_version_flag("--version", "fusebench " FUSEBENCH_VERSION);
+        app_.footer("Exit status: 0 done, 1 the work failed, 2 bad usage or unreadable input.");
+        app_.require_subcommand(0, 1);
+        addCommon();
+        addImport();
+        addCompile();
+        addRun();
+        addTune();
+        addExport();
+        addCommand("devices", "List what can be tuned on");
+        addCommand("runs", "List the runs that are stored");
+    }
+
+    Arguments parse(int argc, const char* const* argv) {
+        try {
+            app_.parse(argc, argv);
+        } catch (const CLI::Success& done) {
+            app_.exit(done);
+            return {};
+        } catch (const CLI::ParseError& error) {
+            throw InputError(fmt::format("{}; see --help", error.what()));
+        }
+        if (app_.get_subcommands().empty()) {
+            throw InputError(
+                "give a command: import, compile, run, tune, export, devices or runs; see --help");
+        }
+        result_.command = app_.get_subcommands().front()->get_name();
+        result_.request.database = database_ ? *database_ : defaultDatabasePath();
+        return result_;
+    }
+
+private:
+    /// An option with one value. If it is given again, `take` is called again.
+    void option(const std::string& flag, const std::string& type, const std::string& help,
+                const std::function<void(const std::string&)>& take) {
+        current_
+            ->add_option_function<std::vector<std::string>>(
+                flag, [take](const auto& texts) { std::for_each(texts.begin(), texts.end(), take); }, help)
+            ->allow_extra_args(false)
+            ->type_name(type);
+    }
+
+    void addCommon() {
+        option("--db", "FILE", "The database (default: fusebench/fusebench.db under the XDG data folder)",
+               [this](const auto& text) { database_ = text; });
+        current_->add_flag_callback("--json", [this] { result_.json = true; }, "Print the result as JSON");
+        current_->add_flag_callback("-q,--quiet", [this] { result_.quiet = true; }, "Show no progress");
+    }
+
+    void addCommand(const std::string& name, const std::string& help) {
+        current_ = app_.add_subcommand(name, help);
+        addCommon();
+    }
+
+    void addPaths(bool required) {
+        const auto take = [this](const std::vector<std::string>& texts) {
+            result_.request.paths.assign(texts.begin(), texts.end());
+        };
+        current_
+            ->add_option_function<std::vector<std::string>>(
+                "PATH", take,
+                required ? "fx_graph_readable.py, or a folder that has such files at any depth"
+                         : "Imported if it is new (default: what the run holds)")
+            ->type_name("")
+            ->required(required);
+        option("--name", "MODEL", "The model that the paths belong to (default: their folder's name)",
+               [this](const auto& text) { result_.request.modelName = toValidUtf8(text); });
+    }
+
+    void addFilters(bool withKernels) {
+        Request& request = result_.request;
+        option("--run", "LABEL", "The run to work in (default: the latest)",
+               [&](const auto& text) { request.run = toValidUtf8(text); });
+        option("--model", "NAME", "Only this model; * and ? are wildcards",
+               [&](const auto& text) { request.models.push_back(text); });
+        option("--graph", "NAME", "Only this graph, or this phase: inference, forward, backward",
+               [&](const auto& text) { request.graphs.push_back(text); });
+        if (withKernels) {
+            option("--kernel", "NAME", "Only this kernel",
+                   [&](const auto& text) { request.kernels.push_back(text); });
+        }
+        option("--origin", "native|inductor", "Only the plans of this compiler",
+               [&](const auto& text) { request.origin = fromName<Origin>(text); });
+    }
+
+    void addPlanInputs() {
+        PlanInputs& inputs = result_.request.inputs;
+        option("--set", "KEY=VALUE", "A setting of the native compiler, such as fusion=off",
+               [&](const auto& text) {
+                   const auto [key, value] = splitAssignment("--set", text);
+                   inputs.settings[key] = value;
+               });
+        option("--bind", "SYMBOL=SIZE",
+               "Fix a symbolic size, such as s77=384 (default: the size that PyTorch saw)",
+               [&](const auto& text) {
+                   for (const std::string_view each : split(text, ',')) {
+                       const auto [symbol, value] = splitAssignment("--bind", std::string(each));
+                       inputs.bindings[symbol] = parseCount("--bind", value, 0, int64_t{1} << 48);
+                   }
+               });
+    }
+
+    void addCache(CachePolicy& cache) {
+        option("--cache", "cold|warm", "Empty the L2 cache before each sample, or not (default: cold)",
+               [&](const auto& text) { cache = fromName<CachePolicy>(text); });
+    }
+
+    void addImport() {
+        addCommand("import", "Read graphs from files and folders. Nothing in them is executed");
+        addPaths(true);
+        addFilters(false);
+    }
+
+    void addCompile() {
+        addCommand("compile", "Make the native plan: fused kernels, and the decisions behind them");
+        addPaths(false);
+        addFilters(true);
+        addPlanInputs();
+        option("--arch", "sm_90",
+               "Also build each kernel for this architecture, for registers and spills; needs no GPU",
+               [this](const auto& text) { result_.compile.arch = text; });
+        option("--sources", "DIR", "Write each kernel's source there: CUDA with --arch, else C++",
+               [this](const auto& text) { result_.compile.sourceFolder = text; });
+        current_->add_flag("--plan-only", planOnly_, "Build nothing, even with --arch");
+        current_->final_callback([this] { result_.compile.build = !planOnly_; });
+    }
+
+    void addRun() {
+        addCommand("run",
+                   "Run the native plan once: on safetensors, or on seeded data against the fp64 reference");
+        addPaths(false);
+        addFilters(false);
+        addPlanInputs();
+        RunOptions& run = result_.run;
+        option("--device", "D", "cpu, cuda:N or a GPU's UUID (default: the first GPU, or else cpu)",
+               [&](const auto& text) { run.device = text; });
+        option("--inputs", "FILE", "Safetensors, keyed by placeholder name",
+               [&](const auto& text) { run.inputs = text; });
+        option("--outputs", "FILE", "Write output_0, output_1, ... and every input as it stands afterwards",
+               [&](const auto& text) { run.outputs = text; });
+        option("--seed", "N", "Of the data, without --inputs (default: 0)",
+               [&](const auto& text) { run.seed = parseCount("--seed", text, 0, int64_t{1} << 40); });
+        addCache(run.cache);
+    }
+
+    void addTune() {
+        addCommand("tune", "Tune kernels by coordinate descent. Ctrl-C keeps the best so far");
+        addPaths(false);
+        addFilters(true);
+        addPlanInputs();
+        TuneOptions& tune = result_.tune;
+        option("--device", "D[,D...]", "cpu, cuda:N or a GPU's UUID (default: the first GPU, or else cpu)",
+               [&](const auto& text) {
+                   for (const std::string_view name : split(text, ',')) {
+                       tune.devices.emplace_back(trim(name));
+                   }
+               });
+        option("--top", "N", "Only the N kernels that move the most bytes",
+               [&](const auto& text) { tune.top = parseCount("--top", text, 1, 1 << 30); });
+        option("--budget", "60s", "Stop searching after this long, and keep the best so far",
+               [&](const auto& text) { tune.budgetSeconds = parseSeconds("--budget", text); });
+        addCache(tune.search.cache);
+        current_->add_flag("--fresh", tune.fresh, "Measure again what the database knows");
+        current_->add_flag("--max-autotune", tune.search.maxAutotune,
+                           "Start from the best of several configs");
+        current_->add_flag("--all-directions", tune.search.descent.allDirections,
+                           "When a sweep stalls, try changing several fields at once");
+        option("--radius", "N", "How many steps from the best config a field may move (default: 1)",
+               [&](const auto& text) {
+                   tune.search.descent.radius = static_cast<int>(parseCount("--radius", text, 1, 8));
+               });
+        option("--timeout", "20s",
+               "After this long a candidate counts as endless (default: grows with its data)",
+               [&](const auto& text) { tune.timeoutSeconds = parseSeconds("--timeout", text); });
+    }
+
+    void addExport() {
+        addCommand("export", "Write a table as CSV");
+        ExportOptions& exporting = result_.exporting;
+        current_->add_option("TABLE", exporting.table, join(tableNames(), ", "))->type_name("");
+        addFilters(true);
+        option("-o,--output", "FILE", "Where to write (default: standard output); with --all, a folder",
+               [&](const auto& text) { exporting.output = text; });
+        current_->add_flag("--all", exporting.all, "Every table, each in a file of its own");
+        current_->add_flag("--all-plans", exporting.allPlans, "Also the plans that later ones replaced");
+    }
+
+    CLI::App app_{"Fusebench: see what torch.compile graphs fuse, and tune their kernels.", "fusebench"};
+    CLI::App* current_ = &app_;
+    Arguments result_;
+    std::optional<Path> database_;
+    bool planOnly_ = false;
+};
+
+} // namespace
+
+Arguments parseArguments(int argc, const char* const* argv) {
+    return Parser().parse(argc, argv);
+}
+
+} // namespace fusebench

@@ -1,0 +1,181 @@
+#include "app/cli/commands.h"
+
+#include "core/formats/json_table.h"
+#include "core/plan/memory.h"
+#include "core/support/text.h"
+#include "core/workbench/exporting.h"
+
+#include <fmt/core.h>
+
+namespace fusebench {
+namespace {
+
+std::string heading(const PlanReport& report) {
+    const Plan& plan = report.plan;
+    const auto peak = peakBytes(plan);
+    return fmt::format(
+        "{}: {} in {} and {}{}\n", singleLine(report.graph.title()),
+        counted(report.graph.ops.value_or(0), "op"), counted(plan.kernelLaunches(), "kernel launch"),
+        counted(plan.libraryCalls(), "library call"), peak ? "; computed peak " + formatBytes(*peak) : "");
+}
+
+std::string describeExecution(const Measured<Execution>& measured) {
+    const auto& [setup, execution] = measured;
+    std::string text = fmt::format("Whole plan on {}: ", execution.device);
+    if (const auto& timing = execution.timing) {
+        text += fmt::format("{} ({} to {}; {}), ", formatTime(timing->medianUs), formatTime(timing->lowUs),
+                            formatTime(timing->highUs), setup.describe());
+    }
+    text += formatBytes(execution.peakBytes) + " allocated.\n";
+    if (!execution.comparisons.empty()) {
+        const Comparison total = combine(execution.comparisons);
+        text += total.wrong > 0
+                    ? fmt::format("{} of {} output elements are WRONG.", total.wrong, total.elements)
+                    : fmt::format("{} checked against the fp64 reference: none is wrong, and the largest "
+                                  "error is {:.3g}.",
+                                  counted(total.elements - total.unbounded, "output element"),
+                                  total.largestError);
+        text += total.unbounded > 0
+                    ? fmt::format(" {} more depend too much on rounding to be checked.\n", total.unbounded)
+                    : "\n";
+    }
+    return text;
+}
+
+class Commands {
+public:
+    Commands(const Arguments& arguments, Terminal& terminal)
+        : arguments_(arguments), request_(arguments.request), terminal_(terminal) {}
+
+    int importing() {
+        const ImportReport report = importPaths(request_, terminal_.job());
+        const Table graphs = makeTable("graphs", report.plans);
+        const std::string text =
+            layOut(graphs, {"model_name", "graph", "phase", "nodes", "torch_version"}) +
+            fmt::format("{} in run {}: {} new or changed.\n", counted(count(report.plans), "graph"),
+                        singleLine(report.plans.at(0).graph.run.label), report.changed);
+        return finish(report, text,
+                      {.tables = {{"graphs", graphs}}, .values = {{"changed", int64_t{report.changed}}}});
+    }
+
+    int compile() {
+        const Report report = compilePlans(request_, arguments_.compile, terminal_.job());
+        std::vector<std::string> sections;
+        for (const PlanReport& plan : report.plans) {
+            sections.push_back(heading(plan) +
+                               layOut(makeTable("kernels", {plan}, request_.kernels),
+                                      {"kernel_name", "kind", "shape", "launches", "bytes_moved", "num_regs",
+                                       "spill_store_bytes", "shared_bytes"}));
+        }
+        return finish(report, join(sections, "\n"), {tablesOf(report, {"graphs", "kernels"})});
+    }
+
+    int run() {
+        const Report report = runPlans(request_, arguments_.run, terminal_.job());
+        std::vector<std::string> sections;
+        for (const PlanReport& plan : report.plans) {
+            sections.push_back(heading(plan) + describeExecution(plan.executions.back()));
+        }
+        return finish(report, join(sections, "\n"), {tablesOf(report, {"graphs", "executions"})});
+    }
+
+    int tune() {
+        const TuneReport report = tuneKernels(request_, arguments_.tune, terminal_.job());
+        std::vector<std::string> sections;
+        for (const PlanReport& plan : report.plans) {
+            std::string text =
+                heading(plan) + layOut(makeTable("kernels", {plan}, request_.kernels),
+                                       {"kernel_name", "steps", "baseline_us", "best_us", "verdict",
+                                        "num_regs", "spill_store_bytes", "best_config"});
+            for (const auto& execution : plan.executions) {
+                text += describeExecution(execution);
+            }
+            sections.push_back(text);
+        }
+        std::string summary;
+        for (const Setup& setup : report.setups) {
+            summary += "Measured on " + setup.describe() + ".\n";
+        }
+        summary += fmt::format("{} measured, and {} known already.\n", counted(report.newTrials, "trial"),
+                               report.knownTrials);
+        if (report.unfinished > 0) {
+            summary += fmt::format(
+                "{} of {} did not finish. The best so far is kept, and tuning again goes on from there.\n",
+                report.unfinished, counted(report.kernels, "search"));
+        }
+        sections.push_back(summary);
+        return finish(report, join(sections, "\n"),
+                      {.tables = tablesOf(report, {"graphs", "kernels", "executions"}),
+                       .values = {{"new_trials", int64_t{report.newTrials}},
+                                  {"known_trials", int64_t{report.knownTrials}},
+                                  {"unfinished", int64_t{report.unfinished}}}});
+    }
+
+    int exporting() {
+        ExportOptions options = arguments_.exporting;
+        options.json = arguments_.json;
+        const Exported exported = exportTables(request_, options);
+        terminal_.print(exported.text);
+        if (!exported.hasGraphs) {
+            terminal_.job().warn(request_.database.string() +
+                                 " holds nothing of that kind, so there are no rows");
+        }
+        return 0;
+    }
+
+    int devices() {
+        const ListReply present = listDevices();
+        const Table table = devicesTable(present.devices);
+        terminal_.print(arguments_.json ? writeJson(table) : layOut(table, table.columns));
+        for (const auto& [what, why] :
+             {std::pair("no GPU: ", present.whyNoGpu), std::pair("no cpu device: ", present.whyNoCpu)}) {
+            if (!why.empty()) {
+                terminal_.complain(what + why);
+            }
+        }
+        return 0;
+    }
+
+    int runs() {
+        const Table table = runsTable(Database(request_.database, Database::Access::Read));
+        terminal_.print(arguments_.json
+                            ? writeJson(table)
+                            : (table.rows.empty() ? "No runs yet.\n" : layOut(table, table.columns)));
+        return 0;
+    }
+
+private:
+    std::vector<std::pair<std::string, Table>> tablesOf(const Report& report,
+                                                        std::initializer_list<const char*> names) const {
+        std::vector<std::pair<std::string, Table>> tables;
+        for (const char* name : names) {
+            tables.emplace_back(name, makeTable(name, report.plans, request_.kernels));
+        }
+        return tables;
+    }
+
+    int finish(const Report& report, const std::string& text, JsonDocument document) {
+        document.lists = {{"warnings", terminal_.warnings()}, {"failures", report.failures}};
+        terminal_.print(arguments_.json ? writeJson(document) : text);
+        for (const std::string& failure : report.failures) {
+            terminal_.complain(failure);
+        }
+        return report.failures.empty() ? 0 : 1;
+    }
+
+    const Arguments& arguments_;
+    const Request& request_;
+    Terminal& terminal_;
+};
+
+} // namespace
+
+int runCommand(const Arguments& arguments, Terminal& terminal) {
+    static const std::map<std::string, int (Commands::*)()> commands{
+        {"import", &Commands::importing}, {"compile", &Commands::compile},  {"run", &Commands::run},
+        {"tune", &Commands::tune},        {"export", &Commands::exporting}, {"devices", &Commands::devices},
+        {"runs", &Commands::runs}};
+    return (Commands(arguments, terminal).*commands.at(arguments.command))();
+}
+
+} // namespace fusebench

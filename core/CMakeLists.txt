@@ -1,0 +1,42 @@
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(SQLiteCpp REQUIRED)
+find_package(Threads REQUIRED)
+find_library(NETTLE_LIBRARY nettle REQUIRED)
+
+set(resources "${PROJECT_SOURCE_DIR}/resources")
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${resources}" "${resources}/kernels/*" "${resources}/sql/*")
+file(GLOB generator CONFIGURE_DEPENDS compiler/codegen/* "${resources}/kernels/*" graph/pointwise_ops.cpp)
+list(TRANSFORM embedded PREPEND "${resources}/" OUTPUT_VARIABLE embedded_paths)
+add_custom_command(
+  OUTPUT resources.cpp
+  COMMAND "${CMAKE_COMMAND}" "-DROOT=${resources}" "-DFILES=${embedded}" "-DGENERATOR=${generator}"
+          -DOUTPUT=resources.cpp -P "${resources}/cmake/embed.cmake"
+  DEPENDS ${embedded_paths} ${generator} "${resources}/cmake/embed.cmake"
+  VERBATIM)
+
+# What the worker shares with the fronts.
+file(GLOB_RECURSE base CONFIGURE_DEPENDS support/*.cpp graph/*.cpp plan/*.cpp protocol/*.cpp)
+add_library(fusebench_base STATIC ${base} resources.cpp)
+target_link_libraries(fusebench_base PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json ${NETTLE_LIBRARY})
+target_compile_definitions(fusebench_base PUBLIC "FUSEBENCH_VERSION=\"${PROJECT_VERSION}\"")
+
+file(GLOB_RECURSE core CONFIGURE_DEPENDS layout/*.cpp formats/*.cpp compiler/*.cpp tuning/*.cpp store/*.cpp workbench/*.cpp)
+add_library(fusebench_core STATIC ${core})
+target_link_libraries(fusebench_core PUBLIC fusebench_base PRIVATE nlohmann_json::nlohmann_json SQLiteCpp)
+
+# The preset asks for -O1, which builds in 60% of the time. These parts' time grows with users' files.
+file(GLOB_RECURSE hot CONFIGURE_DEPENDS formats/*.cpp layout/*.cpp)
+set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+
+# CUDA's libraries are loaded when first needed, so only its headers are used here.
+file(GLOB device CONFIGURE_DEPENDS device/*.cpp)
+add_library(fusebench_device STATIC ${device})
+target_link_libraries(fusebench_device PUBLIC fusebench_base PRIVATE ${CMAKE_DL_LIBS})
+if(FUSEBENCH_CUDA_ROOT)
+  file(GLOB cuda CONFIGURE_DEPENDS device/cuda/*.cpp)
+  target_sources(fusebench_device PRIVATE ${cuda})
+  target_include_directories(fusebench_device SYSTEM PRIVATE "${FUSEBENCH_CUDA_ROOT}/include"
+                                                             "${FUSEBENCH_CUDA_ROOT}/extras/CUPTI/include")
+  target_compile_definitions(fusebench_device PRIVATE "FUSEBENCH_CUDA_ROOT=\"${FUSEBENCH_CUDA_ROOT}\"")
+endif()

@@ -1,0 +1,20 @@
+// What a config means for a CUDA block: who takes which elements.
+#pragma once
+
+#include "core/compiler/codegen/generate.h"
+
+namespace fusebench {
+
+struct Geometry {
+    int64_t threads = 0;
+    /// Threads along x (rows, or a tile's last axis), and along r (or a tile's other axis).
+    int64_t xThreads = 0;
+    int64_t rThreads = 0;
+    /// Wide accesses that each thread makes to each tensor, in one chunk or one row.
+    int64_t steps = 0;
+};
+
+/// A figure is 0 where the config's blocks are too small to give every thread work.
+Geometry geometryOf(const KernelSpec& kernel, const Config& config);
+
+} // namespace fusebench

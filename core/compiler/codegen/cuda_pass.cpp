@@ -1,0 +1,188 @@
+#include "core/compiler/codegen/cuda_pass.h"
+
+namespace fusebench {
+
+PassWriter::Form PassWriter::formOf(const Index& address, const Mask& mask) const {
+    const Strategy& strategy = kernel_.strategy;
+    const int laneAxis = kernel_.shape.laneAxis;
+    const LaneUse use = laneUse(address, mask, laneAxis, strategy.lanes);
+    if (use == LaneUse::Contiguous) {
+        return Form::AlongLanes;
+    }
+    if (strategy.kind == KernelKind::Tiled &&
+        laneUse(address, mask, laneAxis - 1, strategy.tileLanes) == LaneUse::Contiguous) {
+        return Form::AlongSteps;
+    }
+    return use == LaneUse::Uniform ? Form::Single : Form::PerElement;
+}
+
+int PassWriter::openSteps() {
+    code_.openUnrolled("step", "STEPS");
+    moveAlongSteps();
+    const std::string guard = openStep_();
+    if (guard.empty()) {
+        return 1;
+    }
+    code_.open("if ({})", guard);
+    return 2;
+}
+
+void PassWriter::closeBlocks(int blocks) {
+    for (; blocks > 0; --blocks) {
+        code_.close();
+    }
+}
+
+void PassWriter::moveAlongLanes() {
+    if (const int axis = kernel_.shape.laneAxis; kernel_.strategy.lanes > 1) {
+        expressions_.provideAxis(axis, fmt::format("(i{} + lane)", axis));
+    }
+}
+
+void PassWriter::moveAlongSteps() {
+    if (const int axis = kernel_.shape.laneAxis - 1; kernel_.strategy.kind == KernelKind::Tiled) {
+        expressions_.provideAxis(axis, fmt::format("(i{} + step)", axis));
+    }
+}
+
+void PassWriter::writeLoad(ExprId id, const char* slot) {
+    const Expr& load = kernel_.nest[id];
+    const std::string guard = load.mask.empty() ? "" : "if (" + expressions_.condition(load.mask) + ") ";
+    code_.line("{}{}[{}].load(&{}[{}]);", guard, held_[id].name, slot, expressions_.pointer(load.value),
+               expressions_.index(load.index));
+}
+
+void PassWriter::writeLoads(const Pass& pass) {
+    std::vector<ExprId> byStep;
+    std::vector<ExprId> byLane;
+    for (const ExprId id : pass.perElement) {
+        const Expr& load = kernel_.nest[id];
+        const Form form = load.kind == Expr::Kind::Load ? formOf(load.index, load.mask) : Form::PerElement;
+        if (form == Form::PerElement || held_.contains(id)) {
+            continue;
+        }
+        held_[id] = {expressions_.freshName(expressions_.nameOf(id) + "_packed"), form};
+        const bool across = form == Form::AlongSteps;
+        code_.line("fb::Packed<{}, {}> {}[{}] = {{}};", memoryType(load.dtype),
+                   across ? "STEPS" : (form == Form::Single ? "1" : "LANES"), held_[id].name,
+                   across ? "LANES" : "STEPS");
+        (across ? byLane : byStep).push_back(id);
+    }
+    if (!byStep.empty()) {
+        const ExpressionWriter::Scope scope(expressions_);
+        const int blocks = openSteps();
+        for (const ExprId id : byStep) {
+            writeLoad(id, "step");
+        }
+        closeBlocks(blocks);
+    }
+    if (!byLane.empty()) {
+        const ExpressionWriter::Scope scope(expressions_);
+        code_.openUnrolled("lane", "LANES");
+        moveAlongLanes();
+        for (const ExprId id : byLane) {
+            writeLoad(id, "lane");
+        }
+        code_.close();
+    }
+}
+
+void PassWriter::writeElement(const Pass& pass, const std::vector<Held>& outputs) {
+    const ExpressionWriter::Scope scope(expressions_);
+    moveAlongLanes();
+    for (const ExprId id : pass.perElement) {
+        if (const auto found = held_.find(id); found != held_.end()) {
+            const Form form = found->second.form;
+            const char* place = form == Form::AlongSteps
+                                    ? "[lane][step]"
+                                    : (form == Form::Single ? "[step][0]" : "[step][lane]");
+            code_.line("const {} {} = {}{};", registerType(kernel_.nest[id].dtype), expressions_.nameOf(id),
+                       found->second.name, place);
+            expressions_.provide(id, expressions_.nameOf(id));
+        }
+    }
+    for (const ExprId reduction : pass.reductions) {
+        const std::string element = expressions_.value(kernel_.nest[reduction].operands[0]);
+        code_.line("{}.add({});", expressions_.variable(reduction), element);
+    }
+    // Every value is computed before any is stored, since a store may overwrite an input.
+    std::vector<std::string> values;
+    values.reserve(pass.stores.size());
+    for (const Store& store : pass.stores) {
+        values.push_back(expressions_.valueToStore(store.expression));
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        const Store& store = pass.stores[i];
+        if (outputs[i].name.empty()) {
+            code_.line("fb::store(&{}[{}], {});", expressions_.pointer(store.value),
+                       expressions_.index(store.address), values[i]);
+        } else {
+            code_.line("{}{} = {};", outputs[i].name,
+                       outputs[i].form == Form::AlongSteps ? "[lane][step]" : "[lane]", values[i]);
+        }
+    }
+}
+
+void PassWriter::writeWideStores(const Pass& pass, const std::vector<Held>& outputs, Form form,
+                                 const char* slot) {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        if (outputs[i].form == form) {
+            code_.line("fb::store(&{}[{}], {}{});", expressions_.pointer(pass.stores[i].value),
+                       expressions_.index(pass.stores[i].address), outputs[i].name, slot);
+        }
+    }
+}
+
+void PassWriter::write(const Pass& pass) {
+    writeLoads(pass);
+    std::vector<Held> outputs;
+    for (const Store& store : pass.stores) {
+        const Form form = formOf(store.address, {});
+        const bool wide = form == Form::AlongLanes || form == Form::AlongSteps;
+        outputs.push_back(
+            {wide ? expressions_.freshName(kernel_.program->nameOf(store.value) + "_lanes") : "", form});
+    }
+    const auto declare = [&](Form form, const char* extents) {
+        bool any = false;
+        for (size_t i = 0; i < outputs.size(); ++i) {
+            if (outputs[i].form == form) {
+                code_.line("{} {}{};", registerType((*kernel_.program)[pass.stores[i].value].dtype()),
+                           outputs[i].name, extents);
+                any = true;
+            }
+        }
+        return any;
+    };
+    const bool storesAcross = declare(Form::AlongSteps, "[LANES][STEPS]");
+    {
+        const ExpressionWriter::Scope scope(expressions_);
+        const int blocks = openSteps();
+        declare(Form::AlongLanes, "[LANES]");
+        code_.openUnrolled("lane", "LANES");
+        writeElement(pass, outputs);
+        code_.close();
+        writeWideStores(pass, outputs, Form::AlongLanes, "");
+        closeBlocks(blocks);
+    }
+    if (storesAcross) {
+        const ExpressionWriter::Scope scope(expressions_);
+        code_.openUnrolled("lane", "LANES");
+        moveAlongLanes();
+        writeWideStores(pass, outputs, Form::AlongSteps, "[lane]");
+        code_.close();
+    }
+    if (kernel_.strategy.kind != KernelKind::Persistent) {
+        held_.clear();
+    }
+}
+
+void PassWriter::keepPacked(const Pass& pass) {
+    for (const ExprId id : pass.perElement) {
+        if (held_.contains(id)) {
+            code_.line("#pragma unroll");
+            code_.line("for (int step = 0; step < STEPS; ++step) {}[step].keepPacked();", held_[id].name);
+        }
+    }
+}
+
+} // namespace fusebench

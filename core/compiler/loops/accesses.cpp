@@ -1,0 +1,87 @@
+#include "core/compiler/loops/accesses.h"
+
+#include "core/support/containers.h"
+
+namespace fusebench {
+namespace {
+
+void collectAxes(const Index& index, const std::vector<std::vector<int>>& axesOf, std::vector<int>& axes) {
+    index.forEachLeaf([&](const Atom& leaf) {
+        append(axes, leaf.kind == Atom::Kind::Axis ? std::vector{leaf.id} : axesOf[leaf.id]);
+    });
+}
+
+/// An expanded input has more positions than elements.
+int64_t distinctBytes(const Value& value) {
+    return std::min(value.bytes(), value.layout.extentBytes());
+}
+
+} // namespace
+
+std::vector<std::vector<int>> axesOfExpressions(const LoopNest& nest) {
+    std::vector<std::vector<int>> axesOf;
+    for (const Expr& expression : nest.expressions()) {
+        std::vector<int> axes;
+        for (const ExprId operand : expression.operands) {
+            append(axes, axesOf[operand]);
+        }
+        collectAxes(expression.index, axesOf, axes);
+        for (const Index& condition : expression.mask) {
+            collectAxes(condition, axesOf, axes);
+        }
+        sortUnique(axes);
+        std::erase_if(axes, [&](int axis) { return contains(expression.axes, axis); });
+        axesOf.push_back(std::move(axes));
+    }
+    return axesOf;
+}
+
+std::vector<Access> accessesOf(const Program& program, const LoopNest& nest) {
+    const auto axesOf = axesOfExpressions(nest);
+    std::vector<Access> accesses;
+    const auto add = [&](ValueId id, const Index& address, const Mask& mask, bool isStore) {
+        std::vector<int> axes;
+        collectAxes(address, axesOf, axes);
+        sortUnique(axes);
+        const Value& value = program[id];
+        int64_t bytes = elementBytes(value.dtype());
+        for (const int axis : axes) {
+            bytes = checkedMultiply(bytes, nest.axes[axis]);
+        }
+        accesses.push_back(
+            {id, address, mask, isStore, value.dtype(), std::min(bytes, distinctBytes(value))});
+    };
+    for (const Store& store : nest.stores) {
+        add(store.value, store.address, {}, true);
+    }
+    for (const Expr& expression : nest.expressions()) {
+        if (expression.kind == Expr::Kind::Load) {
+            add(expression.value, expression.index, expression.mask, false);
+        }
+    }
+    return accesses;
+}
+
+std::vector<int64_t> contiguousBytes(const std::vector<Access>& accesses, int axisCount) {
+    std::vector<int64_t> bytes(axisCount, 0);
+    for (const Access& access : accesses) {
+        for (int axis = 0; axis < axisCount; ++axis) {
+            bytes[axis] += std::abs(access.address.coefficient(axis)) == 1 ? access.bytes : 0;
+        }
+    }
+    return bytes;
+}
+
+int64_t bytesMoved(const Program& program, const LoopNest& nest) {
+    std::map<ValueId, int64_t> perValue;
+    for (const Access& access : accessesOf(program, nest)) {
+        perValue[access.value] += access.bytes;
+    }
+    int64_t total = 0;
+    for (const auto& [value, bytes] : perValue) {
+        total += std::min(bytes, distinctBytes(program[value]));
+    }
+    return total;
+}
+
+} // namespace fusebench

@@ -1,0 +1,142 @@
+#include "core/compiler/loops/loop_nest.h"
+
+#include "core/support/containers.h"
+
+#include <bit>
+
+namespace fusebench {
+namespace {
+
+class Copier {
+public:
+    Copier(const LoopNest& from, const std::vector<Index>& axisMap, LoopNest& to,
+           const std::function<std::optional<ExprId>(const Expr&)>& forward)
+        : from_(from), axisMap_(axisMap), to_(to), forward_(forward), copies_(from.expressions().size(), -1) {
+    }
+
+    Index copy(const Index& index) {
+        return index.substitute([&](const Atom& leaf) {
+            return leaf.kind == Atom::Kind::Axis ? axisMap_.at(leaf.id)
+                                                 : Index::loaded(copy(leaf.id), leaf.extent);
+        });
+    }
+
+    ExprId copy(ExprId id) {
+        if (copies_[id] < 0) {
+            copies_[id] = copyOnce(from_[id]);
+            if (const auto label = from_.labelOf(id)) {
+                to_.label(copies_[id], *label);
+            }
+        }
+        return copies_[id];
+    }
+
+private:
+    ExprId copyOnce(const Expr& original) {
+        Expr expression = original;
+        for (ExprId& operand : expression.operands) {
+            operand = copy(operand);
+        }
+        expression.index = copy(original.index);
+        expression.mask.clear();
+        for (const Index& condition : original.mask) {
+            expression.mask = withCondition(std::move(expression.mask), copy(condition));
+        }
+        expression.axes.clear();
+        for (const int axis : original.axes) {
+            axisMap_.at(axis).forEachLeaf([&](const Atom& leaf) { expression.axes.push_back(leaf.id); });
+        }
+        sortUnique(expression.axes);
+        const auto forwarded =
+            forward_ && expression.kind == Expr::Kind::Load ? forward_(expression) : std::nullopt;
+        return forwarded ? *forwarded : to_.add(std::move(expression));
+    }
+
+    const LoopNest& from_;
+    const std::vector<Index>& axisMap_;
+    LoopNest& to_;
+    const std::function<std::optional<ExprId>(const Expr&)>& forward_;
+    std::vector<ExprId> copies_;
+};
+
+} // namespace
+
+std::vector<ExprId> Expr::dependencies() const {
+    std::vector<ExprId> found = operands;
+    const auto collect = [&](const Atom& leaf) {
+        if (leaf.kind == Atom::Kind::Loaded) {
+            found.push_back(leaf.id);
+        }
+    };
+    index.forEachLeaf(collect);
+    for (const Index& condition : mask) {
+        condition.forEachLeaf(collect);
+    }
+    return found;
+}
+
+bool Expr::operator<(const Expr& other) const {
+    // Bits, so that NaN equals itself and -0 differs from 0.
+    const auto bits = std::bit_cast<std::uint64_t>(scalar.real);
+    const auto otherBits = std::bit_cast<std::uint64_t>(other.scalar.real);
+    const auto key = [](const Expr& e, const std::uint64_t& real) {
+        return std::tie(e.kind, e.dtype, e.operands, e.value, e.op, e.scalar.integer, real, e.accumulator,
+                        e.axes, e.number, e.index, e.mask);
+    };
+    return key(*this, bits) < key(other, otherBits);
+}
+
+ExprId LoopNest::add(Expr expression) {
+    const auto [entry, isNew] = ids_.try_emplace(expression, count(expressions_));
+    if (isNew) {
+        expressions_.push_back(std::move(expression));
+    }
+    return entry->second;
+}
+
+std::optional<ValueId> LoopNest::labelOf(ExprId id) const {
+    const auto found = labels_.find(id);
+    return found == labels_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<int> LoopNest::reducedAxes() const {
+    std::vector<int> reduced;
+    for (const Expr& expression : expressions_) {
+        append(reduced, expression.axes);
+    }
+    sortUnique(reduced);
+    return reduced;
+}
+
+void LoopNest::forEachIndex(const std::function<void(const Index&)>& visit) const {
+    for (const Expr& expression : expressions_) {
+        if (expression.index != Index()) {
+            visit(expression.index);
+        }
+        std::for_each(expression.mask.begin(), expression.mask.end(), visit);
+    }
+    for (const Store& store : stores) {
+        visit(store.address);
+    }
+}
+
+void copyStores(const LoopNest& from, const std::vector<Index>& axisMap, LoopNest& to,
+                const std::function<std::optional<ExprId>(const Expr& load)>& forward) {
+    Copier copier(from, axisMap, to, forward);
+    std::vector<Store> stores;
+    stores.reserve(from.stores.size());
+    for (const Store& store : from.stores) {
+        stores.push_back({store.value, copier.copy(store.address), copier.copy(store.expression)});
+    }
+    append(to.stores, stores);
+}
+
+Mask withCondition(Mask mask, const Index& condition) {
+    if (condition.range().low < 0) {
+        mask.push_back(condition);
+        sortUnique(mask);
+    }
+    return mask;
+}
+
+} // namespace fusebench

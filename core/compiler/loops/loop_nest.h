@@ -1,0 +1,96 @@
+// The loop IR: an N-dimensional domain, scalar expressions over it, and stores. It says what is
+// computed, not how: flattening, tiling and splitting belong to codegen.
+#pragma once
+
+#include "core/compiler/loops/index.h"
+#include "core/compiler/passes/program.h"
+
+#include <map>
+
+namespace fusebench {
+
+/// A position in LoopNest::expressions().
+using ExprId = int;
+
+/// The running state of a reduction. A variance's has a count, a mean and a sum of squared deviations.
+enum class Accumulator : std::uint8_t { Sum, Product, Max, Min, Moments };
+
+constexpr auto enumNames(Accumulator) {
+    return std::array{"Sum", "Product", "Max", "Min", "Moments"};
+}
+
+/// Conditions, each of which holds where its index is not negative.
+using Mask = std::vector<Index>;
+
+struct Expr {
+    enum class Kind : std::uint8_t {
+        Constant,     ///< `scalar`
+        Position,     ///< `index` as a number.
+        Load,         ///< Element `index` of the memory of `value`; zero outside `mask`.
+        Apply,        ///< `op` on the operands.
+        Cast,         ///< operands[0] as `dtype`. A cast to a 16-bit float rounds.
+        Choose,       ///< operands[0] where `index` is not negative, else operands[1].
+        CheckedIndex, ///< operands[0], which within `mask` must lie in [0, `number`).
+        Reduce,       ///< The state after `accumulator` has taken operands[0] over `axes`.
+        Result,       ///< Field `number` of a Reduce: 0 its value or mean, 1 the squared deviations.
+    };
+
+    Kind kind = Kind::Constant;
+    DType dtype = DType::F32;
+    std::vector<ExprId> operands;
+    Index index;
+    Mask mask;
+    ValueId value = -1;
+    const PointwiseOp* op = nullptr;
+    Scalar scalar;
+    Accumulator accumulator = Accumulator::Sum;
+    std::vector<int> axes;
+    int64_t number = 0;
+
+    /// The operands, and the expressions that the index and the mask use as loaded values.
+    std::vector<ExprId> dependencies() const;
+    /// Compares what is computed, so that equal expressions are kept once.
+    bool operator<(const Expr& other) const;
+};
+
+struct Store {
+    ValueId value = -1;
+    Index address;
+    ExprId expression = 0;
+};
+
+class LoopNest {
+public:
+    Sizes axes; ///< The extent of each.
+    std::vector<Store> stores;
+
+    /// Returns the id of an equal expression if there is one. Dependencies have lower ids.
+    ExprId add(Expr expression);
+    const std::vector<Expr>& expressions() const { return expressions_; }
+    const Expr& operator[](ExprId id) const { return expressions_.at(id); }
+    Index axis(int id) const { return Index::axis(id, axes.at(id)); }
+
+    /// The first value that an expression was found to be. Generated code names it after that.
+    std::optional<ValueId> labelOf(ExprId id) const;
+    void label(ExprId id, ValueId value) { labels_.emplace(id, value); }
+
+    /// The axes that any reduction runs over, in ascending order.
+    std::vector<int> reducedAxes() const;
+    /// Visits every index and condition of the expressions and stores.
+    void forEachIndex(const std::function<void(const Index&)>& visit) const;
+
+private:
+    std::vector<Expr> expressions_;
+    std::map<Expr, ExprId> ids_;
+    std::map<ExprId, ValueId> labels_;
+};
+
+/// Copies the stores of `from`, and what they need, into `to`. Axis i becomes axisMap[i].
+/// `forward` may give an expression of `to` that stands in for a load.
+void copyStores(const LoopNest& from, const std::vector<Index>& axisMap, LoopNest& to,
+                const std::function<std::optional<ExprId>(const Expr& load)>& forward = {});
+
+/// Adds a condition, unless it always holds.
+Mask withCondition(Mask mask, const Index& condition);
+
+} // namespace fusebench

@@ -1,0 +1,64 @@
+#include "core/compiler/loops/shape.h"
+
+#include "core/support/containers.h"
+#include "core/support/text.h"
+
+namespace fusebench {
+
+bool NestShape::reducesColumns() const {
+    return reduces() && contains(keptAxes, laneAxis);
+}
+
+bool NestShape::writesWholeRow(const Store& store) const {
+    return std::any_of(reducedAxes.begin(), reducedAxes.end(),
+                       [&](int axis) { return store.address.usesAxis(axis); });
+}
+
+std::string NestShape::describe() const {
+    if (!reduces()) {
+        return counted(rows, "element");
+    }
+    return counted(rows, reducesColumns() ? "column" : "row") + " of " + std::to_string(length);
+}
+
+NestShape shapeOf(const Program& program, const LoopNest& nest) {
+    NestShape shape;
+    shape.reducedAxes = nest.reducedAxes();
+    for (int axis = 0; axis < count(nest.axes); ++axis) {
+        const bool reduced = contains(shape.reducedAxes, axis);
+        (reduced ? shape.length : shape.rows) *= nest.axes[axis];
+        if (!reduced) {
+            shape.keptAxes.push_back(axis);
+        }
+    }
+    shape.laneAxis = count(nest.axes) - 1;
+    if (shape.reduces() && !shape.keptAxes.empty()) {
+        const auto contiguous = contiguousBytes(accessesOf(program, nest), count(nest.axes));
+        // The result is always contiguous along the kept axis, so that alone must not decide.
+        const int kept = shape.keptAxes.back();
+        if (contiguous[kept] > contiguous[shape.laneAxis] &&
+            contiguous[kept] >= shape.rows * shape.length / 2) {
+            shape.laneAxis = kept;
+        }
+    }
+
+    const auto axesOf = axesOfExpressions(nest);
+    for (ExprId id = 0; id < count(nest.expressions()); ++id) {
+        shape.variesInRow.push_back(std::any_of(axesOf[id].begin(), axesOf[id].end(),
+                                                [&](int axis) { return contains(shape.reducedAxes, axis); }));
+        int before = 0;
+        for (const ExprId dependency : nest[id].dependencies()) {
+            before = std::max(before, shape.passesBefore[dependency]);
+        }
+        shape.passesBefore.push_back(before + (nest[id].kind == Expr::Kind::Reduce ? 1 : 0));
+        shape.passes = std::max(shape.passes, shape.passesBefore.back());
+    }
+    for (const Store& store : nest.stores) {
+        if (shape.writesWholeRow(store)) {
+            shape.passes = std::max(shape.passes, shape.passesBefore[store.expression] + 1);
+        }
+    }
+    return shape;
+}
+
+} // namespace fusebench

@@ -1,0 +1,206 @@
+#include "core/compiler/passes/decode.h"
+
+#include "core/compiler/passes/builder.h"
+#include "core/graph/bind.h"
+#include "core/support/containers.h"
+
+#include <fmt/core.h>
+#include <set>
+
+namespace fusebench {
+namespace {
+
+using Kind = Value::Kind;
+
+class Decoder {
+public:
+    explicit Decoder(Graph graph)
+        : results_(graph.nodes.size()), picks_(graph.nodes.size()), used_(graph.nodes.size()) {
+        program_.graph = std::move(graph);
+        for (NodeId id = 0; id < count(nodes()); ++id) {
+            for (const NodeId input : nodes()[id].inputs()) {
+                used_[input] = true;
+                if (isPick(nodes()[id])) {
+                    picks_[input].push_back(id);
+                }
+            }
+        }
+        for (const Term& output : program_.graph.outputs) {
+            if (output.is(Term::Kind::Node)) {
+                used_[output.integer] = true;
+            }
+        }
+    }
+
+    Program run() {
+        for (NodeId id = 0; id < count(nodes()); ++id) {
+            try {
+                decodeNode(id);
+            } catch (const InputError& error) {
+                throw InputError(program_.graph.file, nodes()[id].line, error.what());
+            }
+        }
+        for (const Term& output : program_.graph.outputs) {
+            if (output.is(Term::Kind::Node) && !results_[output.integer].empty()) {
+                for (const ValueId value : results_[output.integer]) {
+                    program_.outputs.push_back({value, std::nullopt});
+                }
+            } else {
+                program_.outputs.push_back({std::nullopt, output.number()});
+            }
+        }
+        return std::move(program_);
+    }
+
+private:
+    const std::vector<Node>& nodes() const { return program_.graph.nodes; }
+
+    /// Whether the node picks one of another node's several results.
+    bool isPick(const Node& node) const {
+        return node.target == "getitem" && node.arguments.size() == 2 &&
+               node.arguments[0].is(Term::Kind::Node) && node.arguments[1].is(Term::Kind::Integer) &&
+               !nodes()[node.arguments[0].integer].tensor;
+    }
+
+    void decodeNode(NodeId id) {
+        const Node& node = nodes()[id];
+        const bool isNumber = node.symbol && (node.symbol->number() || node.kind != NodeKind::Call);
+        if (isNumber || node.target == "aten._assert_tensor_metadata.default") {
+            return;
+        }
+        if (node.kind != NodeKind::Call) {
+            addInput(id);
+        } else if (isPick(node) && !results_[node.arguments[0].integer].empty()) {
+            pick(id);
+        } else {
+            const size_t before = program_.values.size();
+            try {
+                results_[id] = compile(id);
+            } catch (const Unsupported& cause) {
+                program_.values.resize(before);
+                addLibraryCall(id, cause.what());
+            }
+        }
+        for (const ValueId value : results_[id]) {
+            program_.values[value].isNodeResult = true;
+        }
+    }
+
+    /// A value whose type is whatever the file says.
+    Value annotated(NodeId id, Kind kind) const {
+        const Node& node = nodes()[id];
+        const bool holdsNothing = !picks_[id].empty() || !used_[id] || node.symbol;
+        return {.kind = kind,
+                .layout = node.tensor ? viewOf(*node.tensor) : View::contiguous(DType::U8, {0}),
+                .hasType = node.tensor || (holdsNothing && !node.symbol)};
+    }
+
+    void addInput(NodeId id) {
+        Value value = annotated(id, Kind::Input);
+        const auto& type = nodes()[id].tensor;
+        if (!type && !used_[id]) {
+            return;
+        }
+        value.hasType = type.has_value();
+        if (type && !type->storage.empty()) {
+            value.storage = sharedStorages_.emplace(type->storage, count(program_.values)).first->second;
+        }
+        results_[id] = {Builder(program_, results_, id).add(std::move(value))};
+    }
+
+    void addLibraryCall(NodeId id, const std::string& cause) {
+        Value value = annotated(id, Kind::Library);
+        value.note = cause;
+        for (const NodeId input : nodes()[id].inputs()) {
+            for (const ValueId operand : results_[input]) {
+                addOnce(value.operands, operand);
+            }
+        }
+        results_[id] = {Builder(program_, results_, id).add(std::move(value))};
+    }
+
+    void pick(NodeId id) {
+        const auto& from = results_[nodes()[id].arguments[0].integer];
+        const Kind kind = program_[from[0]].kind;
+        if (kind == Kind::Library || kind == Kind::LibraryResult) {
+            Value value = annotated(id, Kind::LibraryResult);
+            value.operands = {kind == Kind::Library ? from[0] : program_[from[0]].operands[0]};
+            results_[id] = {Builder(program_, results_, id).add(std::move(value))};
+        } else if (kind == Kind::Input) {
+            addLibraryCall(id, "an input that is a list cannot be compiled");
+        } else {
+            results_[id] = {pickedFrom(from, nodes()[id])};
+            program_.values[results_[id][0]].aliases.push_back(id);
+        }
+    }
+
+    static ValueId pickedFrom(const std::vector<ValueId>& results, const Node& pick) {
+        const int64_t position = pick.arguments[1].integer;
+        if (position < -count(results) || position >= count(results)) {
+            throw Unsupported(fmt::format("it has no result number {} for {}", position, pick.name));
+        }
+        return results[position < 0 ? position + count(results) : position];
+    }
+
+    std::vector<ValueId> compile(NodeId id) {
+        const Node& node = nodes()[id];
+        const ValueId first = count(program_.values);
+        Builder builder(program_, results_, id);
+        std::optional<std::vector<ValueId>> results;
+        if (node.target.starts_with("aten.") || node.target.starts_with("prims.")) {
+            for (const auto family : {decodeView, decodeCopy, decodeReduction, decodePointwise}) {
+                results = results ? results : family(builder);
+            }
+        }
+        if (!results || builder.find(-1, "out") != nullptr) {
+            throw Unsupported("this op cannot be compiled yet");
+        }
+        for (const NodeId each : picks_[id]) {
+            checkType(nodes()[each], program_[pickedFrom(*results, nodes()[each])]);
+        }
+        if (results->size() == 1) {
+            checkType(node, program_[results->front()]);
+        }
+        checkReadsNoMutatedInput(first);
+        if (!results->empty() && program_[results->front()].kind == Kind::Mutation) {
+            mutated_.insert(program_[results->front()].storage);
+        }
+        return *results;
+    }
+
+    static void checkType(const Node& node, const Value& value) {
+        if (node.tensor &&
+            (node.tensor->dtype != value.dtype() || viewOf(*node.tensor).sizes != value.sizes())) {
+            throw Unsupported(fmt::format("the file says that {} is {}, but the operands give {}", node.name,
+                                          node.describeType(), describeTensor(value.dtype(), value.sizes())));
+        }
+    }
+
+    /// Kernels read an input as it was at the start. PyTorch writes inputs last, so that is enough.
+    void checkReadsNoMutatedInput(ValueId first) const {
+        for (ValueId id = first; id < count(program_.values); ++id) {
+            for (const ValueId operand :
+                 program_[id].isView ? std::vector<ValueId>() : program_[id].operands) {
+                if (mutated_.contains(program_[operand].storage)) {
+                    throw Unsupported("it reads " + program_.nameOf(program_[operand].storage) +
+                                      " after a copy_ into it");
+                }
+            }
+        }
+    }
+
+    Program program_;
+    NodeResults results_;
+    std::vector<std::vector<NodeId>> picks_;
+    std::vector<bool> used_;
+    std::map<std::string, ValueId> sharedStorages_;
+    std::set<ValueId> mutated_;
+};
+
+} // namespace
+
+Program decode(Graph graph) {
+    return Decoder(std::move(graph)).run();
+}
+
+} // namespace fusebench

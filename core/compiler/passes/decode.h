@@ -1,0 +1,13 @@
+// The first pass: from FX nodes to primitives.
+#pragma once
+
+#include "core/compiler/passes/program.h"
+
+namespace fusebench {
+
+/// `graph` must have its sizes bound. A node that cannot be compiled, or whose result differs from
+/// what the file says, becomes a library call with the cause as its note. So the rest of the graph
+/// is still planned and tuned, and nothing is ever computed on a guess.
+Program decode(Graph graph);
+
+} // namespace fusebench

@@ -1,0 +1,273 @@
+#include "core/compiler/reference/naive_kernels.h"
+
+#include "core/compiler/codegen/expression_writer.h"
+#include "core/compiler/loops/shape.h"
+#include "core/support/containers.h"
+#include "core/support/resources.h"
+#include "core/support/text.h"
+
+namespace fusebench {
+namespace {
+
+constexpr int threadsPerBlock = 128;
+constexpr int64_t mostThreads = 1 << 18;
+constexpr int nestsPerModule = 6;   // Modules build in parallel.
+constexpr int64_t stateBytes = 160; // No BoundedState is larger.
+constexpr int64_t resultBytes = 32; // Two Bounded values.
+
+class BoundedWriter : public ExpressionWriter {
+public:
+    using ExpressionWriter::ExpressionWriter;
+
+    /// The slacks that go with each loaded value; "nullptr" for exact inputs.
+    std::map<ValueId, std::string> slacks;
+
+protected:
+    std::string variableType(DType dtype) const override { return "fb::Ref<" + memoryType(dtype) + ">"; }
+    std::string indexValue(ExprId id) override { return "Index(" + variable(id) + ".value)"; }
+
+    std::string render(ExprId id) override {
+        const Expr& expression = nest()[id];
+        std::string text = renderOwn(expression);
+        expression.index.forEachLeaf([&](const Atom& leaf) {
+            if (leaf.kind == Atom::Kind::Loaded) {
+                text = fmt::format("fb::through({}, {})", variable(leaf.id), text);
+            }
+        });
+        return text;
+    }
+
+private:
+    std::string renderOwn(const Expr& expression) {
+        const std::string type = memoryType(expression.dtype);
+        std::vector<std::string> operands;
+        operands.reserve(expression.operands.size());
+        for (const ExprId each : expression.operands) {
+            operands.push_back(variable(each));
+        }
+        const std::string used = expression.mask.empty() ? "true" : condition(expression.mask);
+        switch (expression.kind) {
+        case Expr::Kind::Constant:
+            return fmt::format("fb::exact<{}>({})", type, literal(expression.scalar));
+        case Expr::Kind::Position:
+            return fmt::format("fb::exact<i64>({})", index(expression.index));
+        case Expr::Kind::Load:
+            return fmt::format("{} ? fb::loadBounded({}, {}, {}) : fb::exact<{}>(0)", used,
+                               pointer(expression.value), slacks.at(expression.value),
+                               index(expression.index), type);
+        case Expr::Kind::Apply: {
+            std::vector<std::string> names{"a", "b", "c"};
+            names.resize(operands.size());
+            constexpr std::array unitsOfError{0, 1,
+                                              8}; // By Accuracy. CUDA documents at most 4 for what we use.
+            return fmt::format("fb::bounded<{}>({}, [](auto {}) {{ return {}; }}, {})", type,
+                               unitsOfError.at(static_cast<size_t>(expression.op->accuracy)),
+                               join(names, ", auto "), applied(expression, names), join(operands, ", "));
+        }
+        case Expr::Kind::Cast:
+            return fmt::format("fb::bounded<{0}>(0, [](auto a) {{ return fb::cast<{0}>(a); }}, {1})", type,
+                               operands[0]);
+        case Expr::Kind::Choose:
+            return fmt::format("{} ? {} : {}", condition({expression.index}), operands[0], operands[1]);
+        case Expr::Kind::CheckedIndex:
+            return fmt::format("{{fb::checkIndex({0}.value, {1}, {2}, fault), {0}.slack}}", operands[0],
+                               expression.number, used);
+        case Expr::Kind::Result:
+            return fmt::format("{}[2 * x + {}]", operands[0], expression.number);
+        case Expr::Kind::Reduce:
+            break;
+        }
+        throw InternalError("a reduction is used before its pass");
+    }
+};
+
+/// Where the reference keeps each value, and its temporaries.
+class Memory {
+public:
+    Memory(const Program& program, const Workload& workload, const std::vector<ValueId>& storages,
+           Routine& routine)
+        : program_(program), workload_(workload), storages_(storages), routine_(routine) {}
+
+    int temporary(int64_t bytes) {
+        routine_.temporaryBytes.push_back(bytes);
+        return workload_.firstReferenceTemporary() + count(routine_.temporaryBytes) - 1;
+    }
+
+    /// The buffers of a parameter's values and slacks. An input is exact, and has no slacks.
+    std::pair<int, std::optional<int>> place(const Parameter& parameter) {
+        const Value& value = program_[parameter.value];
+        const int argument = static_cast<int>(std::find(storages_.begin(), storages_.end(), value.storage) -
+                                              storages_.begin());
+        if (argument == count(storages_)) {
+            if (!temporaries_.contains(value.storage)) {
+                temporaries_[value.storage] = temporary(value.bytes());
+                temporary(value.layout.elements() * 4);
+            }
+            return {temporaries_[value.storage], temporaries_[value.storage] + 1};
+        }
+        if (parameter.isWritten || workload_.arguments[argument].use == Argument::Use::Written) {
+            return {workload_.expectedBuffer(argument), workload_.slackBuffer(argument)};
+        }
+        return {argument, std::nullopt};
+    }
+
+    int faultFlag() const { return workload_.faultFlag(); }
+
+private:
+    const Program& program_;
+    const Workload& workload_;
+    const std::vector<ValueId>& storages_;
+    Routine& routine_;
+    std::map<ValueId, int> temporaries_;
+};
+
+class NestWriter {
+public:
+    NestWriter(const Program& program, const LoopNest& nest, Memory& memory, CodeWriter& code,
+               Routine& routine)
+        : nest_(nest), shape_(shapeOf(program, nest)), signature_(signatureOf(program, nest)),
+          expressions_(program, nest, signature_, code), memory_(memory), code_(code), routine_(routine),
+          parameters_(expressions_.parameterList()) {
+        std::vector<int> slackBuffers;
+        for (const Parameter& parameter : signature_.parameters) {
+            const auto [values, slacks] = memory.place(parameter);
+            const std::string name =
+                slacks ? expressions_.freshName(expressions_.pointer(parameter.value) + "_slack") : "nullptr";
+            expressions_.slacks[parameter.value] = name;
+            buffers_.push_back(values);
+            if (slacks) {
+                parameters_.push_back("float* " + name);
+                slackBuffers.push_back(*slacks);
+            }
+        }
+        if (signature_.checksIndices) {
+            buffers_.push_back(memory.faultFlag());
+        }
+        append(buffers_, slackBuffers);
+    }
+
+    void run() {
+        for (ExprId id = 0; id < count(nest_.expressions()); ++id) {
+            if (nest_[id].kind == Expr::Kind::Reduce) {
+                writeReduction(id);
+            }
+        }
+        for (const bool wholeRows : {true, false}) {
+            std::vector<Store> stores = nest_.stores;
+            std::erase_if(stores,
+                          [&](const Store& store) { return shape_.writesWholeRow(store) != wholeRows; });
+            if (!stores.empty()) {
+                writeStores(stores, wholeRows);
+            }
+        }
+    }
+
+private:
+    /// A kernel that runs `body` for `perRow` items of each row, with `x` the row and `rest` the item within
+    /// it.
+    void writeKernel(int64_t perRow, const std::function<void()>& body) {
+        const ExpressionWriter::Scope scope(expressions_);
+        const std::string name = fmt::format("reference_{}", routine_.launches.size());
+        const int64_t items = shape_.rows * perRow;
+        openFunction(code_, "FB_KERNEL void", name, parameters_);
+        code_.open("FB_FOR_EACH(item, {})", items);
+        code_.line("const Index x = item / {0}, rest = item % {0};", perRow);
+        expressions_.declareAxes(shape_.keptAxes, "x");
+        body();
+        code_.close();
+        code_.close();
+        code_.line("FB_EXPORT({})", name);
+        code_.blank();
+        routine_.launches.push_back({count(routine_.modules),
+                                     name,
+                                     {ceilDivide(std::min(items, mostThreads), threadsPerBlock), 1, 1},
+                                     threadsPerBlock,
+                                     buffers_});
+    }
+
+    std::string addTemporary(const std::string& type, const std::string& wish, int64_t bytes) {
+        std::string name = expressions_.freshName(wish);
+        parameters_.push_back(type + "* " + name);
+        buffers_.push_back(memory_.temporary(bytes));
+        return name;
+    }
+
+    /// Few rows are cut into chunks, so that a sum over everything is not left to one thread.
+    void writeReduction(ExprId id) {
+        const Expr& reduction = nest_[id];
+        const std::string state = fmt::format("fb::BoundedState<fb::{}, {}>", nameOf(reduction.accumulator),
+                                              memoryType(reduction.dtype));
+        const int64_t chunkLength =
+            ceilDivide(shape_.length,
+                       std::clamp<int64_t>(std::min((1 << 16) / shape_.rows, shape_.length / 64), 1, 4096));
+        const int64_t chunks = ceilDivide(shape_.length, chunkLength);
+        const std::string results = addTemporary("fb::Ref<" + memoryType(reduction.dtype) + ">", "results",
+                                                 shape_.rows * resultBytes);
+        const std::string partials =
+            chunks > 1 ? addTemporary(state, "partials", shape_.rows * chunks * stateBytes) : "";
+        const auto storeResults = [&] {
+            code_.line("{0}[2 * x] = state.result(0), {0}[2 * x + 1] = state.result(1);", results);
+        };
+
+        code_.line("static_assert(sizeof({}) <= {});", state, stateBytes);
+        writeKernel(chunks, [&] {
+            code_.line("auto state = {}::start();", state);
+            code_.open("for (Index r = rest * {0}; r < (rest + 1) * {0} && r < {1}; ++r)", chunkLength,
+                       shape_.length);
+            expressions_.declareAxes(shape_.reducedAxes, "r");
+            code_.line("state.add({});", expressions_.variable(reduction.operands[0]));
+            code_.close();
+            chunks > 1 ? code_.line("{}[item] = state;", partials) : storeResults();
+        });
+        if (chunks > 1) {
+            writeKernel(1, [&] {
+                code_.line("auto state = {}::start();", state);
+                code_.line("for (Index chunk = 0; chunk < {0}; ++chunk) state.merge({1}[x * {0} + chunk]);",
+                           chunks, partials);
+                storeResults();
+            });
+        }
+        expressions_.provide(id, results);
+    }
+
+    void writeStores(const std::vector<Store>& stores, bool wholeRows) {
+        writeKernel(wholeRows ? shape_.length : 1, [&] {
+            expressions_.declareAxes(wholeRows ? shape_.reducedAxes : std::vector<int>(), "rest");
+            for (const Store& store : stores) {
+                const std::string value = expressions_.variable(store.expression);
+                code_.line("fb::storeBounded({}, {}, {}, {});", expressions_.pointer(store.value),
+                           expressions_.slacks.at(store.value), expressions_.index(store.address), value);
+            }
+        });
+    }
+
+    const LoopNest& nest_;
+    NestShape shape_;
+    Signature signature_;
+    BoundedWriter expressions_;
+    Memory& memory_;
+    CodeWriter& code_;
+    Routine& routine_;
+    std::vector<std::string> parameters_;
+    std::vector<int> buffers_;
+};
+
+} // namespace
+
+Routine referenceRoutine(const Program& program, const std::vector<LoopNest>& nests, const Workload& workload,
+                         const std::vector<ValueId>& storages) {
+    Routine routine;
+    Memory memory(program, workload, storages, routine);
+    for (int first = 0; first < count(nests); first += nestsPerModule) {
+        CodeWriter code;
+        code.line("using Index = i64;");
+        for (int i = first; i < std::min(first + nestsPerModule, count(nests)); ++i) {
+            NestWriter(program, nests[i], memory, code, routine).run();
+        }
+        routine.modules.push_back(fmt::format("{}\n{}\n{}", resource("kernels/scalar.cuh"),
+                                              resource("kernels/bounded.cuh"), code.text()));
+    }
+    return routine;
+}
+
+} // namespace fusebench

@@ -1,0 +1,16 @@
+// The fp64 reference as kernels, so that it runs at full size on the device under test. They share
+// nothing with the tuned kernels but the expressions: one thread computes one element, with the
+// arithmetic of resources/kernels/bounded.cuh.
+#pragma once
+
+#include "core/compiler/loops/loop_nest.h"
+#include "core/plan/candidate.h"
+
+namespace fusebench {
+
+/// Runs the nests in order. `storages` says which storage each argument of the workload is;
+/// every other stored value gets temporaries. The same source builds for every target.
+Routine referenceRoutine(const Program& program, const std::vector<LoopNest>& nests, const Workload& workload,
+                         const std::vector<ValueId>& storages);
+
+} // namespace fusebench

@@ -1,0 +1,23 @@
+// The switches of the native compiler, as `--set KEY=VALUE` names them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace fusebench {
+
+struct Settings {
+    bool inlining = true;
+    bool fusion = true;
+    std::int64_t maxInlineOps = 100;
+    std::int64_t maxFusionOps = 600;
+    std::int64_t maxFusionDistance = 64;
+    std::int64_t persistentMaxBytes = 128 << 10;
+    std::int64_t splitMinElements = 1 << 18;
+
+    /// Throws InputError for an unknown key or a value that does not suit it.
+    static Settings parse(const std::map<std::string, std::string>& entries);
+};
+
+} // namespace fusebench

@@ -1,0 +1,101 @@
+// Builds the cpu device's kernels with the host's C++ compiler.
+#include "core/device/backends.h"
+#include "core/support/files.h"
+#include "core/support/process.h"
+#include "core/support/text.h"
+
+#include <mutex>
+#include <unistd.h>
+
+namespace fusebench {
+namespace {
+
+std::string compiler() {
+    const char* chosen = std::getenv("FUSEBENCH_CXX");
+    return chosen != nullptr && *chosen != '\0' ? chosen : "c++";
+}
+
+std::string processorModel() {
+    const std::string info = readFile("/proc/cpuinfo");
+    for (const std::string_view line : split(info, '\n')) {
+        if (line.starts_with("model name")) {
+            return std::string(trim(line.substr(line.find(':') + 1)));
+        }
+    }
+    return "CPU";
+}
+
+/// The folder of the latest build, which another thread may have to remove.
+struct LatestFolder {
+    std::mutex mutex;
+    Path path;
+};
+
+LatestFolder& latestFolder() {
+    static LatestFolder folder;
+    return folder;
+}
+
+} // namespace
+
+DeviceInfo describeCpu() {
+    const CommandResult version = runCommand({compiler(), "--version"});
+    if (version.status != 0) {
+        throw WorkError(compiler() + " --version failed: " + singleLine(version.errors));
+    }
+    return {"cpu",
+            "cpu",
+            processorModel(),
+            Target(),
+            singleLine(split(version.output, '\n')[0]),
+            ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)};
+}
+
+BuildReply buildForCpu(const std::string& source) {
+    try {
+        const TemporaryFolder folder;
+        {
+            const std::scoped_lock lock(latestFolder().mutex);
+            latestFolder().path = folder.path();
+        }
+        writeFile(folder.path() / "kernel.cpp", source);
+        // Integers wrap as PyTorch's do, and each operation rounds by itself.
+        const CommandResult result = runCommand({compiler(),
+                                                 "-std=c++17",
+                                                 "-O2",
+                                                 "-w",
+                                                 "-pipe",
+                                                 "-fwrapv",
+                                                 "-ffp-contract=off",
+                                                 "-fno-math-errno",
+                                                 "-fno-strict-aliasing",
+                                                 "-fno-exceptions",
+                                                 "-fno-threadsafe-statics",
+                                                 "-ftemplate-depth=4096",
+                                                 "-fPIC",
+                                                 "-fno-semantic-interposition",
+                                                 "-shared",
+                                                 "-nodefaultlibs",
+                                                 folder.path() / "kernel.cpp",
+                                                 "-o",
+                                                 folder.path() / "kernel.so",
+                                                 "-lm",
+                                                 "-lc",
+                                                 "-lgcc"});
+        if (result.status != 0) {
+            return {.status = BuildReply::Status::Rejected,
+                    .log = replaceAll(result.errors, folder.path().string() + "/", "")};
+        }
+        return {.binary = readFile(folder.path() / "kernel.so"), .compiler = compiler()};
+    } catch (const std::runtime_error& error) {
+        return {.status = BuildReply::Status::NoCompiler, .log = error.what()};
+    }
+}
+
+void abandonCpuBuild() {
+    const std::scoped_lock lock(latestFolder().mutex);
+    std::error_code ignored;
+    std::filesystem::remove_all(latestFolder().path, ignored);
+}
+
+} // namespace fusebench

@@ -1,0 +1,171 @@
+// A CUDA GPU as a device.
+#include "core/device/backends.h"
+#include "core/device/cuda/driver.h"
+#include "core/device/cuda/nvrtc_compiler.h"
+#include "core/device/cuda/timers.h"
+#include "core/support/text.h"
+
+#include <bit>
+#include <fmt/core.h>
+
+namespace fusebench {
+namespace {
+
+CUdeviceptr address(const void* pointer) {
+    return std::bit_cast<CUdeviceptr>(pointer);
+}
+
+Target targetOf(CUdevice device) {
+    return {fmt::format("sm_{}{}", deviceAttribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                        deviceAttribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR))};
+}
+
+DeviceInfo describe(int ordinal, const std::string& toolchain) {
+    CUdevice device = 0;
+    std::array<char, 256> model{};
+    CUuuid uuid{};
+    size_t memory = 0;
+    checkCuda(driver().cuDeviceGet(&device, ordinal), "finding a GPU");
+    checkCuda(driver().cuDeviceGetName(model.data(), count(model) - 1, device), "asking about the GPU");
+    checkCuda(driver().cuDeviceGetUuid(&uuid, device), "asking about the GPU");
+    checkCuda(driver().cuDeviceTotalMem(&memory, device), "asking about the GPU");
+    std::string id = std::string_view(model.data()).find(" MIG ") != std::string_view::npos ? "MIG" : "GPU";
+    for (int i = 0; i < 16; ++i) {
+        id += fmt::format("{}{:02x}", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
+                          static_cast<unsigned char>(uuid.bytes[i]));
+    }
+    return {fmt::format("cuda:{}", ordinal), id, model.data(), targetOf(device), toolchain,
+            static_cast<int64_t>(memory)};
+}
+
+class GpuModule : public Module {
+public:
+    GpuModule(CUdevice device, const std::string& binary) : device_(device) {
+        checkCuda(driver().cuModuleLoadData(&module_, binary.data()), "loading a kernel");
+    }
+    ~GpuModule() override {
+        driver().cuStreamSynchronize(nullptr);
+        driver().cuModuleUnload(module_);
+    }
+    GpuModule(const GpuModule&) = delete;
+    GpuModule& operator=(const GpuModule&) = delete;
+
+    void launch(const Launch& launch, std::vector<void*> pointers) override {
+        std::vector<void*> parameters(pointers.size());
+        std::transform(pointers.begin(), pointers.end(), parameters.begin(),
+                       [](void*& pointer) { return static_cast<void*>(&pointer); });
+        if (*std::max_element(launch.grid.begin(), launch.grid.end()) > std::numeric_limits<int>::max()) {
+            throw DeviceError(TrialStatus::LaunchError, "the grid has too many blocks");
+        }
+        checkCuda(driver().cuLaunchKernel(function(launch.entry), launch.grid[0], launch.grid[1],
+                                          launch.grid[2], launch.threads, 1, 1, 0, nullptr, parameters.data(),
+                                          nullptr),
+                  "launching a kernel");
+    }
+
+    std::optional<double> occupancy(const Launch& launch) override {
+        int blocks = 0;
+        checkCuda(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function(launch.entry),
+                                                                       launch.threads, 0),
+                  "finding the occupancy");
+        return 1.0 * blocks * launch.threads /
+               deviceAttribute(device_, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+    }
+
+private:
+    CUfunction function(const std::string& entry) {
+        CUfunction& found = functions_[entry];
+        if (found == nullptr) {
+            checkCuda(driver().cuModuleGetFunction(&found, module_, entry.c_str()), "finding a kernel");
+        }
+        return found;
+    }
+
+    CUdevice device_;
+    CUmodule module_ = nullptr;
+    std::map<std::string, CUfunction> functions_;
+};
+
+class GpuDevice : public Device {
+public:
+    GpuDevice() {
+        CUcontext context = nullptr;
+        checkCuda(driver().cuInit(0), "starting CUDA");
+        checkCuda(driver().cuDeviceGet(&device_, 0), "finding the GPU");
+        checkCuda(driver().cuDevicePrimaryCtxRetain(&context, device_), "opening the GPU");
+        checkCuda(driver().cuCtxSetCurrent(context), "opening the GPU");
+        target_ = targetOf(device_);
+        timer_ = makeGpuTimer();
+    }
+
+    Target target() const override { return target_; }
+    Timer& timer() override { return *timer_; }
+    std::unique_ptr<Module> load(const std::string& binary) override {
+        return std::make_unique<GpuModule>(device_, binary);
+    }
+
+    Memory allocate(int64_t bytes) override {
+        CUdeviceptr pointer = 0;
+        checkCuda(driver().cuMemAlloc(&pointer, std::max<int64_t>(bytes, 1)),
+                  ("allocating " + formatBytes(bytes)).c_str());
+        return {std::bit_cast<void*>(pointer), [](void* block) {
+                    driver().cuStreamSynchronize(nullptr);
+                    driver().cuMemFree(address(block));
+                }};
+    }
+
+    void fill(void* to, unsigned char byte, int64_t bytes) override {
+        checkCuda(driver().cuMemsetD8Async(address(to), byte, bytes, nullptr), "filling memory");
+    }
+
+    void copy(void* to, const void* from, int64_t bytes) override {
+        checkCuda(driver().cuMemcpyDtoDAsync(address(to), address(from), bytes, nullptr), "copying memory");
+    }
+
+    void upload(void* to, std::string_view bytes) override {
+        checkCuda(driver().cuMemcpyHtoD(address(to), bytes.data(), bytes.size()), "copying to the GPU");
+    }
+
+    std::string download(const void* from, int64_t bytes) override {
+        synchronize();
+        std::string result(bytes, '\0');
+        checkCuda(driver().cuMemcpyDtoH(result.data(), address(from), bytes), "copying from the GPU");
+        return result;
+    }
+
+    int64_t cacheBytes() const override {
+        return deviceAttribute(device_, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    }
+
+private:
+    CUdevice device_ = 0;
+    Target target_;
+    std::unique_ptr<Timer> timer_;
+};
+
+} // namespace
+
+std::vector<DeviceInfo> listGpus() {
+    int version = 0;
+    int total = 0;
+    checkCuda(driver().cuInit(0), "starting CUDA");
+    checkCuda(driver().cuDriverGetVersion(&version), "asking about the driver");
+    if (version < 13000) {
+        throw WorkError(fmt::format("the NVIDIA driver supports CUDA {}.{}, and 13.0 is needed",
+                                    version / 1000, version % 1000 / 10));
+    }
+    checkCuda(driver().cuDeviceGetCount(&total), "counting GPUs");
+    std::vector<DeviceInfo> devices(total);
+    for (int ordinal = 0; ordinal < total; ++ordinal) {
+        devices[ordinal] = describe(
+            ordinal, fmt::format("{}, driver {}.{}", nvrtcName(), version / 1000, version % 1000 / 10));
+    }
+    return devices;
+}
+
+std::unique_ptr<Device> openGpu(const std::string& uuid) {
+    ::setenv("CUDA_VISIBLE_DEVICES", uuid.c_str(), 1);
+    return std::make_unique<GpuDevice>();
+}
+
+} // namespace fusebench

@@ -1,0 +1,139 @@
+// Builds cubins with NVRTC, which needs no GPU, and reads ptxas's report on them.
+#include "core/device/cuda/nvrtc_compiler.h"
+
+#include "core/device/backends.h"
+#include "core/device/cuda/library.h"
+#include "core/support/containers.h"
+#include "core/support/text.h"
+
+#include <fmt/format.h>
+#include <nvrtc.h>
+
+namespace fusebench {
+namespace {
+
+struct Nvrtc {
+    CudaLibrary library{"libnvrtc.so.13"};
+
+    FUSEBENCH_IMPORT(nvrtcVersion);
+    FUSEBENCH_IMPORT(nvrtcGetNumSupportedArchs);
+    FUSEBENCH_IMPORT(nvrtcGetSupportedArchs);
+    FUSEBENCH_IMPORT(nvrtcCreateProgram);
+    FUSEBENCH_IMPORT(nvrtcDestroyProgram);
+    FUSEBENCH_IMPORT(nvrtcCompileProgram);
+    FUSEBENCH_IMPORT(nvrtcGetProgramLogSize);
+    FUSEBENCH_IMPORT(nvrtcGetProgramLog);
+    FUSEBENCH_IMPORT(nvrtcGetCUBINSize);
+    FUSEBENCH_IMPORT(nvrtcGetCUBIN);
+
+    std::string version() const {
+        int major = 0;
+        int minor = 0;
+        nvrtcVersion(&major, &minor);
+        return fmt::format("{}.{}", major, minor);
+    }
+
+    /// NVRTC opens this one by its bare name, which fails outside the loader's path unless it is loaded
+    /// already.
+    CudaLibrary builtins{"libnvrtc-builtins.so." + version()};
+};
+
+const Nvrtc& nvrtc() {
+    static const Nvrtc loaded;
+    return loaded;
+}
+
+std::vector<std::string> knownArchitectures() {
+    int total = 0;
+    nvrtc().nvrtcGetNumSupportedArchs(&total);
+    std::vector<int> numbers(total);
+    nvrtc().nvrtcGetSupportedArchs(numbers.data());
+    std::vector<std::string> names(total);
+    std::transform(numbers.begin(), numbers.end(), names.begin(),
+                   [](int number) { return fmt::format("sm_{}", number); });
+    return names;
+}
+
+/// The number just before `words` in a line such as "Used 32 registers, 128 bytes smem".
+std::optional<int64_t> figureBefore(std::string_view line, std::string_view words) {
+    const size_t at = line.find(words);
+    return at == std::string_view::npos ? std::nullopt : parseInteger(split(line.substr(0, at), ' ').back());
+}
+
+std::map<std::string, Resources> readPtxasReport(std::string_view log) {
+    constexpr std::string_view entryMark = "Compiling entry function '";
+    constexpr std::string_view propertiesMark = "Function properties for ";
+    std::map<std::string, Resources> resources;
+    std::string entry;
+    std::string described; // The functions that a kernel calls are described too.
+    for (const std::string_view line : split(log, '\n')) {
+        if (line.find(entryMark) != std::string_view::npos) {
+            entry = split(line, '\'')[1];
+        } else if (const size_t at = line.find(propertiesMark); at != std::string_view::npos) {
+            described = trim(line.substr(at + propertiesMark.size()));
+        } else if (const auto stack = figureBefore(line, " bytes stack frame"); stack && described == entry) {
+            resources[entry].stackBytes = stack;
+            resources[entry].spillStoreBytes = figureBefore(line, " bytes spill stores");
+            resources[entry].spillLoadBytes = figureBefore(line, " bytes spill loads");
+        } else if (const auto registers = figureBefore(line, " registers")) {
+            resources[entry].registers = registers;
+            resources[entry].sharedBytes = figureBefore(line, " bytes smem").value_or(0);
+        }
+    }
+    return resources;
+}
+
+BuildReply compileSource(const Target& target, const std::string& source) {
+    const Nvrtc& api = nvrtc();
+    nvrtcProgram program = nullptr;
+    if (api.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) != NVRTC_SUCCESS) {
+        throw WorkError("NVRTC cannot start a compilation");
+    }
+    const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner(&program,
+                                                                                 api.nvrtcDestroyProgram);
+    const std::string architecture = "--gpu-architecture=" + target.arch;
+    // NVRTC's cache would start the driver in every builder, and a hit has no ptxas report.
+    const std::array options{architecture.c_str(), "--std=c++17",
+                             "--ptxas-options=-v", "--no-cache",
+                             "--disable-warnings", "--device-as-default-execution-space"};
+    const nvrtcResult result = api.nvrtcCompileProgram(program, count(options), options.data());
+
+    BuildReply reply{.compiler = nvrtcName()};
+    size_t size = 0;
+    api.nvrtcGetProgramLogSize(program, &size);
+    reply.log.resize(size);
+    api.nvrtcGetProgramLog(program, reply.log.data());
+    std::erase(reply.log, '\0');
+    if (result != NVRTC_SUCCESS || api.nvrtcGetCUBINSize(program, &size) != NVRTC_SUCCESS) {
+        reply.status = BuildReply::Status::Rejected;
+        return reply;
+    }
+    reply.binary.resize(size);
+    api.nvrtcGetCUBIN(program, reply.binary.data());
+    reply.resources = readPtxasReport(reply.log);
+    return reply;
+}
+
+} // namespace
+
+std::string nvrtcName() {
+    return "NVRTC " + nvrtc().version();
+}
+
+BuildReply buildForGpu(const Target& target, const std::string& source) {
+    try {
+        // A last letter, as in sm_90a, asks for the instructions of one chip or family.
+        const bool hasSuffix = target.arch.ends_with('a') || target.arch.ends_with('f');
+        const auto known = knownArchitectures();
+        if (!contains(known, target.arch.substr(0, target.arch.size() - (hasSuffix ? 1 : 0)))) {
+            return {.status = BuildReply::Status::UnknownTarget,
+                    .log = fmt::format("{} does not know the architecture '{}'; it knows {}", nvrtcName(),
+                                       target.arch, join(known, ", "))};
+        }
+        return compileSource(target, source);
+    } catch (const WorkError& error) {
+        return {.status = BuildReply::Status::NoCompiler, .log = error.what()};
+    }
+}
+
+} // namespace fusebench

@@ -1,0 +1,71 @@
+#include "core/device/loaded_routine.h"
+
+namespace fusebench {
+
+LoadedRoutine::LoadedRoutine(Device& device, const Routine& routine, std::vector<Memory> buffers)
+    : device_(device), routine_(routine), buffers_(std::move(buffers)), firstTemporary_(count(buffers_)) {
+    buffers_.resize(buffers_.size() + routine.temporaryBytes.size());
+    for (const std::string& binary : routine.modules) {
+        modules_.push_back(device.load(binary));
+    }
+}
+
+void LoadedRoutine::launchOne(const Launch& launch) {
+    std::vector<void*> pointers;
+    pointers.reserve(launch.arguments.size());
+    for (const int buffer : launch.arguments) {
+        pointers.push_back(buffers_.at(buffer).get());
+    }
+    modules_.at(launch.module)->launch(launch, std::move(pointers));
+}
+
+int64_t LoadedRoutine::runFrugally() {
+    std::map<int, const Launch*> lastUse;
+    for (const Launch& launch : routine_.launches) {
+        for (const int buffer : launch.arguments) {
+            lastUse[buffer] = &launch;
+        }
+    }
+    int64_t held = 0;
+    int64_t peak = 0;
+    for (const Launch& launch : routine_.launches) {
+        for (const int buffer : launch.arguments) {
+            if (buffer >= firstTemporary_ && !buffers_.at(buffer)) {
+                const int64_t bytes = routine_.temporaryBytes[buffer - firstTemporary_];
+                buffers_[buffer] = device_.allocate(bytes);
+                device_.fill(buffers_[buffer].get(), poison, bytes);
+                held += bytes;
+            }
+        }
+        peak = std::max(peak, held);
+        launchOne(launch);
+        for (const int buffer : launch.arguments) {
+            if (buffer >= firstTemporary_ && lastUse[buffer] == &launch && buffers_[buffer]) {
+                buffers_[buffer].reset();
+                held -= routine_.temporaryBytes[buffer - firstTemporary_];
+            }
+        }
+    }
+    return peak;
+}
+
+void LoadedRoutine::allocateAll() {
+    for (size_t i = 0; i < routine_.temporaryBytes.size(); ++i) {
+        buffers_[firstTemporary_ + i] = device_.allocate(routine_.temporaryBytes[i]);
+    }
+}
+
+const std::vector<Launch>& LoadedRoutine::launch() {
+    for (const Launch& each : routine_.launches) {
+        launchOne(each);
+    }
+    return routine_.launches;
+}
+
+std::optional<double> LoadedRoutine::occupancy() {
+    return routine_.launches.empty()
+               ? std::nullopt
+               : modules_.at(routine_.launches[0].module)->occupancy(routine_.launches[0]);
+}
+
+} // namespace fusebench

@@ -1,0 +1,95 @@
+#include "core/device/server.h"
+
+#include "core/device/backends.h"
+#include "core/device/testbed.h"
+#include "core/protocol/frames.h"
+
+#include <csignal>
+#include <poll.h>
+#include <thread>
+#include <unistd.h>
+
+namespace fusebench {
+namespace {
+
+class Server {
+public:
+    WorkerReply operator()(const ListRequest& request) const {
+        ListReply reply;
+        try {
+            reply.devices = request.withGpus ? listGpus() : reply.devices;
+        } catch (const std::runtime_error& error) {
+            reply.whyNoGpu = error.what();
+        }
+        try {
+            reply.devices.push_back(describeCpu());
+        } catch (const std::runtime_error& error) {
+            reply.whyNoCpu = error.what();
+        }
+        return reply;
+    }
+
+    WorkerReply operator()(const BuildRequest& request) const {
+        return build(request.target, request.source);
+    }
+
+    WorkerReply operator()(MeasureRequest& request) {
+        try {
+            if (!device_) {
+                device_ = request.deviceUuid == "cpu" ? openCpu() : openGpu(request.deviceUuid);
+                harness_ = std::make_unique<Harness>(*device_);
+                deviceUuid_ = request.deviceUuid;
+            }
+            require(request.deviceUuid == deviceUuid_, "a worker was asked to use a second device");
+            if (!testbed_ || testbed_->workload() != request.workload) {
+                testbed_.reset();
+                testbed_ = std::make_unique<Testbed>(*device_, *harness_, std::move(request.workload));
+            }
+            return MeasureReply{
+                .timer = device_->timer().name(),
+                .reports = testbed_->measure(request.candidates, request.sampling, request.returnMemory)};
+        } catch (const DeviceError& error) {
+            return MeasureReply{.status = error.status(), .message = error.what()};
+        } catch (const std::bad_alloc&) {
+            return MeasureReply{.status = TrialStatus::OutOfMemory,
+                                .message = "the worker ran out of host memory"};
+        } catch (const std::exception& error) {
+            return MeasureReply{.status = TrialStatus::LaunchError, .message = error.what()};
+        }
+    }
+
+private:
+    std::string deviceUuid_;
+    std::unique_ptr<Device> device_;
+    std::unique_ptr<Harness> harness_;
+    std::unique_ptr<Testbed> testbed_;
+};
+
+/// A kernel that never ends would otherwise keep the worker, and its GPU, after the front is gone.
+void endWithReader(int output) {
+    std::thread([output] {
+        pollfd waiting{output, 0, 0};
+        while (::poll(&waiting, 1, -1) <= 0) {
+        }
+        abandonCpuBuild();
+        if (::getpgrp() == ::getpid()) {
+            ::kill(0, SIGKILL); // With any compiler that we started.
+        }
+        ::_exit(0);
+    }).detach();
+}
+
+} // namespace
+
+void serve(int input, int output) {
+    endWithReader(output);
+    Server server;
+    while (const auto frame = readFrame(input)) {
+        WorkerRequest request = decodeRequest(*frame);
+        if (!writeFrame(output, encode(std::visit(server, request)))) {
+            return;
+        }
+    }
+}
+
+} // namespace fusebench

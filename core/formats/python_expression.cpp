@@ -1,0 +1,260 @@
+#include "core/formats/python_expression.h"
+
+#include "core/support/error.h"
+#include "core/support/text.h"
+
+#include <algorithm>
+#include <cctype>
+#include <fmt/core.h>
+
+namespace fusebench {
+namespace {
+
+using Kind = Term::Kind;
+
+/// Keeps recursion over terms within the stack.
+constexpr int maxDepth = 200;
+
+struct BinaryOperator {
+    std::string_view text;
+    int precedence;
+};
+
+constexpr int unaryPrecedence = 9;
+
+/// Longer spellings come first.
+constexpr std::array<BinaryOperator, 21> binaryOperators{{
+    {"**", 10}, {"//", 8},   {"<<", 6},  {">>", 6}, {"==", 2}, {"!=", 2}, {"<=", 2},
+    {">=", 2},  {"and ", 1}, {"or ", 0}, {"*", 8},  {"/", 8},  {"%", 8},  {"@", 8},
+    {"+", 7},   {"-", 7},    {"&", 5},   {"^", 4},  {"|", 3},  {"<", 2},  {">", 2},
+}};
+
+bool isNameCharacter(char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c < 0;
+}
+
+bool isDigit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+class Parser {
+public:
+    explicit Parser(std::string_view code) : code_(code) {}
+
+    Term whole() {
+        bool sawComma = false;
+        std::vector<Term> items = sequence('\0', sawComma);
+        if (items.empty() || at_ < code_.size()) {
+            fail();
+        }
+        return sawComma ? Term::of(Kind::List, "", std::move(items)) : items[0];
+    }
+
+private:
+    [[noreturn]] void fail() const {
+        if (at_ >= code_.size()) {
+            throw InputError("an expression ends too early; the file may be cut off");
+        }
+        throw InputError(fmt::format("cannot read the Python at '{}'", singleLine(code_.substr(at_, 30))));
+    }
+
+    char peek() {
+        while (at_ < code_.size() && (code_[at_] == ' ' || code_[at_] == '\t')) {
+            ++at_;
+        }
+        return at_ < code_.size() ? code_[at_] : '\0';
+    }
+
+    bool accept(std::string_view text) {
+        peek();
+        const bool found = code_.substr(at_).starts_with(text);
+        at_ += found ? text.size() : 0;
+        return found;
+    }
+
+    void deepen() {
+        if (++depth_ > maxDepth) {
+            throw InputError(fmt::format("an expression is nested more than {} deep", maxDepth));
+        }
+    }
+
+    /// Items up to and including `closer`.
+    std::vector<Term> sequence(char closer, bool& sawComma) {
+        std::vector<Term> items;
+        while (peek() != closer) {
+            Term item = expression(0);
+            if (item.is(Kind::Name) && accept("=")) {
+                item = Term::of(Kind::Keyword, item.text, {expression(0)});
+            } else if (closer == '}' && accept(":")) {
+                item = Term::of(Kind::List, "", {item, expression(0)});
+            }
+            items.push_back(std::move(item));
+            if (accept(",")) {
+                sawComma = true;
+            } else if (peek() != closer) {
+                fail();
+            }
+        }
+        at_ += closer != '\0' ? 1 : 0;
+        return items;
+    }
+
+    std::vector<Term> sequence(char closer) {
+        bool sawComma = false;
+        return sequence(closer, sawComma);
+    }
+
+    Term expression(int minPrecedence) {
+        const int outerDepth = depth_;
+        deepen();
+        Term left = unary();
+        for (;;) {
+            peek();
+            const auto* found =
+                std::find_if(binaryOperators.begin(), binaryOperators.end(), [&](const BinaryOperator& op) {
+                    return code_.substr(at_).starts_with(op.text);
+                });
+            if (found == binaryOperators.end() || found->precedence < minPrecedence) {
+                depth_ = outerDepth;
+                return left;
+            }
+            at_ += found->text.size();
+            deepen();
+            Term right = expression(found->text == "**" ? unaryPrecedence : found->precedence + 1);
+            left =
+                Term::of(Kind::Operator, std::string(trim(found->text)), {std::move(left), std::move(right)});
+        }
+    }
+
+    Term unary() {
+        // The most negative integer has no positive counterpart to negate.
+        if (accept("-9223372036854775808")) {
+            return Term::ofInteger(std::numeric_limits<std::int64_t>::min());
+        }
+        for (const char* sign : {"-", "+", "~", "not "}) {
+            if (accept(sign)) {
+                Term operand = expression(unaryPrecedence);
+                if (*sign == '-' &&
+                    (operand.is(Kind::Real) || (operand.is(Kind::Integer) && operand.integer >= 0))) {
+                    operand.integer = -operand.integer;
+                    operand.real = operand.is(Kind::Real) ? -operand.real : 0;
+                    return operand;
+                }
+                return *sign == '+' ? operand : Term::of(Kind::Operator, sign, {operand});
+            }
+        }
+        return postfix(atom());
+    }
+
+    Term postfix(Term term) {
+        for (;; deepen()) {
+            if (accept("(")) {
+                term = Term::of(Kind::Call, term.toString(), sequence(')'));
+            } else if (accept("[")) {
+                std::vector<Term> keys = sequence(']');
+                Term key = keys.size() == 1 ? keys[0] : Term::of(Kind::List, "", keys);
+                term = Term::of(Kind::Subscript, "", {std::move(term), std::move(key)});
+            } else if (!accept(".")) {
+                return term;
+            } else if (term.is(Kind::Name)) {
+                term.text += "." + word();
+            } else {
+                term = Term::of(Kind::Attribute, word(), {term});
+            }
+        }
+    }
+
+    Term atom() {
+        const char first = peek();
+        if (accept("(")) {
+            bool sawComma = false;
+            std::vector<Term> items = sequence(')', sawComma);
+            return items.size() == 1 && !sawComma ? items[0] : Term::of(Kind::List, "", items);
+        }
+        if (accept("[")) {
+            return Term::of(Kind::List, "", sequence(']'));
+        }
+        if (accept("{")) {
+            return Term::of(Kind::Call, "dict", sequence('}'));
+        }
+        if (accept("...")) {
+            return Term::of(Kind::Name, "Ellipsis");
+        }
+        if (first == '"' || first == '\'') {
+            return stringLiteral();
+        }
+        if (isDigit(first) || first == '.') {
+            return number();
+        }
+        const std::string name = word();
+        if (name == "True" || name == "False") {
+            return Term::ofScalar(Scalar::ofBool(name == "True"));
+        }
+        return name == "None" ? Term() : Term::of(Kind::Name, name);
+    }
+
+    std::string word() {
+        const size_t start = at_;
+        while (at_ < code_.size() && isNameCharacter(code_[at_])) {
+            ++at_;
+        }
+        if (at_ == start) {
+            fail();
+        }
+        return std::string(code_.substr(start, at_ - start));
+    }
+
+    Term number() {
+        const size_t start = at_;
+        const auto continues = [&](char c) {
+            return isNameCharacter(c) || c == '.' ||
+                   ((c == '-' || c == '+') && (code_[at_ - 1] | 0x20) == 'e');
+        };
+        while (at_ < code_.size() && continues(code_[at_])) {
+            ++at_;
+        }
+        const std::string_view text = code_.substr(start, at_ - start);
+        if (const auto integer = parseInteger(text)) {
+            return Term::ofInteger(*integer);
+        }
+        if (const auto real = parseReal(text)) {
+            return Term::ofScalar(Scalar::ofReal(*real));
+        }
+        if (text.ends_with('j')) {
+            return Term::of(Kind::Call, "complex", {Term::of(Kind::String, std::string(text))});
+        }
+        at_ = start;
+        fail();
+    }
+
+    Term stringLiteral() {
+        const char quote = code_[at_++];
+        std::string text;
+        for (; at_ < code_.size() && code_[at_] != quote; ++at_) {
+            const bool escaped = code_[at_] == '\\' && at_ + 1 < code_.size();
+            at_ += escaped ? 1 : 0;
+            text += escaped && code_[at_] == 'n' ? '\n' : code_[at_];
+        }
+        if (at_ == code_.size()) {
+            fail();
+        }
+        ++at_;
+        return Term::of(Kind::String, text);
+    }
+
+    std::string_view code_;
+    size_t at_ = 0;
+    int depth_ = 0;
+};
+
+} // namespace
+
+Term parsePythonExpression(std::string_view code) {
+    return Parser(code).whole();
+}
+
+bool isPythonIdentifier(std::string_view text) {
+    return !text.empty() && !isDigit(text[0]) && std::all_of(text.begin(), text.end(), isNameCharacter);
+}
+
+} // namespace fusebench

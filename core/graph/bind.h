@@ -1,0 +1,24 @@
+// Replaces symbolic sizes by integers, so that the compiler sees only numbers.
+#pragma once
+
+#include "core/graph/graph.h"
+
+#include <set>
+
+namespace fusebench {
+
+/// Evaluates arithmetic over numbers and bound symbols, as Python and SymPy print it.
+/// Returns nothing if the term is anything else or names an unbound symbol.
+std::optional<Scalar> evaluate(const Term& term, const Bindings& bindings);
+
+/// The symbols that the graph's types mention.
+std::set<std::string> symbolsOf(const Graph& graph);
+
+/// The graph with integer sizes and strides, and with numbers in place of arguments that name a
+/// symbolic node. `bindings` override the graph's hints. Throws InputError for a symbol with no value.
+Graph bindSizes(Graph graph, const Bindings& bindings);
+
+/// The view of a type whose sizes are bound. Contiguous, if its strides are unknown.
+View viewOf(const TensorType& type);
+
+} // namespace fusebench

@@ -1,0 +1,63 @@
+#include "core/plan/memory.h"
+
+#include "core/support/containers.h"
+
+namespace fusebench {
+
+void assignLifetimes(Plan& plan, const std::vector<BufferId>& kept) {
+    const int steps = count(plan.steps);
+    for (Buffer& buffer : plan.buffers) {
+        buffer.firstStep = buffer.role == Buffer::Role::Input ? 0 : steps;
+        buffer.lastStep = buffer.role == Buffer::Role::Output ? steps - 1 : -1;
+    }
+    for (int step = 0; step < steps; ++step) {
+        std::vector<BufferId> used = plan.steps[step].reads;
+        append(used, plan.steps[step].writes);
+        for (const BufferId id : used) {
+            Buffer& buffer = plan.buffers.at(id);
+            buffer.firstStep = std::min(buffer.firstStep, step);
+            buffer.lastStep = std::max(buffer.lastStep, step);
+        }
+    }
+    for (const BufferId id : kept) {
+        plan.buffers.at(id).lastStep = steps - 1;
+    }
+}
+
+std::vector<std::optional<int64_t>> liveBytes(const Plan& plan) {
+    std::vector<int64_t> byteChange(plan.steps.size() + 1, 0);
+    std::vector<int> unknownChange(plan.steps.size() + 1, 0);
+    for (const Buffer& buffer : plan.buffers) {
+        if (buffer.firstStep <= buffer.lastStep) {
+            byteChange.at(buffer.firstStep) += buffer.bytes.value_or(0);
+            byteChange.at(buffer.lastStep + 1) -= buffer.bytes.value_or(0);
+            unknownChange[buffer.firstStep] += buffer.bytes ? 0 : 1;
+            unknownChange[buffer.lastStep + 1] -= buffer.bytes ? 0 : 1;
+        }
+    }
+    std::vector<std::optional<int64_t>> live;
+    int64_t bytes = 0;
+    int unknown = 0;
+    for (size_t step = 0; step < plan.steps.size(); ++step) {
+        bytes += byteChange[step];
+        unknown += unknownChange[step];
+        live.push_back(unknown == 0 ? std::optional(bytes) : std::nullopt);
+    }
+    return live;
+}
+
+std::optional<int64_t> peakBytes(const Plan& plan) {
+    int64_t peak = 0;
+    for (const Buffer& buffer : plan.buffers) {
+        peak += plan.steps.empty() ? buffer.bytes.value_or(0) : 0;
+    }
+    for (const auto& live : liveBytes(plan)) {
+        if (!live) {
+            return std::nullopt;
+        }
+        peak = std::max(peak, *live);
+    }
+    return peak;
+}
+
+} // namespace fusebench

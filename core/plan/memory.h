@@ -1,0 +1,18 @@
+// Lifetimes and live bytes, computed the same way for every origin.
+#pragma once
+
+#include "core/plan/plan.h"
+
+namespace fusebench {
+
+/// Sets each buffer's first and last step. An input lives from the start until its last use; an
+/// output, and an input that is returned or mutated, until the end. `kept` lists such inputs.
+void assignLifetimes(Plan& plan, const std::vector<BufferId>& kept);
+
+/// For each step, the bytes live while it runs, inputs included. Unknown where a live buffer's size is.
+std::vector<std::optional<int64_t>> liveBytes(const Plan& plan);
+
+/// Unknown if any step's figure is. A plan with no steps holds just its inputs.
+std::optional<int64_t> peakBytes(const Plan& plan);
+
+} // namespace fusebench

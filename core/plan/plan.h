@@ -1,0 +1,111 @@
+// What one compiler made of a graph. Everything after the plan (tuner, store, window, export) is
+// written once and serves every origin.
+//
+// The ids link up as: source line <-> FX node (by name) <-> step <-> kernel, and step <-> buffer.
+#pragma once
+
+#include "core/graph/view.h"
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fusebench {
+
+enum class Origin : std::uint8_t { Native, Inductor };
+
+constexpr auto enumNames(Origin) {
+    return std::array{"native", "inductor"};
+}
+
+/// A position in Plan::buffers.
+using BufferId = int;
+
+/// A block of memory. It is live from its first step through its last.
+struct Buffer {
+    enum class Role : std::uint8_t { Input, Intermediate, Output };
+
+    std::string name; ///< Of the FX node that first fills it.
+    Role role = Role::Intermediate;
+    std::optional<int64_t> bytes; ///< Unknown if the file gave no type for a library call's result.
+    int firstStep = 0;
+    int lastStep = -1;
+};
+
+constexpr auto enumNames(Buffer::Role) {
+    return std::array{"input", "intermediate", "output"};
+}
+
+/// A generated kernel. Several steps may launch the same one.
+struct Kernel {
+    std::string name;
+    std::string kind; ///< "pointwise", "tiled_pointwise", or "looped_", "persistent_" or "split_reduction".
+    std::string identity; ///< A hash that survives renumbering. Trials belong to it.
+    std::string shape;    ///< The loops in words, such as "16384 rows of 4096".
+    int launchesPerStep = 1;
+    int64_t bytesMoved = 0; ///< Each element that it reads or writes, once.
+};
+
+struct Step {
+    std::string name;          ///< The kernel's name, or the op of a library call.
+    std::optional<int> kernel; ///< A position in Plan::kernels. Empty for a library call.
+    /// The FX nodes that it runs, in graph order. A node that is recomputed appears in several steps.
+    std::vector<std::string> nodes;
+    std::vector<BufferId> reads;
+    std::vector<BufferId> writes;
+    std::string note; ///< For a library call: why it is not a generated kernel.
+};
+
+/// One choice that a compiler made. Refusals are kept like acceptances.
+struct Decision {
+    enum class Kind : std::uint8_t { Fuse, Reinplace, Reuse, LoopOrder, Template, Rewrite };
+    enum class Verdict : std::uint8_t { Accepted, Refused };
+    enum class Class : std::uint8_t { Illegal, Heuristic, Measured, Forced };
+
+    Kind kind = Kind::Fuse;
+    std::string first; ///< FX nodes, by name.
+    std::string second;
+    Verdict verdict = Verdict::Refused;
+    Class basis = Class::Heuristic;
+    std::string rule; ///< A short, stable name for what decided.
+    std::string reason;
+    std::optional<int64_t> bytesSaved; ///< Estimated: the traffic that accepting saves, or would save.
+    int round = 0;                     ///< 0 for inlining; fusion rounds count from 1.
+};
+
+constexpr auto enumNames(Decision::Kind) {
+    return std::array{"fuse", "reinplace", "reuse", "loop_order", "template", "rewrite"};
+}
+constexpr auto enumNames(Decision::Verdict) {
+    return std::array{"accepted", "refused"};
+}
+constexpr auto enumNames(Decision::Class) {
+    return std::array{"illegal", "heuristic", "measured", "forced"};
+}
+
+/// What a native plan is compiled from, beside the graph. Compiling again gives the same plan.
+struct PlanInputs {
+    std::map<std::string, int64_t> bindings;
+    std::map<std::string, std::string> settings;
+
+    /// "fusion=off s77=384"
+    std::string toString() const;
+    bool operator==(const PlanInputs&) const = default;
+};
+
+struct Plan {
+    Origin origin = Origin::Native;
+    PlanInputs inputs;
+    std::vector<Buffer> buffers;
+    std::vector<Kernel> kernels;
+    std::vector<Step> steps;
+    std::vector<Decision> decisions;
+
+    int kernelLaunches() const;
+    int libraryCalls() const;
+    /// How many steps run the kernel.
+    int stepsOf(int kernel) const;
+};
+
+} // namespace fusebench

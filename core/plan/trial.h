@@ -1,0 +1,162 @@
+// What was measured: one config of one kernel on one device, and the outcome of a search.
+#pragma once
+
+#include "core/plan/config.h"
+#include "core/support/enum_names.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fusebench {
+
+enum class CachePolicy : std::uint8_t { Cold, Warm };
+
+constexpr auto enumNames(CachePolicy) {
+    return std::array{"cold", "warm"};
+}
+
+/// The conditions of a measurement. Times are compared or reused only within one setup.
+struct Setup {
+    std::string deviceModel; ///< "NVIDIA H200"
+    std::string toolchain;   ///< The compiler's and the driver's versions.
+    std::string generator;   ///< The version of the code generator.
+    std::string timer;       ///< "cupti", "events" or "clock".
+    CachePolicy cache = CachePolicy::Cold;
+
+    std::string describe() const {
+        return deviceModel + ", " + timer + " timer, " + nameOf(cache) + " cache";
+    }
+    auto operator<=>(const Setup&) const = default;
+};
+
+/// What the compiler reports. With several launches, each figure is that of the first: the one
+/// that moves the data. A figure that a target does not have is empty.
+struct Resources {
+    std::optional<std::int64_t> registers;
+    std::optional<std::int64_t> spillStoreBytes;
+    std::optional<std::int64_t> spillLoadBytes;
+    std::optional<std::int64_t> stackBytes; ///< Local memory that is no spill, such as sine's table.
+    std::optional<std::int64_t> sharedBytes;
+};
+
+/// A median with its 95% confidence interval.
+struct Timing {
+    double medianUs = 0;
+    double lowUs = 0;
+    double highUs = 0;
+
+    bool operator==(const Timing&) const = default;
+};
+
+enum class TrialStatus : std::uint8_t {
+    Ok,
+    CompileError,
+    LaunchError,
+    Fault,
+    Timeout,
+    WrongOutput,
+    OutOfMemory,
+    TimerError
+};
+
+constexpr auto enumNames(TrialStatus) {
+    return std::array{"ok",      "compile_error", "launch_error",  "fault",
+                      "timeout", "wrong_output",  "out_of_memory", "timer_error"};
+}
+
+struct Trial {
+    std::int64_t id = 0; ///< In the database; 0 until it is stored.
+    Config config;
+    std::string device; ///< "cpu" or "cuda:0"
+    std::string deviceUuid;
+    TrialStatus status = TrialStatus::Ok;
+    std::string message; ///< The cause of a failure.
+    std::optional<Timing> timing;
+    std::vector<double> samplesUs;
+    Resources resources;
+    std::optional<double> occupancy;       ///< The share of a multiprocessor's threads that can be resident.
+    std::optional<std::int64_t> peakBytes; ///< Arguments and scratch, as allocated.
+    std::string measuredAt;
+};
+
+/// A config that was timed again at the end of a search, interleaved with the others.
+struct Finalist {
+    Config config;
+    Timing timing;
+
+    bool operator==(const Finalist&) const = default;
+};
+
+struct Outcome {
+    enum class Verdict : std::uint8_t {
+        Improved,  ///< A config beat the start beyond the noise, or the start failed.
+        TooClose,  ///< Another config's median was lower, but within the noise. The start stays.
+        StartKept, ///< Nothing was faster than the start.
+        Failed,    ///< No config worked.
+    };
+
+    Verdict verdict = Verdict::Failed;
+    Config start;
+    std::optional<Config> best;
+    std::vector<Finalist> finalists;
+    bool complete = true; ///< False if the search was stopped or ran out of budget.
+    std::string device;
+    std::string measuredAt;
+
+    bool operator==(const Outcome&) const = default;
+
+    std::optional<Timing> timingOf(const std::optional<Config>& config) const {
+        for (const Finalist& finalist : finalists) {
+            if (finalist.config == config) {
+                return finalist.timing;
+            }
+        }
+        return std::nullopt;
+    }
+};
+
+constexpr auto enumNames(Outcome::Verdict) {
+    return std::array{"improved", "too_close_to_call", "start_kept", "failed"};
+}
+
+/// How an output compares with the fp64 reference.
+struct Comparison {
+    std::string name;
+    std::int64_t elements = 0;
+    std::int64_t wrong = 0;     ///< Outside their error bound.
+    std::int64_t unbounded = 0; ///< With no finite bound, so not really checked.
+    std::int64_t firstWrong = -1;
+    double largestError = 0; ///< Absolute, over the finite elements.
+};
+
+inline bool anyWrong(const std::vector<Comparison>& comparisons) {
+    return std::any_of(comparisons.begin(), comparisons.end(),
+                       [](const Comparison& each) { return each.wrong > 0; });
+}
+
+/// The totals over several outputs.
+inline Comparison combine(const std::vector<Comparison>& comparisons) {
+    Comparison total;
+    for (const Comparison& each : comparisons) {
+        total.elements += each.elements;
+        total.wrong += each.wrong;
+        total.unbounded += each.unbounded;
+        total.largestError = std::max(total.largestError, each.largestError);
+    }
+    return total;
+}
+
+/// One run of a whole plan.
+struct Execution {
+    std::string device;
+    std::string configs;                 ///< Each kernel's config, a line each.
+    std::vector<Comparison> comparisons; ///< Empty when it ran on the user's inputs.
+    std::optional<Timing> timing;        ///< The sum over its launches.
+    std::int64_t peakBytes = 0;          ///< The most that the worker had allocated for it.
+    std::string measuredAt;
+};
+
+} // namespace fusebench

@@ -1,0 +1,99 @@
+// What a front and a worker say to each other. Requests carry content, never paths, so a
+// replacement worker, or one on another host, needs no history.
+#pragma once
+
+#include "core/plan/candidate.h"
+#include "core/plan/trial.h"
+
+#include <map>
+#include <variant>
+
+namespace fusebench {
+
+/// Raise it with every change to this file's structs.
+constexpr int protocolVersion = 1;
+
+struct DeviceInfo {
+    std::string name; ///< "cpu" or "cuda:0"
+    std::string uuid; ///< "cpu", or as CUDA_VISIBLE_DEVICES takes it.
+    std::string model;
+    Target target;
+    std::string toolchain;
+    int64_t memoryBytes = 0;
+};
+
+struct ListRequest {
+    bool withGpus = true; ///< Without, the CUDA driver is not loaded.
+};
+
+struct ListReply {
+    std::vector<DeviceInfo> devices;
+    std::string whyNoGpu;
+    std::string whyNoCpu;
+};
+
+struct BuildRequest {
+    Target target;
+    std::string source;
+};
+
+struct BuildReply {
+    enum class Status : std::uint8_t { Built, Rejected, UnknownTarget, NoCompiler };
+
+    Status status = Status::Built;
+    std::string binary;
+    std::string log;
+    std::string compiler;
+    std::map<std::string, Resources> resources; ///< By entry.
+};
+
+constexpr auto enumNames(BuildReply::Status) {
+    return std::array{"built", "rejected", "unknown_target", "no_compiler"};
+}
+
+struct Sampling {
+    CachePolicy cache = CachePolicy::Cold;
+    int fewest = 0; ///< 0 runs each candidate once, untimed.
+    int most = 0;
+    double seconds = 0; ///< Beyond `fewest`, sample only for this long.
+    /// Stop after `fewest` if even the fastest sample is slower than this.
+    std::optional<double> giveUpAboveUs;
+};
+
+/// Runs each candidate once and checks it, then samples those that passed, interleaved. The worker
+/// keeps the last workload's data, so a request with no candidates prepares for those that follow.
+struct MeasureRequest {
+    std::string deviceUuid;
+    Workload workload;
+    std::vector<Routine> candidates;
+    Sampling sampling;
+    bool returnMemory = false;
+};
+
+struct CandidateReport {
+    std::vector<Comparison> comparisons; ///< For each written argument, if there is a reference.
+    bool indexOutOfRange = false;
+    std::vector<double> samplesUs;
+    std::optional<double> occupancy; ///< Of the first launch.
+    int64_t peakBytes = 0;
+    std::vector<std::string> memory; ///< Each argument after the checked run, if asked for.
+};
+
+struct MeasureReply {
+    TrialStatus status =
+        TrialStatus::Ok; ///< Of the request as a whole. A wrong output shows in the comparisons.
+    std::string message;
+    std::string timer;
+    std::vector<CandidateReport> reports;
+};
+
+using WorkerRequest = std::variant<ListRequest, BuildRequest, MeasureRequest>;
+using WorkerReply = std::variant<ListReply, BuildReply, MeasureReply>;
+
+/// As CBOR. Decoding throws WorkError for bytes that are no such message.
+std::string encode(const WorkerRequest& request);
+std::string encode(const WorkerReply& reply);
+WorkerRequest decodeRequest(std::string_view bytes);
+WorkerReply decodeReply(std::string_view bytes);
+
+} // namespace fusebench

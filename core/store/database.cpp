@@ -1,0 +1,118 @@
+#include "core/store/database.h"
+
+#include "core/store/sql.h"
+#include "core/support/resources.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+namespace fusebench {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int applicationId = 0x46427731; // "FBw1"
+constexpr int busyMilliseconds = 60'000;
+
+// The journal stays in its default mode: a write-ahead log does not work on the network file
+// systems that hold many users' homes.
+std::unique_ptr<SQLite::Database> connect(const std::string& file, int flags) {
+    auto connection = std::make_unique<SQLite::Database>(file, flags, busyMilliseconds);
+    connection->exec("PRAGMA foreign_keys = ON");
+    return connection;
+}
+
+} // namespace
+
+Database::Database(Path path, Access access) : path_(std::move(path)) {
+    std::error_code ignored;
+    if (path_.empty() || fs::is_directory(path_, ignored)) {
+        throw InputError(fmt::format("the database must be a file, and '{}' is not", path_.string()));
+    }
+    // An absolute path cannot be taken for ":memory:" or a URI.
+    const Path file = fs::absolute(path_);
+    try {
+        if (access == Access::Write) {
+            fs::create_directories(file.parent_path(), ignored);
+            connection_ = connect(file, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+        } else if (fs::exists(file, ignored)) {
+            // Not read-only: only a writable connection can roll back what a killed writer left.
+            connection_ = connect(file, SQLite::OPEN_READWRITE);
+        }
+        if (access == Access::Read && (!connection_ || storedVersion() == 0)) {
+            connection_ = connect(":memory:", SQLite::OPEN_READWRITE);
+        }
+        if (storedVersion() < schemaVersion) {
+            transaction([this] { upgrade(); });
+        }
+    } catch (const SQLite::Exception& error) {
+        const bool isForeign = error.getErrorCode() == SQLITE_NOTADB;
+        throw InputError(path_.string(), 0,
+                         isForeign ? "this is not a Fusebench database"
+                                   : fmt::format("cannot be opened: {}", error.what()));
+    }
+}
+
+Database::~Database() = default;
+
+int Database::storedVersion() const {
+    SQLite::Statement header(*connection_,
+                             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
+                             "FROM pragma_application_id, pragma_user_version");
+    header.executeStep();
+    const int owner = header.getColumn(0).getInt();
+    const int version = header.getColumn(1).getInt();
+    const bool isBlank = owner == 0 && version == 0 && header.getColumn(2).getInt() == 0;
+    if (owner != applicationId && !isBlank) {
+        throw InputError(path_.string(), 0, "this is another program's SQLite database, not Fusebench's");
+    }
+    if (version > schemaVersion) {
+        throw InputError(
+            path_.string(), 0,
+            fmt::format("a later Fusebench wrote this database (format {}); this one reads up to format {}",
+                        version, schemaVersion));
+    }
+    return version;
+}
+
+void Database::upgrade() {
+    // Asked again within the transaction, since another program may have been first.
+    for (int version = storedVersion() + 1; version <= schemaVersion; ++version) {
+        connection_->exec(std::string(resource(fmt::format("sql/schema_{}.sql", version))));
+    }
+    connection_->exec(
+        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", applicationId, schemaVersion));
+}
+
+void Database::transaction(const std::function<void()>& work) {
+    if (inTransaction_) {
+        work();
+        return;
+    }
+    // IMMEDIATE takes the lock first, so two writers wait for each other and never deadlock.
+    execute(*this, "BEGIN IMMEDIATE");
+    inTransaction_ = true;
+    try {
+        work();
+        execute(*this, "COMMIT");
+        inTransaction_ = false;
+    } catch (...) {
+        inTransaction_ = false;
+        connection_->tryExec("ROLLBACK");
+        throw;
+    }
+}
+
+Path defaultDatabasePath() {
+    const char* data = std::getenv("XDG_DATA_HOME");
+    const char* home = std::getenv("HOME");
+    if (data != nullptr && Path(data).is_absolute()) {
+        return Path(data) / "fusebench/fusebench.db";
+    }
+    if (home == nullptr || *home == '\0') {
+        throw InputError("HOME is not set, so there is no default database; give one with --db");
+    }
+    return Path(home) / ".local/share/fusebench/fusebench.db";
+}
+
+} // namespace fusebench

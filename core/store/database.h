@@ -1,0 +1,54 @@
+// One connection to a Fusebench database. It is for one thread at a time.
+#pragma once
+
+#include "core/support/files.h"
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+namespace SQLite { // NOLINT(readability-identifier-naming)
+class Database;
+}
+
+namespace fusebench {
+
+/// A row's id. 0 means that the thing is not stored.
+using RowId = std::int64_t;
+
+/// The format that this program writes. Raising it needs resources/sql/schema_N.sql, which migrates.
+constexpr int schemaVersion = 1;
+
+class Database {
+public:
+    enum class Access : std::uint8_t {
+        Read,  ///< Creates and changes nothing. A missing file reads as an empty database.
+        Write, ///< Creates the file, and its folder, if need be.
+    };
+
+    /// Throws InputError, and leaves the file alone, if it is not one of ours or is from a later version.
+    Database(Path path, Access access);
+    ~Database();
+    Database(const Database&) = delete;
+    Database& operator=(const Database&) = delete;
+
+    /// All of `work` is stored, or none of it. Within another transaction it is part of that one.
+    void transaction(const std::function<void()>& work);
+
+    const Path& path() const { return path_; }
+    /// For the store's own files; see sql.h.
+    SQLite::Database& connection() const { return *connection_; }
+
+private:
+    int storedVersion() const;
+    void upgrade();
+
+    Path path_;
+    std::unique_ptr<SQLite::Database> connection_;
+    bool inTransaction_ = false;
+};
+
+/// fusebench/fusebench.db under the XDG data folder.
+Path defaultDatabasePath();
+
+} // namespace fusebench

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace fusebench {
+
+/// The SHA-256 of the bytes, as 64 lowercase hexadecimal digits.
+std::string sha256(std::string_view bytes);
+
+} // namespace fusebench

@@ -1,0 +1,30 @@
+// nlohmann-json, taught our enumerations and std::optional. It is heavy: include it from .cpp
+// files and from other *_json.h headers only.
+#pragma once
+
+#include "core/support/enum_names.h"
+
+#include <nlohmann/json.hpp>
+#include <optional>
+
+namespace fusebench {
+
+using Json = nlohmann::json;
+
+} // namespace fusebench
+
+template <fusebench::NamedEnum Enum> struct nlohmann::adl_serializer<Enum> {
+    static void to_json(json& target, Enum value) { target = fusebench::nameOf(value); }
+    static void from_json(const json& source, Enum& value) {
+        value = fusebench::fromName<Enum>(source.get_ref<const std::string&>());
+    }
+};
+
+template <class Value> struct nlohmann::adl_serializer<std::optional<Value>> {
+    static void to_json(json& target, const std::optional<Value>& value) {
+        target = value ? json(*value) : json();
+    }
+    static void from_json(const json& source, std::optional<Value>& value) {
+        value = source.is_null() ? std::nullopt : std::optional(source.get<Value>());
+    }
+};

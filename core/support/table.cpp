@@ -1,0 +1,52 @@
+#include "core/support/table.h"
+
+#include "core/support/error.h"
+#include "core/support/text.h"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace fusebench {
+
+size_t Table::columnIndex(std::string_view name) const {
+    const auto found = std::find(columns.begin(), columns.end(), name);
+    if (found == columns.end()) {
+        throw InternalError(fmt::format("no column {}", name));
+    }
+    return found - columns.begin();
+}
+
+std::string toString(const Cell& cell) {
+    if (const auto* integer = std::get_if<std::int64_t>(&cell)) {
+        return std::to_string(*integer);
+    }
+    if (const auto* real = std::get_if<double>(&cell)) {
+        return fmt::format("{}", *real);
+    }
+    const auto* text = std::get_if<std::string>(&cell);
+    return text != nullptr ? *text : "";
+}
+
+std::string readableText(std::string_view column, const Cell& cell) {
+    const auto* integer = std::get_if<std::int64_t>(&cell);
+    const auto* real = std::get_if<double>(&cell);
+    if (integer != nullptr && column.find("bytes") != std::string_view::npos && *integer >= 0) {
+        return formatBytes(*integer);
+    }
+    if (real == nullptr) {
+        return toString(cell);
+    }
+    if (column == "occupancy") {
+        return fmt::format("{:.0f}%", 100 * *real);
+    }
+    return column.ends_with("_us") ? formatTime(*real) : fmt::format("{:.3g}", *real);
+}
+
+std::string columnTitle(std::string_view column) {
+    for (const std::string_view suffix : {"_us", "_bytes", "_name"}) {
+        column.remove_suffix(column.ends_with(suffix) ? suffix.size() : 0);
+    }
+    return column == "num_regs" ? "registers" : replaceAll(std::string(column), "_", " ");
+}
+
+} // namespace fusebench

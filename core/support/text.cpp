@@ -1,0 +1,213 @@
+#include "core/support/text.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <ctime>
+#include <fmt/format.h>
+
+namespace fusebench {
+namespace {
+
+void appendUtf8(std::string& text, std::uint32_t code) {
+    if (code < 0x80) {
+        text += static_cast<char>(code);
+        return;
+    }
+    const int following = code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3);
+    text += static_cast<char>((0xff80U >> following) | (code >> (6 * following)));
+    for (int i = following - 1; i >= 0; --i) {
+        text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
+    }
+}
+
+std::string fromUtf16(std::string_view bytes, bool bigEndian) {
+    const auto unitAt = [&](size_t at) -> std::uint32_t {
+        const auto first = static_cast<unsigned char>(bytes[at]);
+        const auto second = static_cast<unsigned char>(bytes[at + 1]);
+        return bigEndian ? first << 8 | second : second << 8 | first;
+    };
+    std::string text;
+    for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
+        std::uint32_t code = unitAt(at);
+        if ((code & 0xfc00) == 0xd800 && at + 3 < bytes.size() && (unitAt(at + 2) & 0xfc00) == 0xdc00) {
+            at += 2;
+            code = 0x10000 + ((code & 0x3ff) << 10) + (unitAt(at) & 0x3ff);
+        } else if ((code & 0xf800) == 0xd800) {
+            code = 0xfffd;
+        }
+        appendUtf8(text, code);
+    }
+    return text;
+}
+
+/// The length of the UTF-8 character that starts the text, or 0 if it is malformed.
+size_t characterLength(std::string_view text) {
+    const auto lead = static_cast<unsigned char>(text[0]);
+    if (lead < 0x80) {
+        return 1;
+    }
+    const size_t length = lead >= 0xf0 ? 4 : (lead >= 0xe0 ? 3 : 2);
+    if (lead < 0xc2 || lead > 0xf4 || text.size() < length) {
+        return 0;
+    }
+    std::uint32_t code = lead & (0x7fU >> length);
+    for (size_t i = 1; i < length; ++i) {
+        if ((text[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+    return overlong || (code >= 0xd800 && code < 0xe000) || code > 0x10ffff ? 0 : length;
+}
+
+template <class Number> std::optional<Number> parseNumber(std::string_view text) {
+    Number value{};
+    const char* begin = std::to_address(text.begin());
+    const char* end = std::to_address(text.end());
+    const auto result = std::from_chars(begin, end, value);
+    if (text.empty() || result.ec != std::errc() || result.ptr != end) {
+        return std::nullopt;
+    }
+    return value;
+}
+
+} // namespace
+
+std::string toValidUtf8(std::string_view bytes) {
+    std::string text;
+    text.reserve(bytes.size());
+    while (!bytes.empty()) {
+        const size_t length = characterLength(bytes);
+        if (length == 0) {
+            appendUtf8(text, static_cast<unsigned char>(bytes[0]));
+        } else {
+            text += bytes.substr(0, length);
+        }
+        bytes.remove_prefix(std::max<size_t>(length, 1));
+    }
+    return text;
+}
+
+std::optional<std::string> decodeText(std::string_view bytes) {
+    std::string raw;
+    if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
+        raw = fromUtf16(bytes.substr(2), bytes[0] == '\xfe');
+    } else {
+        raw = toValidUtf8(bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0));
+    }
+    std::string text;
+    text.reserve(raw.size());
+    for (size_t at = 0; at < raw.size(); ++at) {
+        const char c = raw[at];
+        if (c >= 0 && c < '\a') {
+            return std::nullopt;
+        }
+        if (c == '\x1b' && raw[at + 1] == '[') {
+            at = std::min(raw.find_first_not_of("0123456789;", at + 2), raw.size());
+        } else if (c != '\r') {
+            text += c;
+        } else if (raw[at + 1] != '\n') {
+            text += '\n';
+        }
+    }
+    return text;
+}
+
+std::string singleLine(std::string_view text) {
+    std::string line = toValidUtf8(trim(text));
+    for (char& c : line) {
+        if (static_cast<unsigned char>(c) < ' ') {
+            c = ' ';
+        }
+    }
+    return line;
+}
+
+std::string_view trim(std::string_view text) {
+    const size_t first = text.find_first_not_of(" \t\r\n");
+    if (first == std::string_view::npos) {
+        return {};
+    }
+    return text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+        parts.push_back(text.substr(0, end));
+        text.remove_prefix(end + 1);
+    }
+    parts.push_back(text);
+    return parts;
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+    return fmt::format("{}", fmt::join(parts, separator));
+}
+
+std::string replaceAll(std::string text, std::string_view from, std::string_view to) {
+    for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+        text.replace(at, from.size(), to);
+    }
+    return text;
+}
+
+std::optional<std::int64_t> parseInteger(std::string_view text) {
+    return parseNumber<std::int64_t>(text);
+}
+
+std::optional<double> parseReal(std::string_view text) {
+    return parseNumber<double>(text);
+}
+
+std::optional<double> parseDuration(std::string_view text) {
+    constexpr std::array<std::pair<std::string_view, double>, 6> units{
+        {{"ms", 0.001}, {"s", 1}, {"min", 60}, {"m", 60}, {"h", 3600}, {"", 1}}};
+    constexpr double longestSeconds = 1e9;
+    const auto* unit = std::find_if(units.begin(), units.end(),
+                                    [&](const auto& each) { return text.ends_with(each.first); });
+    const double seconds =
+        parseReal(text.substr(0, text.size() - unit->first.size())).value_or(-1) * unit->second;
+    return seconds >= 0 && seconds <= longestSeconds ? std::optional(seconds) : std::nullopt;
+}
+
+std::string formatList(std::span<const std::int64_t> values) {
+    return fmt::format("[{}]", fmt::join(values, ", "));
+}
+
+std::string formatBytes(std::int64_t bytes) {
+    constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
+    if (bytes < 1024) {
+        return fmt::format("{} B", bytes);
+    }
+    double amount = static_cast<double>(bytes) / 1024;
+    size_t unit = 0;
+    for (; amount >= 1024 && unit + 1 < units.size(); ++unit) {
+        amount /= 1024;
+    }
+    return fmt::format("{:.{}f} {}", amount, amount < 100 ? 1 : 0, units[unit]);
+}
+
+std::string formatTime(double microseconds) {
+    if (microseconds >= 10000) {
+        return fmt::format("{:.2f} ms", microseconds / 1000);
+    }
+    return fmt::format("{:.{}f} µs", microseconds, microseconds < 100 ? 2 : 1);
+}
+
+std::string counted(std::int64_t number, std::string_view noun) {
+    const char* plural = noun.ends_with("ch") ? "es" : "s";
+    return fmt::format("{} {}{}", number, noun, number == 1 ? "" : plural);
+}
+
+std::string timestamp() {
+    const std::time_t now = std::time(nullptr);
+    std::tm utc{};
+    gmtime_r(&now, &utc);
+    std::array<char, 32> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &utc)};
+}
+
+} // namespace fusebench

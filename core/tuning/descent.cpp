@@ -1,0 +1,132 @@
+#include "core/tuning/descent.h"
+
+#include <map>
+
+namespace fusebench {
+namespace {
+
+constexpr double mustBeBelow = 0.999;
+
+/// The values within `radius` steps, upwards first.
+std::vector<std::int64_t> neighbourValues(const Field& field, std::int64_t value, int radius) {
+    const bool doubles = field.scale == Field::Scale::PowerOfTwo;
+    const std::int64_t reach =
+        field.scale == Field::Scale::Categorical ? field.maximum - field.minimum : radius;
+    std::vector<std::int64_t> values;
+    for (const bool upwards : {true, false}) {
+        std::int64_t next = value;
+        for (std::int64_t step = 0; step < reach; ++step) {
+            next = doubles ? (upwards ? next * 2 : next / 2) : next + (upwards ? 1 : -1);
+            if (next < field.minimum || next > field.maximum) {
+                break;
+            }
+            values.push_back(next);
+        }
+    }
+    return values;
+}
+
+class Descent {
+public:
+    Descent(const Space& space, Evaluator& evaluator) : space_(space), evaluator_(evaluator) {}
+
+    DescentResult run(const std::vector<Config>& starts, const DescentOptions& options) {
+        result_.best = starts.at(0);
+        prefetch(starts);
+        prefetchNeighbours(0);
+        result_.cost = costs_[starts[0]] = evaluator_.evaluate(starts[0]);
+        for (const Config& start : starts) {
+            tryConfig(start, 1);
+        }
+        while (sweep() || (options.allDirections && tryAllDirections(options.radius))) {
+        }
+        return result_;
+    }
+
+private:
+    void prefetch(std::vector<Config> configs) {
+        std::erase_if(
+            configs, [&](const Config& config) { return costs_.contains(config) || !space_.allows(config); });
+        if (!configs.empty() && result_.complete) {
+            evaluator_.prefetch(configs);
+        }
+    }
+
+    /// All neighbours of the best config, in the order in which a sweep from that field meets them.
+    void prefetchNeighbours(size_t firstField) {
+        std::vector<Config> configs;
+        for (size_t i = 0; i < space_.fields.size(); ++i) {
+            const Field& field = space_.fields[(firstField + i) % space_.fields.size()];
+            for (const std::int64_t value : neighbourValues(field, result_.best[field.name], 1)) {
+                configs.push_back(result_.best.with(field.name, value));
+            }
+        }
+        prefetch(configs);
+    }
+
+    /// Moves to the config if it costs less than `factor` times the best.
+    bool tryConfig(const Config& config, double factor) {
+        if (!costs_.contains(config)) {
+            if (!space_.allows(config)) {
+                return false;
+            }
+            result_.complete = result_.complete && !evaluator_.shouldStop();
+            if (!result_.complete) {
+                return false;
+            }
+            costs_[config] = evaluator_.evaluate(config);
+        }
+        const auto cost = costs_[config];
+        if (!cost || (result_.cost && *cost >= *result_.cost * factor)) {
+            return false;
+        }
+        result_.best = config;
+        result_.cost = cost;
+        return true;
+    }
+
+    bool sweep() {
+        bool improved = false;
+        for (size_t i = 0; i < space_.fields.size(); ++i) {
+            const Field& field = space_.fields[i];
+            prefetchNeighbours(i);
+            // Both directions start from the value that the field had on entry.
+            for (const std::int64_t value : neighbourValues(field, result_.best[field.name], 1)) {
+                improved = tryConfig(result_.best.with(field.name, value), mustBeBelow) || improved;
+            }
+        }
+        return improved;
+    }
+
+    bool tryAllDirections(int radius) {
+        std::vector<Config> configs{result_.best};
+        for (const Field& field : space_.fields) {
+            const std::vector<Config> soFar = configs;
+            for (const std::int64_t value : neighbourValues(field, result_.best[field.name], radius)) {
+                for (const Config& config : soFar) {
+                    configs.push_back(config.with(field.name, value));
+                }
+            }
+        }
+        prefetch(configs);
+        bool improved = false;
+        for (const Config& config : configs) {
+            improved = tryConfig(config, mustBeBelow) || improved;
+        }
+        return improved;
+    }
+
+    const Space& space_;
+    Evaluator& evaluator_;
+    std::map<Config, std::optional<double>> costs_;
+    DescentResult result_;
+};
+
+} // namespace
+
+DescentResult descend(const Space& space, const std::vector<Config>& starts, Evaluator& evaluator,
+                      const DescentOptions& options) {
+    return Descent(space, evaluator).run(starts, options);
+}
+
+} // namespace fusebench

@@ -1,0 +1,35 @@
+// Coordinate descent, by Inductor's rules, as a pure function over an Evaluator.
+#pragma once
+
+#include "core/plan/config.h"
+
+namespace fusebench {
+
+class Evaluator {
+public:
+    virtual ~Evaluator() = default;
+    /// The config's cost, or nothing if it failed. No config is asked for twice in one search.
+    virtual std::optional<double> evaluate(const Config& config) = 0;
+    /// These may be asked for soon, likeliest first.
+    virtual void prefetch(const std::vector<Config>& /*configs*/) {}
+    virtual bool shouldStop() const { return false; }
+};
+
+struct DescentOptions {
+    /// When a sweep stalls, try every combination of values within `radius` steps.
+    bool allDirections = false;
+    int radius = 1;
+};
+
+struct DescentResult {
+    Config best;
+    std::optional<double> cost; ///< Nothing if every config failed.
+    bool complete = true;       ///< False if the evaluator asked to stop.
+};
+
+/// Starts from the cheapest of `starts`; the first is evaluated whatever happens. Changes one field
+/// at a time, moves as soon as a neighbour is more than 0.1% cheaper, and sweeps until none is.
+DescentResult descend(const Space& space, const std::vector<Config>& starts, Evaluator& evaluator,
+                      const DescentOptions& options = {});
+
+} // namespace fusebench

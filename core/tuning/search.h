@@ -1,0 +1,34 @@
+// Tunes one kernel on one device: the descent over real measurements, then the final re-timing.
+#pragma once
+
+#include "core/tuning/bench.h"
+#include "core/tuning/descent.h"
+
+#include <chrono>
+
+namespace fusebench {
+
+struct SearchOptions {
+    DescentOptions descent;
+    bool maxAutotune = false; ///< Start from the best of several configs.
+    CachePolicy cache = CachePolicy::Cold;
+    std::optional<std::chrono::steady_clock::time_point> deadline;
+
+    bool isPastDeadline() const { return deadline && std::chrono::steady_clock::now() > *deadline; }
+};
+
+/// What was measured before, under the same setup.
+struct KnownResults {
+    std::vector<Trial> trials; ///< Oldest first.
+    std::optional<Outcome> outcome;
+};
+
+/// Gets each trial that the search uses, as it happens. A known one keeps its id; a new one has none yet.
+using TrialSink = std::function<void(const Trial&)>;
+
+/// Measures nothing that is known. When the job is stopped or the deadline passes, the search ends
+/// and the best so far still get their final timing. Throws Stopped if there was no trial by then.
+Outcome searchKernel(const Tunable& kernel, Bench& bench, const SearchOptions& options,
+                     const KnownResults& known, const TrialSink& sink, const Job& job);
+
+} // namespace fusebench

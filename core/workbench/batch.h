@@ -1,0 +1,60 @@
+// The graphs that one request works on. Reading and compiling come first and storing last, so that
+// bad input leaves the database as it was.
+#pragma once
+
+#include "core/compiler/compile.h"
+#include "core/support/job.h"
+#include "core/workbench/catalog.h"
+
+namespace fusebench {
+
+struct Subject {
+    GraphRecord record;
+    Graph graph;
+    std::optional<PlanInputs> earlierInputs; ///< Of its current native plan.
+    Compilation compilation;                 ///< Empty until the batch is compiled.
+    RowId planId = 0;
+    bool changed = false; ///< Whether storing it added anything about the graph.
+
+    std::string title() const { return record.title(); }
+};
+
+class Batch {
+public:
+    /// Reads the request's paths or, with none, its run. Throws InputError if that gives no graph.
+    Batch(Request request, const Job& job);
+
+    enum class Inputs : std::uint8_t {
+        AsGiven,   ///< Settings that the request lacks have their defaults.
+        OrEarlier, ///< With no settings in the request, those of the current plan.
+    };
+
+    /// Makes each graph's native plan. Among several graphs, one that cannot be compiled is left
+    /// out with a warning.
+    void compile(Inputs inputs);
+
+    /// The positions of the subject's kernels that the request names.
+    std::vector<int> wantedKernels(const Subject& subject) const;
+
+    /// Stores the graphs and any plans in one transaction. The database is open for writing from then on.
+    void store();
+
+    const std::vector<Subject>& subjects() const { return subjects_; }
+    Database& database() const { return *database_; }
+    /// How many graphs compile() left out.
+    int leftOut() const { return leftOut_; }
+    std::vector<PlanReport> reports() const;
+
+private:
+    void readPaths();
+    void readRun();
+    void checkNames() const;
+
+    Request request_;
+    const Job& job_;
+    std::unique_ptr<Database> database_;
+    std::vector<Subject> subjects_;
+    int leftOut_ = 0;
+};
+
+} // namespace fusebench

@@ -1,0 +1,34 @@
+// The use cases that need no device: import and compile.
+#pragma once
+
+#include "core/support/job.h"
+#include "core/workbench/catalog.h"
+
+namespace fusebench {
+
+/// What a use case stored, and what part of it failed.
+struct Report {
+    std::vector<PlanReport> plans;
+    std::vector<std::string> failures;
+};
+
+struct ImportReport : Report {
+    int changed = 0; ///< The graphs that were new, or gained their layouts.
+};
+
+ImportReport importPaths(const Request& request, const Job& job);
+
+struct CompileOptions {
+    /// Also builds each kernel's starting config for this architecture, for registers and spills.
+    std::optional<std::string> arch;
+    bool build = true; ///< False builds nothing, even with an architecture.
+    /// Writes each kernel's source into this folder: for `arch`, or else for the CPU.
+    std::optional<Path> sourceFolder;
+};
+
+Report compilePlans(const Request& request, const CompileOptions& options, const Job& job);
+
+/// "aten.mm.default (12), aten.index.Tensor": the ops that stay library calls. Empty if there is none.
+std::string describeLibraryCalls(const Plan& plan);
+
+} // namespace fusebench

@@ -1,0 +1,16 @@
+// From the names that users give to devices.
+#pragma once
+
+#include "core/tuning/worker.h"
+
+namespace fusebench {
+
+/// A name is "cpu", "cuda:N", "cuda" for the first GPU, a GPU's UUID or a unique start of one, or
+/// "auto" for the first GPU if there is one and the CPU otherwise. No name means "auto".
+/// Throws InputError for one that is unknown or absent.
+std::vector<DeviceInfo> findDevices(const std::vector<std::string>& names);
+
+/// The same, among the devices of a list.
+std::vector<DeviceInfo> findDevices(const std::vector<std::string>& names, const ListReply& present);
+
+} // namespace fusebench

@@ -1,0 +1,35 @@
+// What a command, or an action in the window, works on.
+#pragma once
+
+#include "core/plan/plan.h"
+#include "core/support/files.h"
+
+namespace fusebench {
+
+struct Request {
+    Path database;
+    /// Imported if they are new. With none, the work is on what the run holds.
+    std::vector<Path> paths;
+    std::optional<std::string> modelName; ///< For the paths, in place of their folders' names.
+    std::optional<std::string> run;       ///< By default, the latest.
+
+    // Each narrows the work to the names that it lists, which may have shell wildcards.
+    std::vector<std::string> models;
+    std::vector<std::string> graphs; ///< A phase, such as "backward", counts as a name.
+    std::vector<std::string> kernels;
+    std::optional<Origin> origin;
+
+    PlanInputs inputs;
+};
+
+/// True if there are no patterns. A name always matches itself, whatever characters it has.
+bool matchesAny(const std::vector<std::string>& patterns, const std::string& name);
+
+/// The pattern that matches this name and no other.
+std::string literalPattern(const std::string& name);
+
+/// Throws InputError: no `noun` matches the patterns, and these are the names that there are.
+[[noreturn]] void throwNoMatch(std::string_view noun, const std::vector<std::string>& patterns,
+                               const std::vector<std::string>& names);
+
+} // namespace fusebench

@@ -1,0 +1,167 @@
+#include "core/workbench/running.h"
+
+#include "core/compiler/executable.h"
+#include "core/support/text.h"
+#include "core/tuning/statistics.h"
+#include "core/workbench/devices.h"
+
+#include <fmt/core.h>
+
+namespace fusebench {
+namespace {
+
+/// The latest winner under this setup or, failing that, under another cache policy or timer.
+std::optional<Config> knownWinner(const Database& database, const std::string& identity, const Setup& setup) {
+    std::optional<Config> exact;
+    std::optional<Config> near;
+    for (const auto& [other, outcome] : listOutcomes(database, {.identity = identity})) {
+        if (other.deviceModel == setup.deviceModel && other.toolchain == setup.toolchain &&
+            other.generator == setup.generator) {
+            (other == setup ? exact : near) = outcome.best;
+        }
+    }
+    return exact ? exact : near;
+}
+
+/// One subject's plan, ready for one device.
+class Runner {
+public:
+    Runner(const Database& database, const Subject& subject, Bench& bench, Setup setup, const Job& job)
+        : subject_(subject), bench_(bench), job_(job),
+          measured_{std::move(setup), {.device = bench.device().name}},
+          executable_(subject.compilation, bench.device().target, chooseConfigs(database)) {}
+
+    const Executable& executable() const { return executable_; }
+    const Measured<Execution>& measured() const { return measured_; }
+
+    /// Returns each argument's memory afterwards, if asked to.
+    std::vector<std::string> run(const Workload& workload, bool returnMemory) {
+        job_.progress(fmt::format("Running {} on {}", subject_.title(), bench_.device().name));
+        if (workload.reference) {
+            bench_.pool().prefetch(bench_.device().target, *workload.reference, BuildPool::Urgency::Soon);
+        }
+        const BuiltRoutine built = bench_.pool().build(bench_.device().target, executable_.routine(), job_);
+        if (!built.routine) {
+            throw WorkError("a kernel does not compile: " + built.error);
+        }
+        const Sampling sampling =
+            workload.reference ? Sampling{measured_.setup.cache, 3, 101, 1.0, std::nullopt} : Sampling();
+        MeasureReply reply = bench_.measure(workload, {*built.routine}, sampling, job_, returnMemory);
+        if (reply.status != TrialStatus::Ok) {
+            throw WorkError(fmt::format("the run failed ({}): {}", nameOf(reply.status), reply.message));
+        }
+        CandidateReport& report = reply.reports.at(0);
+        indexOutOfRange_ = report.indexOutOfRange;
+        Execution& execution = measured_.result;
+        execution.comparisons = report.comparisons;
+        execution.timing =
+            report.samplesUs.empty() ? std::nullopt : std::optional(summarize(report.samplesUs));
+        execution.peakBytes = report.peakBytes;
+        execution.measuredAt = timestamp();
+        return std::move(report.memory);
+    }
+
+    bool indexOutOfRange() const { return indexOutOfRange_; }
+
+private:
+    std::vector<Config> chooseConfigs(const Database& database) {
+        std::vector<Config> configs;
+        for (const Kernel& kernel : subject_.compilation.plan.kernels) {
+            const auto winner = knownWinner(database, kernel.identity, measured_.setup);
+            configs.push_back(
+                winner ? *winner
+                       : defaultConfig(subject_.compilation, count(configs), bench_.device().target));
+            measured_.result.configs += fmt::format("{}: {}\n", kernel.name, configs.back().toString());
+        }
+        return configs;
+    }
+
+    const Subject& subject_;
+    Bench& bench_;
+    const Job& job_;
+    Measured<Execution> measured_;
+    Executable executable_;
+    bool indexOutOfRange_ = false;
+};
+
+Measured<Execution> runOne(const Batch& batch, const Subject& subject, Bench& bench,
+                           const RunOptions& options, const Job& job) {
+    Runner runner(batch.database(), subject, bench, bench.setup(generatorVersion(), options.cache, job), job);
+    const std::string file = options.inputs.value_or("").string();
+    const Workload workload =
+        options.inputs
+            ? runner.executable().workloadWith(readSafetensors(readFile(*options.inputs), file), file)
+            : runner.executable().seededWorkload(options.seed);
+    const auto memory = runner.run(workload, options.outputs.has_value());
+    if (runner.indexOutOfRange() && options.inputs) {
+        throw InputError(file, 0, "an index is out of range for the dimension that it indexes");
+    }
+    if (options.outputs && !anyWrong(runner.measured().result.comparisons)) {
+        writeFile(*options.outputs, writeSafetensors(runner.executable().results(memory)));
+    }
+    return runner.measured();
+}
+
+} // namespace
+
+std::optional<std::string> complaintAbout(const Subject& subject, const Execution& execution) {
+    return anyWrong(execution.comparisons)
+               ? std::optional(subject.title() + " is wrong: " + describeWrong(execution.comparisons))
+               : std::nullopt;
+}
+
+Report runPlans(const Request& request, const RunOptions& options, const Job& job) {
+    BuildPool pool;
+    Bench bench(findDevices({options.device}).at(0), pool);
+    Batch batch(request, job);
+    if ((options.inputs || options.outputs) && batch.subjects().size() > 1) {
+        throw InputError(fmt::format(
+            "--inputs and --outputs are for one graph, and there are {}; choose with --model and --graph",
+            batch.subjects().size()));
+    }
+    batch.compile(Batch::Inputs::OrEarlier);
+    Report report;
+    std::map<size_t, Measured<Execution>> executions;
+    for (size_t i = 0; i < batch.subjects().size(); ++i) {
+        const Subject& subject = batch.subjects()[i];
+        try {
+            if (const auto complaint = complaintAbout(
+                    subject, (executions[i] = runOne(batch, subject, bench, options, job)).result)) {
+                report.failures.push_back(*complaint);
+            }
+        } catch (const WorkError& error) {
+            report.failures.push_back(subject.title() + ": " + error.what());
+        }
+    }
+    batch.store();
+    for (const auto& [i, execution] : executions) {
+        saveExecution(batch.database(), batch.subjects()[i].planId, execution);
+    }
+    if (batch.leftOut() > 0) {
+        report.failures.push_back(counted(batch.leftOut(), "graph") + " could not be compiled");
+    }
+    auto reports = batch.reports();
+    for (const auto& [i, execution] : executions) {
+        report.plans.push_back(std::move(reports[i]));
+        report.plans.back().executions = {execution};
+    }
+    return report;
+}
+
+Measured<Execution> checkWholePlan(Database& database, const Subject& subject, Bench& bench,
+                                   const Setup& setup, bool again, const Job& job) {
+    Runner runner(database, subject, bench, setup, job);
+    const auto earlier = listExecutions(database, subject.planId);
+    const auto same = std::find_if(earlier.rbegin(), earlier.rend(), [&](const Measured<Execution>& other) {
+        return other.setup == setup && other.result.configs == runner.measured().result.configs &&
+               other.result.timing;
+    });
+    if (!again && same != earlier.rend()) {
+        return *same;
+    }
+    runner.run(runner.executable().seededWorkload(0), false);
+    saveExecution(database, subject.planId, runner.measured());
+    return runner.measured();
+}
+
+} // namespace fusebench

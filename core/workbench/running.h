@@ -1,0 +1,31 @@
+// Runs whole native plans, with the best configs that are known for the device.
+#pragma once
+
+#include "core/tuning/bench.h"
+#include "core/workbench/batch.h"
+#include "core/workbench/compiling.h"
+
+namespace fusebench {
+
+struct RunOptions {
+    std::string device = "auto";
+    CachePolicy cache = CachePolicy::Cold;
+    /// Safetensors, keyed by placeholder name. Without them, the plan runs on seeded data, is checked
+    /// against the fp64 reference, and is timed.
+    std::optional<Path> inputs;
+    std::optional<Path> outputs;
+    std::uint64_t seed = 0;
+};
+
+/// Each report's last execution is this one. A plan that cannot run, or is wrong, is among the failures.
+Report runPlans(const Request& request, const RunOptions& options, const Job& job);
+
+/// Checks and times a stored subject's whole plan, unless that has been done with the same configs
+/// and `again` is false.
+Measured<Execution> checkWholePlan(Database& database, const Subject& subject, Bench& bench,
+                                   const Setup& setup, bool again, const Job& job);
+
+/// What is wrong with the outputs, if anything is.
+std::optional<std::string> complaintAbout(const Subject& subject, const Execution& execution);
+
+} // namespace fusebench

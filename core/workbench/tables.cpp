@@ -1,0 +1,228 @@
+#include "core/workbench/tables.h"
+
+#include "core/plan/memory.h"
+#include "core/support/containers.h"
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+
+namespace fusebench {
+namespace {
+
+using Row = std::vector<Cell>;
+using Rows = std::vector<Row>;
+using Patterns = std::vector<std::string>;
+
+template <class Value> Cell cell(const Value& value) {
+    if constexpr (NamedEnum<Value>) {
+        return cell(nameOf(value));
+    } else if constexpr (std::is_same_v<Value, Config>) {
+        return value.toString();
+    } else if constexpr (std::is_same_v<Value, std::string>) {
+        return value.empty() ? Cell() : Cell(value);
+    } else if constexpr (std::is_integral_v<Value>) {
+        return static_cast<int64_t>(value);
+    } else if constexpr (std::is_floating_point_v<Value>) {
+        return value;
+    } else {
+        return value ? cell(*value) : Cell();
+    }
+}
+
+template <class... Values> Row row(const Values&... values) {
+    return {cell(values)...};
+}
+
+Row operator+(Row a, const Row& b) {
+    append(a, b);
+    return a;
+}
+
+Row timingCells(const std::optional<Timing>& timing) {
+    return timing ? row(timing->medianUs, timing->lowUs, timing->highUs) : Row(3);
+}
+
+Row setupCells(const Setup& setup) {
+    return row(setup.deviceModel, setup.timer, setup.cache, setup.toolchain, setup.generator);
+}
+
+Rows graphRows(const PlanReport& report, const Patterns& /*kernels*/) {
+    const Plan& plan = report.plan;
+    return {row(report.graph.phase, report.graph.ops) +
+            (report.hasPlan() ? row(plan.kernelLaunches(), plan.libraryCalls(), peakBytes(plan),
+                                    plan.kernels.size(), plan.inputs.toString())
+                              : Row(5))};
+}
+
+Rows kernelRows(const PlanReport& report, const Patterns& kernels) {
+    Rows rows;
+    for (int i = 0; i < count(report.kernels); ++i) {
+        const Kernel& kernel = report.plan.kernels[i];
+        const KernelReport& results = report.kernels[i];
+        if (!matchesAny(kernels, kernel.name)) {
+            continue;
+        }
+        const Resources r = results.resources();
+        const Trial* best = results.bestTrial();
+        Row outcome(11);
+        if (const auto& measured = results.outcome) {
+            const Outcome& o = measured->result;
+            outcome = row(o.start, o.best, o.verdict, o.complete, results.trials.size(), o.device) +
+                      setupCells(measured->setup);
+        }
+        rows.push_back(row(kernel.name, kernel.kind, kernel.shape,
+                           kernel.launchesPerStep * report.plan.stepsOf(i), report.plan.stepsOf(i),
+                           kernel.bytesMoved, r.registers, r.spillStoreBytes, r.spillLoadBytes, r.stackBytes,
+                           r.sharedBytes, results.resourcesOf()) +
+                       (best != nullptr ? row(best->occupancy) : Row(1)) + timingCells(results.baseline()) +
+                       timingCells(results.best()) + outcome + row(kernel.identity));
+    }
+    return rows;
+}
+
+Rows trialRows(const PlanReport& report, const Patterns& kernels) {
+    Rows rows;
+    for (size_t i = 0; i < report.kernels.size(); ++i) {
+        const std::string& name = report.plan.kernels[i].name;
+        for (const auto& [setup, t] :
+             matchesAny(kernels, name) ? report.kernels[i].trials : std::vector<Measured<Trial>>()) {
+            const Resources& r = t.resources;
+            rows.push_back(row(name, t.device, t.config, t.status) + timingCells(t.timing) +
+                           row(t.samplesUs.size(), r.registers, r.spillStoreBytes, r.spillLoadBytes,
+                               r.stackBytes, r.sharedBytes, t.occupancy, t.peakBytes, t.message) +
+                           setupCells(setup) + row(t.deviceUuid, t.measuredAt, t.id));
+        }
+    }
+    return rows;
+}
+
+Rows decisionRows(const PlanReport& report, const Patterns& /*kernels*/) {
+    Rows rows;
+    for (const Decision& d : report.plan.decisions) {
+        rows.push_back(
+            row(d.kind, d.first, d.second, d.verdict, d.basis, d.reason, d.rule, d.bytesSaved, d.round));
+    }
+    return rows;
+}
+
+Rows memoryRows(const PlanReport& report, const Patterns& /*kernels*/) {
+    const auto live = liveBytes(report.plan);
+    Rows rows;
+    for (size_t step = 0; step < live.size(); ++step) {
+        rows.push_back(row(step, report.plan.steps[step].name, live[step]));
+    }
+    return rows;
+}
+
+Rows executionRows(const PlanReport& report, const Patterns& /*kernels*/) {
+    Rows rows;
+    for (const auto& [setup, execution] : report.executions) {
+        const Comparison total = combine(execution.comparisons);
+        rows.push_back(row(execution.device) + timingCells(execution.timing) + row(execution.peakBytes) +
+                       (execution.comparisons.empty() ? Row(4)
+                                                      : row(total.elements - total.unbounded, total.wrong,
+                                                            total.unbounded, total.largestError)) +
+                       setupCells(setup) + row(execution.measuredAt));
+    }
+    return rows;
+}
+
+struct Definition {
+    const char* name;
+    const char* columns;
+    Rows (*rows)(const PlanReport&, const Patterns&);
+};
+
+constexpr std::array definitions{
+    Definition{"graphs", "phase nodes kernel_launches library_calls peak_bytes kernels settings", graphRows},
+    Definition{"kernels",
+               "kernel_name kind shape launches steps bytes_moved num_regs spill_store_bytes "
+               "spill_load_bytes stack_bytes shared_bytes "
+               "resources_of occupancy baseline_us baseline_low_us baseline_high_us best_us best_low_us "
+               "best_high_us baseline_config "
+               "best_config verdict search_complete trials device device_model timer cache toolchain "
+               "generator identity",
+               kernelRows},
+    Definition{"trials",
+               "kernel_name device config status time_us low_us high_us samples num_regs spill_store_bytes "
+               "spill_load_bytes stack_bytes "
+               "shared_bytes occupancy peak_bytes message device_model timer cache toolchain generator "
+               "device_uuid measured_at trial",
+               trialRows},
+    Definition{"decisions", "kind first second verdict class reason rule estimated_bytes_saved round",
+               decisionRows},
+    Definition{"memory", "step name live_bytes", memoryRows},
+    Definition{"executions",
+               "device time_us low_us high_us allocated_peak_bytes checked_elements wrong_elements "
+               "unchecked_elements largest_error "
+               "device_model timer cache toolchain generator measured_at",
+               executionRows},
+};
+
+Table withColumns(const std::string& names) {
+    const auto columns = split(names, ' ');
+    return {{columns.begin(), columns.end()}, {}};
+}
+
+} // namespace
+
+std::vector<std::string> tableNames() {
+    std::vector<std::string> names(definitions.size());
+    std::transform(definitions.begin(), definitions.end(), names.begin(),
+                   [](const Definition& each) { return each.name; });
+    return names;
+}
+
+Table makeTable(std::string_view name, const std::vector<PlanReport>& reports,
+                const std::vector<std::string>& kernels) {
+    const auto* definition = std::find_if(definitions.begin(), definitions.end(),
+                                          [&](const Definition& each) { return each.name == name; });
+    if (definition == definitions.end()) {
+        throwNoMatch("table", {std::string(name)}, tableNames());
+    }
+    Table table = withColumns(
+        fmt::format("model_name graph origin {} run torch_version gpu plan", definition->columns));
+    for (const PlanReport& report : reports) {
+        const GraphRecord& graph = report.graph;
+        for (const Row& cells : definition->rows(report, kernels)) {
+            table.rows.push_back(row(graph.model, graph.name) +
+                                 (report.hasPlan() ? row(report.plan.origin) : Row(1)) + cells +
+                                 row(graph.run.label, graph.torchVersion, graph.captureGpu) +
+                                 (report.hasPlan() ? row(report.record.id) : Row(1)));
+            require(table.rows.back().size() == table.columns.size(), "a row does not fit its table");
+        }
+    }
+    return table;
+}
+
+Table runsTable(const Database& database) {
+    Table table = withColumns("run created_at torch_version gpu models graphs trials");
+    for (const RunRecord& run : listRuns(database)) {
+        const auto graphs = listGraphs(database, run);
+        std::vector<std::string> models;
+        std::vector<std::string> versions;
+        std::vector<std::string> gpus;
+        for (const GraphRecord& graph : graphs) {
+            addOnce(models, graph.model);
+            addOnce(versions, graph.torchVersion.value_or(""));
+            addOnce(gpus, graph.captureGpu.value_or(""));
+        }
+        std::erase(versions, "");
+        std::erase(gpus, "");
+        table.rows.push_back(row(run.label, run.createdAt, join(versions, ", "), join(gpus, ", "),
+                                 models.size(), graphs.size(), countTrials(database, run.id)));
+    }
+    return table;
+}
+
+Table devicesTable(const std::vector<DeviceInfo>& devices) {
+    Table table = withColumns("device model arch memory_bytes uuid toolchain");
+    for (const DeviceInfo& device : devices) {
+        const bool isCpu = device.target.isCpu();
+        table.rows.push_back(row(device.name, device.model, isCpu ? std::string() : device.target.arch,
+                                 device.memoryBytes, isCpu ? std::string() : device.uuid, device.toolchain));
+    }
+    return table;
+}
+
+} // namespace fusebench

@@ -1,0 +1,21 @@
+// The tables that `export` writes and the window shows. Their columns are a contract: add to
+// them, and rename none. docs/tables.md describes each.
+#pragma once
+
+#include "core/protocol/messages.h"
+#include "core/support/table.h"
+#include "core/workbench/catalog.h"
+
+namespace fusebench {
+
+std::vector<std::string> tableNames();
+
+/// `kernels` narrows the tables that have a row for a kernel or a trial (see Request). Throws
+/// InputError for an unknown name.
+Table makeTable(std::string_view name, const std::vector<PlanReport>& reports,
+                const std::vector<std::string>& kernels = {});
+
+Table runsTable(const Database& database);
+Table devicesTable(const std::vector<DeviceInfo>& devices);
+
+} // namespace fusebench

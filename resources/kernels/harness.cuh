@@ -1,0 +1,65 @@
+// The worker's own kernels: they make inputs and compare outputs where the data lies.
+// The two structs are mirrored in core/device/harness.cpp.
+namespace fb {
+
+struct Task {
+    i64 count;
+    u64 seed;
+    double low, high; // Equal bounds ask for a standard normal distribution.
+};
+
+struct Findings {
+    i64 wrong, unbounded, firstWrong;
+    double largestError;
+};
+
+// A counter-based generator: element i depends only on the seed, so every device makes the same data.
+FB_FUNCTION u64 scramble(u64 x) {
+    for (int round = 0; round < 3; ++round) {
+        x = (x ^ x >> 31) * 0x9e3779b97f4a7c15ULL + 0x632be59bd9b4e019ULL;
+    }
+    return x ^ x >> 32;
+}
+
+template <class T> FB_FUNCTION void fill(const Task* task, T* data) {
+    const u64 stream = scramble(task->seed);
+    FB_FOR_EACH(i, task->count) {
+        const u64 bits = scramble(stream + i);
+        const double uniform = double(bits >> 11) * 0x1p-53;
+        double value = task->low + uniform * (task->high - task->low);
+        if (task->low == task->high) { // Box and Muller.
+            const float angle = float(scramble(bits) >> 40) * 0x1p-24f * 6.2831853f;
+            value = sqrt(-2 * log(float(1 - uniform))) * cos(angle) * (1 + uniform * 0x1p-24);
+        }
+        store(data + i, cast<T>(isReal<InRegister<T>> ? value : fmin(floor(value), task->high - 1)));
+    }
+}
+
+template <class T>
+FB_FUNCTION void compare(const Task* task, const T* actual, const T* expected, const float* slacks, Findings* findings) {
+    Findings found{0, 0, -1, 0};
+    FB_FOR_EACH(i, task->count) {
+        const auto a = load(actual + i);
+        const auto b = load(expected + i);
+        // Two large integers can differ and yet be the same double.
+        const double error = a == b || isReal<InRegister<T>> ? gap(a, b) : fmax(gap(a, b), 1.0);
+        if (isInfinite(slacks[i]) || (isSame<T, bool> && slacks[i] > 0)) {
+            ++found.unbounded;
+        } else if (error > slacks[i]) {
+            found.firstWrong = found.wrong++ == 0 ? i : found.firstWrong;
+        }
+        found.largestError = isInfinite(error) ? found.largestError : fmax(found.largestError, error);
+    }
+    findings[threadNumber()] = found;
+}
+
+} // namespace fb
+
+// The worker declares `Element` before this file, and builds it once for each dtype that it meets.
+FB_KERNEL void fill(const fb::Task* task, Element* data) { fb::fill(task, data); }
+FB_KERNEL void compare(const fb::Task* task, const Element* actual, const Element* expected, const float* slacks,
+                       fb::Findings* findings) {
+    fb::compare(task, actual, expected, slacks, findings);
+}
+FB_EXPORT(fill)
+FB_EXPORT(compare)

@@ -1,0 +1,329 @@
+// Element types, scalar functions and the states of reductions. Every generated source starts with
+// this file. It builds with NVRTC and with a host compiler, and includes no header.
+#ifdef __CUDACC__
+#define FB_FUNCTION __device__ __forceinline__
+#define FB_KERNEL extern "C" __global__
+#define FB_MATH(name) ::name
+#else
+#define FB_FUNCTION inline
+#define FB_KERNEL static
+#define FB_MATH(name) __builtin_##name
+#endif
+
+namespace fb {
+
+using u8 = unsigned char;
+using i8 = signed char;
+using i16 = short;
+using u16 = unsigned short;
+using i32 = int;
+using u32 = unsigned;
+using i64 = long long;
+using u64 = unsigned long long;
+
+// 16-bit floats exist only in memory. In registers they are floats that have been rounded.
+struct f16 { u16 bits; };
+struct bf16 { u16 bits; };
+
+template <class T> struct Arithmetic { using Type = T; };
+template <> struct Arithmetic<f16> { using Type = float; };
+template <> struct Arithmetic<bf16> { using Type = float; };
+template <class T> using InRegister = typename Arithmetic<T>::Type;
+
+template <class A, class B> constexpr bool isSame = false;
+template <class A> constexpr bool isSame<A, A> = true;
+template <class T> constexpr bool isReal = isSame<T, float> || isSame<T, double>;
+
+template <class To, class From> FB_FUNCTION To bitCast(From value) {
+    union { From from; To to; } both{value};
+    return both.to;
+}
+
+FB_FUNCTION float infinity() { return bitCast<float>(0x7f800000U); }
+FB_FUNCTION float notANumber() { return bitCast<float>(0x7fc00000U); }
+
+// Two floats, rounded to nearest even, as the halves of one word.
+template <class Half> FB_FUNCTION u32 packPair(float low, float high) {
+#if __CUDA_ARCH__ >= 800
+    u32 word;
+    if constexpr (isSame<Half, bf16>) {
+        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    } else {
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    }
+    return word;
+#else
+    const auto one = [](float value) -> u32 {
+        const u32 bits = bitCast<u32>(value);
+        const u32 size = bits & 0x7fffffff;
+        if (size > 0x7f800000) {
+            return 0x7fff;
+        }
+        if constexpr (isSame<Half, bf16>) {
+            return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+        }
+        const u32 sign = bits >> 16 & 0x8000;
+        if (size < 0x38800000) { // Subnormal: adding one half leaves the rounded units in the last bits.
+            return sign | (bitCast<u32>(bitCast<float>(size) + 0.5f) - 0x3f000000);
+        }
+        return sign | (size >= 0x477ff000 ? 0x7c00 : (size - 0x38000000 + 0xfff + (size >> 13 & 1)) >> 13);
+    };
+    return one(low) | one(high) << 16;
+#endif
+}
+
+template <class T> FB_FUNCTION T widen(T value) { return value; }
+FB_FUNCTION float widen(bf16 value) { return bitCast<float>(u32(value.bits) << 16); }
+FB_FUNCTION float widen(f16 value) {
+#ifdef __CUDACC__
+    float result;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.bits));
+    return result;
+#else
+    const u32 size = value.bits & 0x7fff;
+    const float result = size >= 0x7c00 ? bitCast<float>(size << 13 | 0x7f800000) : bitCast<float>(size << 13) * 0x1p112f;
+    return value.bits & 0x8000 ? -result : result;
+#endif
+}
+
+template <class T> FB_FUNCTION T narrow(InRegister<T> value) {
+    if constexpr (isSame<T, InRegister<T>>) {
+        return value;
+    } else {
+        return T{u16(packPair<T>(value, 0))};
+    }
+}
+
+// Converts as PyTorch does. A float goes to a small integer by way of i64, so that it wraps.
+template <class To, class From> FB_FUNCTION InRegister<To> cast(From value) {
+    if constexpr (isSame<To, bf16>) {
+        return bitCast<float>(packPair<bf16>(0, float(value)));
+    } else if constexpr (isSame<To, f16>) {
+        return widen(narrow<f16>(float(value)));
+    } else if constexpr (isReal<From> && !isReal<To> && !isSame<To, bool>) {
+        return To(i64(value));
+    } else {
+        return To(value);
+    }
+}
+
+template <class T> FB_FUNCTION InRegister<T> load(const T* address) { return widen(*address); }
+template <class T> FB_FUNCTION void store(T* address, InRegister<T> value) { *address = narrow<T>(value); }
+
+// An index that is out of range raises the flag and reads element 0, so that no kernel can fault.
+FB_FUNCTION i64 checkIndex(i64 index, i64 extent, bool isUsed, int* fault) {
+    const bool inRange = u64(index) < u64(extent);
+    if (isUsed && !inRange) {
+        *fault = 1;
+    }
+    return inRange ? index : 0;
+}
+
+#define FB_UNARY(name)                                                                             \
+    FB_FUNCTION float name(float a) { return FB_MATH(name##f)(a); }                                \
+    FB_FUNCTION double name(double a) { return FB_MATH(name)(a); }                                 \
+    template <class T> FB_FUNCTION T name(T a) { return a; } // Rounding an integer.
+#define FB_BINARY(name)                                                                            \
+    FB_FUNCTION float name(float a, float b) { return FB_MATH(name##f)(a, b); }                    \
+    FB_FUNCTION double name(double a, double b) { return FB_MATH(name)(a, b); }
+
+FB_UNARY(floor) FB_UNARY(ceil) FB_UNARY(trunc) FB_UNARY(rint) FB_UNARY(fabs) FB_UNARY(sqrt)
+FB_UNARY(exp) FB_UNARY(exp2) FB_UNARY(expm1) FB_UNARY(log) FB_UNARY(log2) FB_UNARY(log10) FB_UNARY(log1p)
+FB_UNARY(sin) FB_UNARY(cos) FB_UNARY(tan) FB_UNARY(asin) FB_UNARY(acos) FB_UNARY(atan)
+FB_UNARY(sinh) FB_UNARY(cosh) FB_UNARY(tanh) FB_UNARY(asinh) FB_UNARY(acosh) FB_UNARY(atanh)
+FB_UNARY(erf) FB_UNARY(erfc)
+FB_BINARY(pow) FB_BINARY(atan2) FB_BINARY(hypot) FB_BINARY(copysign) FB_BINARY(fmod) FB_BINARY(fmax) FB_BINARY(fmin)
+
+#ifdef __CUDACC__
+FB_UNARY(rsqrt)
+#else
+template <class T> T rsqrt(T a) { return 1 / sqrt(a); }
+#endif
+
+FB_FUNCTION float fma(float a, float b, float c) { return FB_MATH(fmaf)(a, b, c); }
+FB_FUNCTION double fma(double a, double b, double c) { return FB_MATH(fma)(a, b, c); }
+template <class T> FB_FUNCTION T fma(T a, T b, T c) { return a * b + c; }
+
+template <class T> FB_FUNCTION bool isNan(T a) { return a != a; }
+template <class T> FB_FUNCTION bool isInfinite(T a) { return isReal<T> && fabs(a) == infinity(); }
+template <class T> FB_FUNCTION bool signBit(T a) { return bitCast<i64>(double(a)) < 0; }
+template <class T> FB_FUNCTION T abs(T a) { return isReal<T> ? fabs(a) : (a < T(0) ? T(-a) : a); }
+template <class T> FB_FUNCTION T sign(T a) { return T((a > T(0)) - (a < T(0))); }
+template <class T> FB_FUNCTION T sigmoid(T a) { return 1 / (1 + exp(-a)); }
+
+// As in PyTorch, NaN wins.
+template <class T> FB_FUNCTION T maximum(T a, T b) { return a > b || a != a ? a : b; }
+template <class T> FB_FUNCTION T minimum(T a, T b) { return a < b || a != a ? a : b; }
+#if __CUDA_ARCH__ >= 800
+FB_FUNCTION float maximum(float a, float b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+FB_FUNCTION float minimum(float a, float b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+#endif
+template <class T> FB_FUNCTION T relu(T a) { return maximum(a, T(0)); }
+template <class T> FB_FUNCTION T fmax(T a, T b) { return maximum(a, b); }
+template <class T> FB_FUNCTION T fmin(T a, T b) { return minimum(a, b); }
+
+template <class T> FB_FUNCTION T pow(T base, T exponent) {
+    if (exponent < T(0)) {
+        return base == T(1) || base == T(-1) ? (exponent % 2 == 0 ? T(1) : base) : T(0);
+    }
+    u64 result = 1;
+    for (u64 factor = u64(base), left = u64(exponent); left > 0; left /= 2, factor *= factor) {
+        result *= left % 2 != 0 ? factor : 1;
+    }
+    return T(result);
+}
+
+// Integer division by zero gives 0 and never traps: threads also compute what they then discard.
+template <class T> FB_FUNCTION T truncDivide(T a, T b) {
+    return b == T(0) || (T(-1) < T(0) && b == T(-1)) ? T(u64(a) * u64(b)) : T(a / b);
+}
+
+template <class T> FB_FUNCTION T truncModulo(T a, T b) {
+    if constexpr (isReal<T>) {
+        return fmod(a, b);
+    } else {
+        return b == T(0) ? T(0) : T(a - truncDivide(a, b) * b);
+    }
+}
+
+template <class T> FB_FUNCTION T floorModulo(T a, T b) {
+    const T rest = truncModulo(a, b);
+    return rest != T(0) && (rest < T(0)) != (b < T(0)) ? T(rest + b) : rest;
+}
+
+template <class T> FB_FUNCTION T floorDivide(T a, T b) {
+    const T rest = truncModulo(a, b);
+    const T correction = rest != T(0) && (rest < T(0)) != (b < T(0));
+    if constexpr (isReal<T>) {
+        return b == 0 ? a / b : rint((a - rest) / b) - correction;
+    } else {
+        return T(truncDivide(a, b) - correction);
+    }
+}
+
+template <class T> FB_FUNCTION T shiftLeft(T a, T b) { return u64(b) > 63 ? T(0) : T(u64(a) << b); }
+template <class T> FB_FUNCTION T shiftRight(T a, T b) { return T(i64(a) >> (u64(b) > 63 ? 63 : b)); }
+
+template <class T> FB_FUNCTION T highest() {
+    if constexpr (isReal<T>) {
+        return infinity();
+    } else {
+        return T(-1) > T(0) ? T(-1) : T(~0ULL >> (65 - 8 * sizeof(T)));
+    }
+}
+
+template <class T> FB_FUNCTION T lowest() {
+    return isReal<T> ? T(-highest<T>()) : (T(-1) > T(0) ? T(0) : T(-highest<T>() - 1));
+}
+
+// The states of reductions. They have no constructors, so that they can live in shared memory.
+
+template <class T> struct Sum {
+    T value;
+    static FB_FUNCTION Sum start() { return {T(0)}; }
+    FB_FUNCTION void add(T element) { value += element; }
+    FB_FUNCTION void merge(const Sum& other) { add(other.value); }
+};
+
+template <class T> struct Product {
+    T value;
+    static FB_FUNCTION Product start() { return {T(1)}; }
+    FB_FUNCTION void add(T element) { value *= element; }
+    FB_FUNCTION void merge(const Product& other) { add(other.value); }
+};
+
+template <class T> struct Max {
+    T value;
+    static FB_FUNCTION Max start() { return {lowest<T>()}; }
+    FB_FUNCTION void add(T element) { value = maximum(value, element); }
+    FB_FUNCTION void merge(const Max& other) { add(other.value); }
+};
+
+template <class T> struct Min {
+    T value;
+    static FB_FUNCTION Min start() { return {highest<T>()}; }
+    FB_FUNCTION void add(T element) { value = minimum(value, element); }
+    FB_FUNCTION void merge(const Min& other) { add(other.value); }
+};
+
+// One over a count. Its last bit only weighs a deviation, so the fast instruction is enough.
+FB_FUNCTION double inverseCount(double count) { return 1 / count; }
+FB_FUNCTION float inverseCount(float count) {
+#ifdef __CUDACC__
+    return __fdividef(1, count);
+#else
+    return 1 / count;
+#endif
+}
+
+// Welford's method, on the elements' distances from the first. Both keep it accurate when the mean
+// is far from zero: a mean held in one number would round by more than the deviations can afford.
+template <class T> struct Moments {
+    T origin;
+    T offset; // Of the mean, from the origin.
+    T squaredDeviations;
+    T count;
+    static FB_FUNCTION Moments start() { return {0, 0, 0, 0}; }
+    FB_FUNCTION T mean() const { return origin + offset; }
+    FB_FUNCTION void add(T element) {
+        origin = count == 0 ? element : origin;
+        count += 1;
+        const T distance = element - origin;
+        const T deviation = distance - offset;
+        offset += deviation * inverseCount(count);
+        squaredDeviations += deviation * (distance - offset);
+    }
+    FB_FUNCTION void merge(const Moments& other) {
+        if (count == 0) {
+            *this = other;
+        } else if (other.count != 0) {
+            const T deviation = (other.origin - origin) + (other.offset - offset);
+            const T share = other.count * inverseCount(count + other.count);
+            offset += deviation * share;
+            squaredDeviations += other.squaredDeviations + deviation * deviation * count * share;
+            count += other.count;
+        }
+    }
+};
+
+template <class State> FB_FUNCTION auto resultOf(const State& state) { return state.value; }
+template <class T> FB_FUNCTION T resultOf(const Moments<T>& state) { return state.mean(); }
+
+// How far apart two values are. NaN equals NaN, and is infinitely far from all else.
+template <class T> FB_FUNCTION double gap(T a, T b) {
+    if (a == b || (a != a && b != b)) {
+        return 0;
+    }
+    return a != a || b != b ? infinity() : fabs(double(a) - double(b));
+}
+
+// Plain kernels, such as the reference's, loop with FB_FOR_EACH and so run on either kind of device.
+// The host calls a kernel through the function that FB_EXPORT makes, with its pointers in an array.
+#ifdef __CUDACC__
+FB_FUNCTION i64 threadNumber() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }
+FB_FUNCTION i64 threadCount() { return i64(gridDim.x) * blockDim.x; }
+#define FB_EXPORT(kernel)
+#else
+inline i64 threadNumber() { return 0; }
+inline i64 threadCount() { return 1; }
+template <class... Parameters, class... Taken> void call(void (*kernel)(Parameters...), void** pointers, Taken... taken) {
+    if constexpr (sizeof...(Taken) == sizeof...(Parameters)) {
+        kernel(static_cast<Parameters>(taken)...);
+    } else {
+        call(kernel, pointers + 1, taken..., *pointers);
+    }
+}
+#define FB_EXPORT(kernel) extern "C" void kernel##_entry(void** pointers) { fb::call(kernel, pointers); }
+#endif
+#define FB_FOR_EACH(index, total) for (fb::i64 index = fb::threadNumber(); index < (total); index += fb::threadCount())
+
+} // namespace fb
+
+using fb::bf16; using fb::f16; using fb::i16; using fb::i32; using fb::i64; using fb::i8;
+using fb::u16; using fb::u32; using fb::u8;

@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+find_package(SQLiteCpp REQUIRED)
+include(GoogleTest)
+
+# Tests spend their time in the product's code and its compilers, so their own is not optimised.
+add_compile_options(-O0)
+
+file(GLOB helpers CONFIGURE_DEPENDS helpers/*.cpp)
+add_library(fusebench_test_helpers STATIC ${helpers})
+target_link_libraries(fusebench_test_helpers PUBLIC fusebench_core GTest::gmock)
+target_compile_definitions(fusebench_test_helpers PRIVATE "FUSEBENCH_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp app/*.cpp)
+add_executable(fusebench-tests ${sources})
+target_link_libraries(fusebench-tests PRIVATE fusebench_test_helpers GTest::gmock_main SQLiteCpp)
+add_dependencies(fusebench-tests fusebench)
+gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
+
+if(FUSEBENCH_GUI)
+  find_package(Qt6 REQUIRED COMPONENTS Test)
+  file(GLOB sources CONFIGURE_DEPENDS ui/*.cpp)
+  add_executable(fusebench-ui-tests ${sources})
+  target_link_libraries(fusebench-ui-tests PRIVATE fusebench_test_helpers fusebench_ui Qt6::Test)
+  add_dependencies(fusebench-ui-tests fusebench-gui)
+  gtest_discover_tests(fusebench-ui-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
+endif()

@@ -1,0 +1,135 @@
+// Searches on a real device, over candidates that misbehave on purpose.
+#include "core/support/resources.h"
+#include "core/tuning/search.h"
+#include "core/workbench/devices.h"
+#include "tests/helpers/graphs.h"
+#include "tests/helpers/machine.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+namespace fusebench::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+class Search : public ::testing::TestWithParam<MachineKind> {
+protected:
+    void SetUp() override {
+        if (GetParam() == MachineKind::Gpu) {
+            SKIP_WITHOUT_GPU();
+        }
+        bench.emplace(findDevices({GetParam() == MachineKind::Gpu ? "cuda:0" : "cpu"}).at(0), pool, 3.0);
+    }
+
+    /// Doubles x in place. Config "variant=i" runs bodies[i] for each element i.
+    Tunable doubling(const std::vector<std::string>& bodies) const {
+        const Graph graph = graphOf(
+            "x: \"f32[256]\"", {"y = aten.add.Tensor(x, x)", "c = aten.copy_.default(x, y)", "return ()"});
+        Tunable kernel = tunableKernel(compile(graph, {}), 0, bench->device().target);
+        kernel.space = {{{"variant", Field::Scale::Categorical, 0, count(bodies) - 1}}, {}};
+        kernel.start = {{"variant", 0}};
+        kernel.candidate = [bodies](const Config& config) {
+            const std::string source = fmt::format(
+                "{}\nFB_KERNEL void k(volatile float* x) {{ FB_FOR_EACH(i, 256) {{ {}; }} }}\nFB_EXPORT(k)\n",
+                resource("kernels/scalar.cuh"), bodies.at(config["variant"]));
+            return Routine{{source}, {}, {{0, "k", {1, 1, 1}, 32, {0}}}};
+        };
+        return kernel;
+    }
+
+    Outcome search(const Tunable& kernel, const KnownResults& known = {}) {
+        trials.clear();
+        return searchKernel(
+            kernel, *bench, options, known,
+            [&](const Trial& trial) {
+                trials.push_back(trial);
+                *job.stop = trials.size() == stopAfter;
+            },
+            job);
+    }
+
+    static constexpr const char* quick = "x[i] = 2 * x[i]";
+    static constexpr const char* slow = "for (int n = 0; n < 2000; ++n) x[i] = -x[i]; x[i] = 2 * x[i]";
+
+    BuildPool pool;
+    std::optional<Bench> bench;
+    SearchOptions options;
+    Job job;
+    std::vector<Trial> trials;
+    size_t stopAfter = 0;
+};
+
+// PyTorch issue 124251: one candidate's illegal access ended the whole search.
+TEST_P(Search, RecordsEachKindOfFailureAndGoesOn) {
+    const Outcome outcome = search(doubling({slow, "this is not C++", "x[i + (1LL << 44)] = 1",
+                                             "while (x[i] == x[i]) {}", "x[i] = 2.001f * x[i]", quick}));
+    std::vector<std::string> statuses;
+    for (const Trial& trial : trials) {
+        statuses.push_back(nameOf(trial.status));
+        EXPECT_EQ(trial.timing.has_value(), trial.message.empty()) << trial.message;
+    }
+    ASSERT_THAT(statuses,
+                ::testing::ElementsAre("ok", "compile_error", "fault", "timeout", "wrong_output", "ok"));
+    EXPECT_THAT(trials[1].message, HasSubstr("error"));
+    EXPECT_THAT(trials[4].message, HasSubstr("256 of 256 elements"));
+    EXPECT_EQ(outcome.verdict, Outcome::Verdict::Improved);
+    EXPECT_EQ(outcome.best.value_or(Config()).toString(), "variant=5");
+}
+
+TEST_P(Search, RestoresMutatedArgumentsBeforeEachSample) {
+    // Data that had been doubled a few times would be large enough to send this kernel astray.
+    const Outcome outcome = search(doubling({"x[i * (fb::abs(x[i]) > 7 ? 1LL << 40 : 1)] = 2 * x[i]"}));
+    EXPECT_EQ(trials.at(0).message, "");
+    EXPECT_GE(trials.at(0).samplesUs.size(), 3U);
+    EXPECT_EQ(outcome.verdict, Outcome::Verdict::StartKept);
+}
+
+TEST_P(Search, FailsWhenNoConfigIsRight) {
+    const Outcome outcome = search(doubling({"x[i] = x[i]", "if (i < 255) x[i] = 2 * x[i]"}));
+    EXPECT_EQ(outcome.verdict, Outcome::Verdict::Failed);
+    EXPECT_EQ(outcome.best, std::nullopt);
+    EXPECT_THAT(trials.at(1).message, HasSubstr("the first at 255"));
+}
+
+// PyTorch issue 172819: descent ran again on a warm cache.
+TEST_P(Search, MeasuresNothingThatIsKnown) {
+    Tunable kernel = doubling({slow, quick});
+    const Outcome first = search(kernel);
+    kernel.candidate = [](const Config& config) -> Routine {
+        throw std::logic_error(config.toString() + " was generated again");
+    };
+    EXPECT_EQ(search(kernel, {trials, first}), first);
+}
+
+TEST_P(Search, KeepsTheBestSoFarWhenStoppedAndGoesOnLater) {
+    const Tunable kernel = doubling({slow, quick, "x[i] = 0"});
+    stopAfter = 2;
+    const Outcome stopped = search(kernel);
+    EXPECT_FALSE(stopped.complete);
+    EXPECT_EQ(stopped.best.value_or(Config()).toString(), "variant=1");
+    const std::vector<Trial> before = trials;
+    ASSERT_EQ(before.size(), 2U);
+
+    stopAfter = 0;
+    *job.stop = false;
+    EXPECT_TRUE(search(kernel, {before, stopped}).complete);
+    ASSERT_EQ(trials.size(), 3U);
+    EXPECT_EQ(trials[1].samplesUs, before[1].samplesUs);
+}
+
+// PyTorch issue 179246: launch overhead made the tuner pick the slower kernel.
+TEST_P(Search, TimesOnTheDeviceAndSaysHow) {
+    const bool onGpu = GetParam() == MachineKind::Gpu;
+    EXPECT_EQ(bench->setup("generator", CachePolicy::Warm, job).timer, onGpu ? "cupti" : "clock");
+    search(doubling({quick}));
+    EXPECT_EQ(trials.at(0).peakBytes, 1024);
+    EXPECT_EQ(trials.at(0).occupancy.has_value(), onGpu);
+    EXPECT_EQ(trials.at(0).resources.registers.has_value(), onGpu);
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Search, ::testing::Values(MachineKind::Cpu, MachineKind::Gpu),
+                         [](const auto& each) { return nameOf(each.param); });
+
+} // namespace
+} // namespace fusebench::testing

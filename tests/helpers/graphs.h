@@ -1,0 +1,33 @@
+// Graphs for tests: from fixtures, from a few lines of text, and at random.
+#pragma once
+
+#include "core/compiler/compile.h"
+#include "core/support/files.h"
+
+#include <random>
+
+namespace fusebench::testing {
+
+/// The checkout, or the current folder where the tests were copied to another machine.
+Path sourceFolder();
+Path fixture(const std::string& name);
+
+/// A readable file with these parameters and statements. "aten." and "prims." get their prefix.
+std::string graphText(const std::string& parameters, const std::vector<std::string>& statements);
+Graph graphOf(const std::string& parameters, const std::vector<std::string>& statements);
+Graph readGraph(const Path& file);
+
+/// Pointwise ops, casts, views, cat, gather and reductions on a few small inputs.
+std::string randomGraphText(std::mt19937& random);
+
+/// The message of the exception that `work` throws, or a note that it threw none.
+template <class Error, class Work> std::string messageOf(const Work& work) {
+    try {
+        work();
+    } catch (const Error& error) {
+        return error.what();
+    }
+    return "(nothing was thrown)";
+}
+
+} // namespace fusebench::testing

@@ -1,0 +1,134 @@
+#include "tests/helpers/machine.h"
+
+#include "core/workbench/devices.h"
+#include "tests/helpers/graphs.h"
+
+#include <cmath>
+#include <fmt/core.h>
+#include <set>
+
+namespace fusebench::testing {
+namespace {
+
+Routine emulated(Routine routine) {
+    std::set<std::pair<int, std::string>> exported;
+    for (const Launch& launch : routine.launches) {
+        if (exported.emplace(launch.module, launch.entry).second) {
+            routine.modules[launch.module] +=
+                fmt::format("extern \"C\" void {0}_entry(void** pointers) {{ host::launch([](void** p) {{ "
+                            "fb::call({0}, p); }}, pointers, {1}, {2}, {3}); }}\n",
+                            launch.entry, launch.grid[0], launch.grid[1], launch.threads);
+        }
+    }
+    for (std::string& source : routine.modules) {
+        source.insert(0, readFile(sourceFolder() / "tests/helpers/cuda_on_host.cuh"));
+    }
+    return routine;
+}
+
+double precisionOf(DType dtype) {
+    static const std::map<DType, double> precisions{
+        {DType::F64, 1e-13}, {DType::F32, 2e-6}, {DType::F16, 0x1p-10}, {DType::BF16, 0x1p-7}};
+    return precisions.at(dtype);
+}
+
+double medianSize(const HostTensor& tensor) {
+    std::vector<double> sizes{0};
+    for (int64_t i = 0; i < tensor.elements(); ++i) {
+        if (const double value = tensor.at(i).asReal(); std::isfinite(value)) {
+            sizes.push_back(std::abs(value));
+        }
+    }
+    std::sort(sizes.begin(), sizes.end());
+    return sizes[sizes.size() / 2];
+}
+
+bool isClose(Scalar actual, Scalar expected, double typical) {
+    if (!isFloating(expected.dtype)) {
+        return actual.integer == expected.integer;
+    }
+    if (!std::isfinite(expected.real)) {
+        return std::isnan(expected.real) ? std::isnan(actual.real) : actual.real == expected.real;
+    }
+    return std::abs(actual.real - expected.real) <=
+           precisionOf(expected.dtype) * (std::abs(expected.real) + typical);
+}
+
+} // namespace
+
+std::optional<DeviceInfo> firstGpu() {
+    static const DeviceInfo best = findDevices({"auto"}).at(0);
+    return best.target.isCpu() ? std::nullopt : std::optional(best);
+}
+
+bool hasNvrtc() {
+    return std::get<BuildReply>(Worker().ask(BuildRequest{{"sm_90"}, ""}, 60)).status !=
+           BuildReply::Status::NoCompiler;
+}
+
+Machine::Machine(MachineKind kind)
+    : kind_(kind), bench_(kind == MachineKind::Gpu ? firstGpu().value() : findDevices({"cpu"}).at(0), pool_) {
+}
+
+Target Machine::target() const {
+    return kind_ == MachineKind::EmulatedCuda ? Target{"sm_90"} : bench_.device().target;
+}
+
+std::vector<Config> Machine::defaultConfigs(const Compilation& compilation) const {
+    std::vector<Config> configs;
+    while (configs.size() < compilation.kernels.size()) {
+        configs.push_back(defaultConfig(compilation, count(configs), target()));
+    }
+    return configs;
+}
+
+CandidateReport Machine::measure(const Workload& workload, const Routine& routine) {
+    const Job job;
+    const BuiltRoutine built = pool_.build(
+        bench_.device().target, kind_ == MachineKind::EmulatedCuda ? emulated(routine) : routine, job);
+    if (!built.routine) {
+        throw WorkError(built.error);
+    }
+    const MeasureReply reply = bench_.measure(workload, {*built.routine}, {}, job, true);
+    if (reply.status != TrialStatus::Ok || reply.reports.at(0).indexOutOfRange) {
+        throw WorkError("the run failed, or an index was out of range: " + reply.message);
+    }
+    return reply.reports.at(0);
+}
+
+NamedTensors Machine::run(const Compilation& compilation, const NamedTensors& inputs) {
+    const Executable executable(compilation, target(), defaultConfigs(compilation));
+    return executable.results(
+        measure(executable.workloadWith(inputs, "inputs"), executable.routine()).memory);
+}
+
+Machine::Checked Machine::check(const Compilation& compilation, const std::vector<Config>& configs) {
+    const Executable executable(compilation, target(), configs);
+    const Workload workload = executable.seededWorkload(1);
+    const CandidateReport report = measure(workload, executable.routine());
+    return {report.comparisons, executable.results(measure(workload, {}).memory),
+            executable.results(report.memory)};
+}
+
+::testing::AssertionResult tensorsMatch(const NamedTensors& actual, const NamedTensors& expected) {
+    std::string faults = actual.size() == expected.size() ? "" : "the tensors differ in number\n";
+    for (const auto& [name, wanted] : expected) {
+        const auto found = actual.find(name);
+        if (found == actual.end() || found->second.dtype != wanted.dtype ||
+            found->second.sizes != wanted.sizes) {
+            faults += fmt::format("{} is not {}\n", name, describeTensor(wanted.dtype, wanted.sizes));
+            continue;
+        }
+        const double typical = medianSize(wanted);
+        for (int64_t i = 0; i < wanted.elements(); ++i) {
+            if (!isClose(found->second.at(i), wanted.at(i), typical)) {
+                faults += fmt::format("{} ({}) [{}] is {}, not {}\n", name, nameOf(wanted.dtype), i,
+                                      found->second.at(i).asReal(), wanted.at(i).asReal());
+                break;
+            }
+        }
+    }
+    return faults.empty() ? ::testing::AssertionSuccess() : ::testing::AssertionFailure() << faults;
+}
+
+} // namespace fusebench::testing
