@@ -5,6 +5,7 @@
 
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QLoggingCategory>
 #include <clocale>
 #include <cstdio>
 
@@ -59,6 +60,8 @@ int run(int argc, char** argv) {
             throw InputError("there is no display; use the fusebench command, or --screenshot");
         }
         qputenv("QT_QPA_PLATFORM", "offscreen");
+        QLoggingCategory::setFilterRules(
+            "default.warning=false"); // Qt's remarks on what that platform lacks.
     }
     const QApplication application(argc, argv);
     std::setlocale(LC_NUMERIC, "C"); // Qt has just taken the user's, in which numbers may have commas.

@@ -70,6 +70,8 @@ std::vector<int> assignRanks(const LayeredGraph& graph) {
 struct Link {
     int slot = 0;
     double shift = 0;
+    bool isBranch =
+        false; ///< It leaves a trunk that goes on. It cannot be straight, and must not drag the trunk along.
 };
 
 /// A vertex, or a trunk's passage through one layer.
@@ -91,6 +93,7 @@ public:
         }
         addTrunks();
         for (int slot = 0; slot < count(slots_); ++slot) {
+            markBranches(slot);
             layers_.resize(std::max<size_t>(layers_.size(), slots_[slot].rank + 1));
             layers_[slots_[slot].rank].push_back(slot);
         }
@@ -118,6 +121,21 @@ private:
     void link(int upper, double upperOffset, int lower, double lowerOffset) {
         slots_[upper].below.push_back({lower, lowerOffset - upperOffset});
         slots_[lower].above.push_back({upper, upperOffset - lowerOffset});
+    }
+
+    void markBranches(int id) {
+        auto& links = slots_[id].below;
+        if (!slots_[id].isTrunk || std::none_of(links.begin(), links.end(), [&](const Link& each) {
+                return slots_[each.slot].isTrunk;
+            })) {
+            return;
+        }
+        for (Link& down : links) {
+            down.isBranch = !slots_[down.slot].isTrunk;
+            for (Link& up : slots_[down.slot].above) {
+                up.isBranch = up.isBranch || (up.slot == id && down.isBranch);
+            }
+        }
     }
 
     void addTrunks() {
@@ -148,7 +166,9 @@ private:
             for (size_t i = 0; links != nullptr && i < links->size(); ++i) {
                 const Slot& other = slots_[(*links)[i].slot];
                 const bool isLeaf = other.above.size() + other.below.size() == 1;
-                const double strength = slot.isTrunk && other.isTrunk ? 8 : (isLeaf ? 0.1 : 1);
+                const double strength = slot.isTrunk && other.isTrunk
+                                            ? 8
+                                            : ((*links)[i].isBranch ? 2 * inertia : (isLeaf ? 0.1 : 1));
                 weight += strength;
                 sum += strength * (other.x + (*links)[i].shift);
             }

@@ -72,6 +72,7 @@ struct Decision {
     std::string reason;
     std::optional<int64_t> bytesSaved; ///< Estimated: the traffic that accepting saves, or would save.
     int round = 0;                     ///< 0 for inlining; fusion rounds count from 1.
+    bool overturned = false;           ///< A refusal whose two parties were fused later.
 };
 
 constexpr auto enumNames(Decision::Kind) {

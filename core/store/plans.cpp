@@ -28,7 +28,7 @@ template <class Row> void forEachRow(const Plan& plan, const Row& row) {
     }
     for (int i = 0; const Decision& d : plan.decisions) {
         row("decisions", i++, d.kind, d.first, d.second, d.verdict, d.basis, d.rule, d.reason, d.bytesSaved,
-            d.round);
+            d.round, d.overturned);
     }
 }
 
@@ -120,10 +120,10 @@ Plan loadPlan(const Database& database, const PlanRecord& record) {
         Json::parse(lists[2]).get_to(s.writes);
         plan.steps.push_back(s);
     }
-    Statement decisions =
-        select("kind, first, second, verdict, class, rule, reason, bytes_saved, round FROM decisions");
+    Statement decisions = select(
+        "kind, first, second, verdict, class, rule, reason, bytes_saved, round, overturned FROM decisions");
     for (Decision d; decisions.next(d.kind, d.first, d.second, d.verdict, d.basis, d.rule, d.reason,
-                                    d.bytesSaved, d.round);) {
+                                    d.bytesSaved, d.round, d.overturned);) {
         plan.decisions.push_back(d);
     }
     return plan;

@@ -98,7 +98,7 @@ private:
             trial.message = built.error;
             return trial;
         }
-        const Sampling brief{options_.cache, 3, 25, 0.25,
+        const Sampling brief{options_.cache, fewestSamples, 25, 0.25,
                              fastestUs_ ? std::optional(*fastestUs_ * clearLoss) : std::nullopt};
         const MeasureReply reply = bench_.measure(kernel_.workload, {*built.routine}, brief, job_);
         trial.status = reply.status;

@@ -5,6 +5,9 @@
 
 namespace fusebench {
 
+/// The fewest samples whose range holds the true median with 95% confidence.
+constexpr int fewestSamples = 6;
+
 /// The median, and the order statistics that hold the true median with 95% confidence, whatever the
 /// distribution. With fewer than six samples no such pair exists, and the interval is their range.
 Timing summarize(std::vector<double> samplesUs);

@@ -34,7 +34,9 @@ void Batch::readPaths() {
         stored = request_.run.value_or(run.label) == run.label ? listGraphs(*database_, run) : stored;
     }
     std::vector<GraphRecord> records;
-    for (Source& source : readSources(request_.paths, request_.modelName, job_)) {
+    Job reading = job_;
+    reading.warn = [this](const std::string& text) { warnings_.push_back(text); };
+    for (Source& source : readSources(request_.paths, request_.modelName, reading)) {
         records.push_back(source.record);
         if (!isWanted(source.record, request_)) {
             continue;
@@ -114,7 +116,7 @@ void Batch::compile(Inputs inputs) {
     checkNames();
     leftOut_ = count(failures);
     for (const std::string& failure : failures) {
-        job_.warn(failure + "; this graph is left out");
+        warnings_.push_back(failure + "; this graph is left out");
     }
 }
 
@@ -144,6 +146,7 @@ std::vector<int> Batch::wantedKernels(const Subject& subject) const {
 
 void Batch::store() {
     database_ = std::make_unique<Database>(request_.database, Database::Access::Write);
+    std::for_each(warnings_.begin(), warnings_.end(), job_.warn);
     database_->transaction([&] {
         for (Subject& subject : subjects_) {
             if (subject.record.id == 0) {

@@ -54,6 +54,8 @@ private:
     const Job& job_;
     std::unique_ptr<Database> database_;
     std::vector<Subject> subjects_;
+    std::vector<std::string>
+        warnings_; ///< They wait for store(), so that bad input gets one line and no more.
     int leftOut_ = 0;
 };
 

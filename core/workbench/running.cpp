@@ -44,8 +44,9 @@ public:
         if (!built.routine) {
             throw WorkError("a kernel does not compile: " + built.error);
         }
-        const Sampling sampling =
-            workload.reference ? Sampling{measured_.setup.cache, 3, 101, 1.0, std::nullopt} : Sampling();
+        const Sampling sampling = workload.reference
+                                      ? Sampling{measured_.setup.cache, fewestSamples, 101, 1.0, std::nullopt}
+                                      : Sampling();
         MeasureReply reply = bench_.measure(workload, {*built.routine}, sampling, job_, returnMemory);
         if (reply.status != TrialStatus::Ok) {
             throw WorkError(fmt::format("the run failed ({}): {}", nameOf(reply.status), reply.message));

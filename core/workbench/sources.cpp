@@ -87,11 +87,7 @@ public:
         fs::is_directory(path, ignored) ? readFolder(path) : readGraph(path);
     }
 
-    /// Warnings wait until here, so that bad input gets one line and no more.
-    std::vector<Source> finish() {
-        std::for_each(warnings_.begin(), warnings_.end(), job_.warn);
-        return std::move(sources_);
-    }
+    std::vector<Source> take() { return std::move(sources_); }
 
 private:
     void readFolder(const Path& folder) {
@@ -123,7 +119,7 @@ private:
                 readGraph(file);
             } catch (const InputError& failure) {
                 failures.emplace_back(failure.what());
-                warnings_.push_back(failures.back() + "; this graph is skipped");
+                job_.warn(failures.back() + "; this graph is skipped");
             }
         }
         if (failures.size() == files.size()) {
@@ -165,7 +161,7 @@ private:
         if (std::none_of(sources_.begin(), sources_.end(), isSame)) {
             sources_.push_back(std::move(source));
             if (warning) {
-                warnings_.push_back(*warning + ", so its inputs are assumed to be contiguous");
+                job_.warn(*warning + ", so its inputs are assumed to be contiguous");
             }
         }
     }
@@ -191,7 +187,6 @@ private:
     const std::optional<std::string>& modelName_;
     const Job& job_;
     std::vector<Source> sources_;
-    std::vector<std::string> warnings_;
 };
 
 } // namespace
@@ -202,7 +197,7 @@ std::vector<Source> readSources(const std::vector<Path>& paths, const std::optio
     for (const Path& path : paths) {
         reader.readPath(path);
     }
-    return reader.finish();
+    return reader.take();
 }
 
 } // namespace fusebench

@@ -99,8 +99,8 @@ Rows trialRows(const PlanReport& report, const Patterns& kernels) {
 Rows decisionRows(const PlanReport& report, const Patterns& /*kernels*/) {
     Rows rows;
     for (const Decision& d : report.plan.decisions) {
-        rows.push_back(
-            row(d.kind, d.first, d.second, d.verdict, d.basis, d.reason, d.rule, d.bytesSaved, d.round));
+        rows.push_back(row(d.kind, d.first, d.second, d.verdict, d.basis, d.reason, d.rule, d.bytesSaved,
+                           d.round, d.overturned));
     }
     return rows;
 }
@@ -149,7 +149,8 @@ constexpr std::array definitions{
                "shared_bytes occupancy peak_bytes message device_model timer cache toolchain generator "
                "device_uuid measured_at trial",
                trialRows},
-    Definition{"decisions", "kind first second verdict class reason rule estimated_bytes_saved round",
+    Definition{"decisions",
+               "kind first second verdict class reason rule estimated_bytes_saved round overturned",
                decisionRows},
     Definition{"memory", "step name live_bytes", memoryRows},
     Definition{"executions",

@@ -92,6 +92,7 @@ CREATE TABLE decisions (
     reason TEXT NOT NULL,
     bytes_saved INTEGER,
     round INTEGER NOT NULL,
+    overturned INTEGER NOT NULL,
     PRIMARY KEY (plan_id, position)
 ) STRICT, WITHOUT ROWID;
 

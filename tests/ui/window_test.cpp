@@ -8,6 +8,7 @@
 
 #include <QAbstractItemModelTester>
 #include <QApplication>
+#include <QCheckBox>
 #include <QLabel>
 #include <QTableView>
 #include <QTest>
@@ -150,7 +151,7 @@ TEST_F(Window, TunesAFullSizeWorkloadOnTheGpu) {
     SKIP_WITHOUT_GPU();
     open(fixture("suite/softmax_wide"));
     EXPECT_THAT(find<QToolButton>("devices").text().toStdString(), HasSubstr("cuda:0"));
-    workspace.tuneChoices().maxAutotune = true;
+    find<QCheckBox>("max autotune").click();
     click("tune");
     settle();
     EXPECT_GT(samplesIn("time plot"), 3U);

@@ -10,6 +10,14 @@ void TableModel::setTable(Table table, std::vector<std::string> columns) {
     beginResetModel();
     table_ = std::move(table);
     columns_ = std::move(columns);
+    isNumeric_.clear();
+    for (const std::string& name : columns_) {
+        isNumeric_.push_back(std::any_of(table_.rows.begin(), table_.rows.end(),
+                                         [column = table_.columnIndex(name)](const auto& row) {
+                                             return std::holds_alternative<int64_t>(row[column]) ||
+                                                    std::holds_alternative<double>(row[column]);
+                                         }));
+    }
     applySort();
     endResetModel();
 }
@@ -34,25 +42,29 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
     const Cell& cell = table_.at(sourceRow(index.row()), column);
     switch (role) {
     case Qt::DisplayRole:
-        return QString::fromStdString(readableText(column, cell));
+        return (isNumeric_[index.column()] ? "" : "  ") + QString::fromStdString(readableText(column, cell));
     case Qt::ToolTipRole:
         return toString(cell).empty() ? QVariant()
                                       : "<qt>" + QString::fromStdString(toString(cell)).toHtmlEscaped();
     case Qt::TextAlignmentRole:
-        return static_cast<int>(Qt::AlignVCenter |
-                                (std::holds_alternative<std::string>(cell) ? Qt::AlignLeft : Qt::AlignRight));
+        return headerData(index.column(), Qt::Horizontal, role);
     default:
         return {};
     }
 }
 
 QVariant TableModel::headerData(int section, Qt::Orientation orientation, int role) const {
-    if (orientation != Qt::Horizontal || role != Qt::DisplayRole || section < 0 ||
-        section >= count(columns_)) {
+    if (orientation != Qt::Horizontal || section < 0 || section >= count(columns_)) {
+        return {};
+    }
+    if (role == Qt::TextAlignmentRole) {
+        return static_cast<int>(Qt::AlignVCenter | (isNumeric_[section] ? Qt::AlignRight : Qt::AlignLeft));
+    }
+    if (role != Qt::DisplayRole) {
         return {};
     }
     const QString title = QString::fromStdString(columnTitle(columns_[section]));
-    return title.left(1).toUpper() + title.mid(1);
+    return (isNumeric_[section] ? "" : "  ") + title.left(1).toUpper() + title.mid(1);
 }
 
 void TableModel::sort(int column, Qt::SortOrder order) {

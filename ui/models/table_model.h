@@ -28,6 +28,7 @@ private:
 
     Table table_;
     std::vector<std::string> columns_;
+    std::vector<bool> isNumeric_;
     std::vector<int> order_;
     int sortColumn_ = -1;
     Qt::SortOrder sortOrder_ = Qt::AscendingOrder;

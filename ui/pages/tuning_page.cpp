@@ -128,6 +128,7 @@ private:
             choices.budgetSeconds = seconds > 0 ? std::optional<double>(seconds) : std::nullopt;
         });
         auto* maxAutotune = new QCheckBox(tr("Max autotune"));
+        maxAutotune->setObjectName("max autotune");
         maxAutotune->setToolTip(tr("Start from the best of several configs."));
         connect(maxAutotune, &QCheckBox::toggled, this, [&](bool on) { choices.maxAutotune = on; });
         auto* fresh = new QCheckBox(tr("Fresh"));

@@ -135,7 +135,8 @@ private:
         }
         // Refusals first, the costliest at the top; then fusions; inlining is the least surprising.
         const auto interest = [](const Decision* d) {
-            return std::tuple(d->verdict == Decision::Verdict::Refused, d->round > 0, d->bytesSaved);
+            return std::tuple(!d->overturned, d->verdict == Decision::Verdict::Refused, d->round > 0,
+                              d->bytesSaved);
         };
         std::stable_sort(decisions.begin(), decisions.end(),
                          [&](const Decision* a, const Decision* b) { return interest(a) > interest(b); });
@@ -145,9 +146,12 @@ private:
             const bool accepted = decision.verdict == Decision::Verdict::Accepted;
             html_ += fmt::format(
                 "<p><b style='color:{}'>{}</b> {} + {}<br>{} <span style='color:gray'>({}: {})</span></p>",
-                (accepted ? colours::good : colours::bad).name().toStdString(),
-                accepted ? "✓ Accepted" : "✗ Refused", link(decision.first), link(decision.second),
-                escaped(decision.reason), nameOf(decision.basis), escaped(decision.rule));
+                (accepted ? colours::good : (decision.overturned ? QColor(Qt::gray) : colours::bad))
+                    .name()
+                    .toStdString(),
+                accepted ? "✓ Accepted" : (decision.overturned ? "Refused at first" : "✗ Refused"),
+                link(decision.first), link(decision.second), escaped(decision.reason), nameOf(decision.basis),
+                escaped(decision.rule));
         }
         html_ += count(decisions) > mostShown
                      ? fmt::format("<p>The Fusion page has {} more.</p>", count(decisions) - mostShown)

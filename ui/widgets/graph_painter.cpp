@@ -12,17 +12,18 @@ constexpr double legibleScale = 0.4;
 enum class Look : std::uint8_t { Kernel, Op, Library, Input, Unplanned, Output };
 
 void paintShape(QPainter& painter, const QRectF& rect, Look look, const QPalette& palette,
-                bool isSelected = false) {
+                bool isSelected = false, bool isOutput = false) {
     const QColor paper = palette.color(QPalette::Base);
     const QColor grey = colours::tint(paper, palette.color(QPalette::Text), 0.55F);
-    QPen pen(look == Look::Kernel ? colours::kernel : (look == Look::Library ? colours::library : grey),
-             look == Look::Output ? 2.5 : 1.2);
-    pen.setStyle(look == Look::Unplanned ? Qt::DashLine : Qt::SolidLine);
-    pen.setColor(look == Look::Output ? palette.color(QPalette::Text) : pen.color());
+    const QColor colour =
+        look == Look::Kernel ? colours::kernel : (look == Look::Library ? colours::library : grey);
     const bool isFilled = look == Look::Kernel || look == Look::Library || look == Look::Input;
-    painter.setBrush(look == Look::Output ? QBrush()
-                                          : colours::tint(paper, pen.color(), isFilled ? 0.14F : 0));
-    painter.setPen(isSelected ? QPen(colours::selected, 3.5) : pen);
+    painter.setBrush(colours::tint(paper, colour, isFilled ? 0.14F : 0));
+    QPen pen(colour, 1.2, look == Look::Unplanned ? Qt::DashLine : Qt::SolidLine);
+    if (isSelected || isOutput || look == Look::Output) {
+        pen = isSelected ? QPen(colours::selected, 3.5) : QPen(palette.text(), 2.2);
+    }
+    painter.setPen(pen);
     const double radius =
         look == Look::Library ? 0 : std::min(rect.height() / 2, look == Look::Input ? 14.0 : 4.0);
     painter.drawRoundedRect(rect, radius, radius);
@@ -117,10 +118,7 @@ void GraphPainter::paintVertex(QPainter& painter, const PlanDrawing::Vertex& ver
         painter.fillRect(rect, look == Look::Library ? colours::library : palette.color(QPalette::Mid));
         return;
     }
-    paintShape(painter, rect, look, palette, isSelected);
-    if (vertex.isOutput && !isSelected) {
-        paintShape(painter, rect, Look::Output, palette);
-    }
+    paintShape(painter, rect, look, palette, isSelected, vertex.isOutput);
     if (painter.transform().m11() >= legibleScale) {
         const QRectF line(rect.left(), rect.top() + 3, rect.width(), lineHeight);
         painter.setPen(palette.color(QPalette::Text));

@@ -24,7 +24,6 @@ TableView::TableView(const QString& name, QWidget* parent)
     horizontalHeader()->setStretchLastSection(true);
     horizontalHeader()->setHighlightSections(false);
     horizontalHeader()->setResizeContentsPrecision(50);
-    horizontalHeader()->setDefaultAlignment(Qt::AlignLeft);
     horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
     setSortingEnabled(true);
     connect(model_, &TableModel::modelReset, this, [this] { mark(marked_); });
@@ -34,6 +33,9 @@ void TableView::setTable(Table table, std::vector<std::string> columns) {
     const int scrolled = verticalScrollBar()->value();
     model_->setTable(std::move(table), std::move(columns));
     resizeColumnsToContents();
+    for (int column = 0; column + 1 < model_->columnCount(); ++column) {
+        setColumnWidth(column, columnWidth(column) + 6);
+    }
     verticalScrollBar()->setValue(scrolled);
 }
 
@@ -67,7 +69,7 @@ void TableView::keyPressEvent(QKeyEvent* event) {
     for (const QModelIndex& row : selectionModel()->selectedRows()) {
         QStringList cells;
         for (int column = 0; column < model_->columnCount(); ++column) {
-            cells.push_back(row.siblingAtColumn(column).data().toString());
+            cells.push_back(row.siblingAtColumn(column).data().toString().trimmed());
         }
         text += cells.join('\t') + '\n';
     }

@@ -37,6 +37,7 @@ public:
         for (const auto& [pair, position] : refusals_) {
             if (graph_.makerOf(std::get<0>(pair)) == graph_.makerOf(std::get<1>(pair))) {
                 decisions_[position].reason += " They were fused later.";
+                decisions_[position].overturned = true;
             }
         }
         return {graph_.takeOrdered(), std::move(decisions_)};

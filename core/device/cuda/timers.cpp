@@ -24,11 +24,13 @@ const Cupti& cupti() {
     return loaded;
 }
 
+/// It has no name: after a module is unloaded, CUPTI may give its kernel's name to a later one.
 struct KernelRecord {
     std::int64_t gridId = 0; ///< Counts the context's launches.
     std::uint64_t startNs = 0;
     std::uint64_t endNs = 0;
-    std::string name;
+    std::array<int64_t, 3> grid{};
+    int threads = 0;
 };
 
 /// CUPTI delivers records through plain functions, from a thread of its own.
@@ -55,8 +57,11 @@ void CUPTIAPI receiveBuffer(CUcontext /*context*/, std::uint32_t /*stream*/, std
     while (cupti().cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS) {
         if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
             const auto* kernel = reinterpret_cast<const CUpti_ActivityKernel10*>(record);
-            mailbox().records.push_back(
-                {kernel->gridId, kernel->start, kernel->end, kernel->name != nullptr ? kernel->name : ""});
+            mailbox().records.push_back({kernel->gridId,
+                                         kernel->start,
+                                         kernel->end,
+                                         {kernel->gridX, kernel->gridY, kernel->gridZ},
+                                         kernel->blockX});
         }
     }
     std::free(buffer);
@@ -75,44 +80,36 @@ public:
 
     std::vector<double> time(int samples, const std::function<void(int)>& prepare,
                              const std::function<const std::vector<Launch>&(int)>& issue) override {
-        // Now and then a batch has records that are missing or out of order. It is thrown away whole.
-        constexpr int attempts = 3;
-        for (int attempt = 0; attempt < attempts; ++attempt) {
-            takeRecords();
-            std::vector<const std::vector<Launch>*> issued;
-            for (int sample = 0; sample < samples; ++sample) {
-                prepare(sample);
-                issued.push_back(&issue(sample));
-            }
-            if (auto times = sumPerSample(issued, takeRecords())) {
-                return *times;
-            }
+        takeRecords();
+        std::vector<const std::vector<Launch>*> issued;
+        for (int sample = 0; sample < samples; ++sample) {
+            prepare(sample);
+            issued.push_back(&issue(sample));
         }
-        throw DeviceError(TrialStatus::TimerError,
-                          "CUPTI's records were incomplete three times; FUSEBENCH_TIMER=events avoids it");
-    }
-
-private:
-    /// A lost or incomplete record must not shift the others onto the wrong samples.
-    static std::optional<std::vector<double>>
-    sumPerSample(const std::vector<const std::vector<Launch>*>& issued,
-                 const std::vector<KernelRecord>& records) {
+        const auto records = takeRecords();
         auto record = records.begin();
-        std::uint64_t lastStartNs = 0;
         std::vector<double> times;
         for (const auto* launches : issued) {
             std::uint64_t total = 0;
             for (const Launch& launch : *launches) {
-                if (record == records.end() || record->name != launch.entry ||
-                    record->endNs <= record->startNs || record->startNs <= lastStartNs) {
-                    return std::nullopt;
-                }
+                check(record != records.end() && record->grid == launch.grid &&
+                      record->threads == launch.threads && record->endNs > record->startNs);
                 total += record->endNs - record->startNs;
-                lastStartNs = record++->startNs;
+                ++record;
             }
             times.push_back(static_cast<double>(total) / 1000);
         }
+        check(record == records.end());
         return times;
+    }
+
+private:
+    /// A lost or stray record must not shift the others onto the wrong samples.
+    static void check(bool fits) {
+        if (!fits) {
+            throw DeviceError(TrialStatus::TimerError,
+                              "CUPTI's records do not match the launches; FUSEBENCH_TIMER=events avoids it");
+        }
     }
 
     static std::vector<KernelRecord> takeRecords() {
