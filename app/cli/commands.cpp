@@ -83,8 +83,13 @@ public:
         const TuneReport report = tuneKernels(request_, arguments_.tune, terminal_.job());
         std::vector<std::string> sections;
         for (const PlanReport& plan : report.plans) {
+            // Registers from `compile --arch` describe another config than the one beside them here.
+            PlanReport measured = plan;
+            for (KernelReport& kernel : measured.kernels) {
+                kernel.build.reset();
+            }
             std::string text =
-                heading(plan) + layOut(makeTable("kernels", {plan}, request_.kernels),
+                heading(plan) + layOut(makeTable("kernels", {measured}, request_.kernels),
                                        {"kernel_name", "steps", "baseline_us", "best_us", "verdict",
                                         "num_regs", "spill_store_bytes", "best_config"});
             for (const auto& execution : plan.executions) {

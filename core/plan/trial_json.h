@@ -7,11 +7,11 @@
 
 namespace fusebench {
 
-inline void to_json(Json& json, const Config& config) { // NOLINT(readability-identifier-naming)
+inline void to_json(Json& json, const Config& config) {
     json = config.toString();
 }
 
-inline void from_json(const Json& json, Config& config) { // NOLINT(readability-identifier-naming)
+inline void from_json(const Json& json, Config& config) {
     config = Config::parse(json.get<std::string>());
 }
 

@@ -7,8 +7,6 @@
 
 namespace fusebench {
 
-// NOLINTBEGIN(readability-identifier-naming)
-
 /// An integer, or [kind, integer, text, items]. A real is kept as text, since JSON has no infinity.
 void to_json(Json& json, const Term& term) {
     if (term.is(Term::Kind::Integer)) {
@@ -33,8 +31,6 @@ void from_json(const Json& json, Term& term) {
         term = Term::ofScalar(Scalar::ofReal(parseReal(term.text).value()));
     }
 }
-
-// NOLINTEND(readability-identifier-naming)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorType, dtype, sizes, strides, offset, storage)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, file, line, function, code)

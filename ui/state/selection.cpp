@@ -2,11 +2,10 @@
 
 namespace fusebench {
 
-void Selection::select(const Focus& focus) {
+void Selection::select(Focus focus) {
     if (focus != this->focus()) {
-        const Focus chosen = focus;
         history_.resize(++position_);
-        history_.push_back(chosen);
+        history_.push_back(std::move(focus));
         Q_EMIT changed();
     }
 }

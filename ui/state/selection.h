@@ -23,7 +23,7 @@ public:
     using QObject::QObject;
 
     const Focus& focus() const { return history_[position_]; }
-    void select(const Focus& focus);
+    void select(Focus focus);
     /// For when another graph or plan is opened, in which the old places mean nothing.
     void clear();
 

@@ -21,7 +21,6 @@ TableView::TableView(const QString& name, QWidget* parent)
     setHorizontalScrollMode(ScrollPerPixel);
     verticalHeader()->hide();
     verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 8);
-    horizontalHeader()->setStretchLastSection(true);
     horizontalHeader()->setHighlightSections(false);
     horizontalHeader()->setResizeContentsPrecision(50);
     horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
@@ -33,7 +32,7 @@ void TableView::setTable(Table table, std::vector<std::string> columns) {
     const int scrolled = verticalScrollBar()->value();
     model_->setTable(std::move(table), std::move(columns));
     resizeColumnsToContents();
-    for (int column = 0; column + 1 < model_->columnCount(); ++column) {
+    for (int column = 0; column < model_->columnCount(); ++column) {
         setColumnWidth(column, columnWidth(column) + 6);
     }
     verticalScrollBar()->setValue(scrolled);

@@ -44,7 +44,7 @@ class Index {
 public:
     using Terms = std::vector<std::pair<Atom, int64_t>>;
 
-    Index(int64_t constant = 0) : constant_(constant) {} // NOLINT(google-explicit-constructor)
+    Index(int64_t constant = 0) : constant_(constant) {}
     static Index axis(int id, int64_t extent);
     static Index loaded(int expression, int64_t extent);
 
