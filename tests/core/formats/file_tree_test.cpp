@@ -1,0 +1,157 @@
+#include "core/formats/file_tree.h"
+
+#include "core/support/error.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <gmock/gmock.h>
+#include <sys/stat.h>
+
+namespace fusebench {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Pair;
+using Files = std::vector<std::pair<std::string, std::string>>;
+
+std::string pack(int format, int filter, const Files& files) {
+    std::string bytes(size_t{1} << 20, '\0');
+    size_t used = 0;
+    archive* writer = archive_write_new();
+    archive_write_set_format(writer, format);
+    archive_write_add_filter(writer, filter);
+    archive_write_set_bytes_in_last_block(writer, 1);
+    archive_write_open_memory(writer, bytes.data(), bytes.size(), &used);
+    for (const auto& [name, content] : files) {
+        archive_entry* entry = archive_entry_new();
+        archive_entry_set_pathname(entry, name.c_str());
+        archive_entry_set_filetype(entry, AE_IFREG);
+        archive_entry_set_size(entry, std::ssize(content));
+        archive_write_header(writer, entry);
+        archive_write_data(writer, content.data(), content.size());
+        archive_entry_free(entry);
+    }
+    archive_write_free(writer);
+    return bytes.substr(0, used);
+}
+
+std::string gzip(const std::string& content) {
+    return pack(ARCHIVE_FORMAT_RAW, ARCHIVE_FILTER_GZIP, {{"", content}});
+}
+
+std::string numberedLines() {
+    std::string text;
+    for (int i = 0; i < 30000; ++i) {
+        text += std::to_string(i) + "\n";
+    }
+    return text;
+}
+
+class FileTree : public testing::Test {
+protected:
+    FileTree() {
+        job.warn = [this](const std::string& warning) { warnings.push_back(warning); };
+    }
+
+    void put(const std::string& name, const std::string& bytes) const {
+        makeFolders((root.path() / name).parent_path());
+        writeFile(root.path() / name, bytes);
+    }
+
+    Files walk(const std::string& name = "") {
+        Files files;
+        const auto visit = [&](InputFile& file) {
+            if (file.head() == "bad") {
+                throw InputError(file.path(), 1, "is bad");
+            }
+            std::string bytes = file.readAll();
+            files.emplace_back(file.path().substr(root.path().string().size() + 1), std::move(bytes));
+        };
+        forEachFile(root.path() / name, visit, job);
+        return files;
+    }
+
+    TemporaryFolder root;
+    Job job;
+    std::vector<std::string> warnings;
+};
+
+TEST_F(FileTree, WalksFoldersInOrderPastLoopsPipesAndLitter) {
+    put("run/z", "1");
+    put("run/deep/é x", "2");
+    put("empty", "");
+    put("run/._z", "litter");
+    put("__MACOSX/run/z", "litter");
+    std::filesystem::create_directory_symlink(root.path(), root.path() / "run/loop");
+    std::filesystem::create_directory_symlink(root.path() / "run", root.path() / "latest");
+    ASSERT_EQ(mkfifo((root.path() / "pipe").c_str(), 0600), 0);
+    EXPECT_THAT(walk(), ElementsAre(Pair("empty", ""), Pair("run/deep/é x", "2"), Pair("run/z", "1")));
+    EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(FileTree, KnowsArchivesByContent) {
+    const Files members{{"./run/é.py", "1"}, {"__MACOSX/run/._a", "litter"}, {"run/long", numberedLines()}};
+    const Files expected{{"packed/run/é.py", "1"}, {"packed/run/long", numberedLines()}};
+    for (const int filter : {ARCHIVE_FILTER_NONE, ARCHIVE_FILTER_GZIP, ARCHIVE_FILTER_XZ,
+                             ARCHIVE_FILTER_BZIP2, ARCHIVE_FILTER_ZSTD}) {
+        put("packed", pack(ARCHIVE_FORMAT_TAR_GNUTAR, filter, members));
+        EXPECT_TRUE(walk("packed") == expected) << filter;
+    }
+    put("packed", pack(ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE, members));
+    EXPECT_TRUE(walk("packed") == expected);
+    EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(FileTree, OpensNestedArchivesAndAppendedStreams) {
+    const std::string tar =
+        pack(ARCHIVE_FORMAT_TAR_GNUTAR, ARCHIVE_FILTER_GZIP, {{"log.gz", gzip("one ") + gzip("two")}});
+    put("a.zip", pack(ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE, {{"b.tgz", tar}}));
+    EXPECT_THAT(walk(), ElementsAre(Pair("a.zip/b.tgz/log.gz", "one two")));
+}
+
+TEST_F(FileTree, RefusesEndlessNesting) {
+    std::string bytes = "core";
+    for (int i = 0; i < 12; ++i) {
+        bytes = gzip(bytes);
+    }
+    put("onion.gz", bytes);
+    EXPECT_THROW(walk("onion.gz"), InputError);
+}
+
+TEST_F(FileTree, OneBadFileDoesNotStopTheRest) {
+    put("a", "bad");
+    put("b.gz", gzip("text").substr(0, 10));
+    put("c.zip", pack(ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE, {{"x", "bad"}, {"y", "good"}}));
+    EXPECT_THAT(walk(), ElementsAre(Pair("c.zip/y", "good")));
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("a:1: is bad"), HasSubstr("b.gz: cannot be unpacked"),
+                                      HasSubstr("c.zip/x:1: is bad")));
+}
+
+TEST_F(FileTree, ThrowsForTheFileThatWasNamed) {
+    put("a", "bad");
+    put("a.gz", gzip("bad"));
+    EXPECT_THROW(walk("a"), InputError);
+    EXPECT_THROW(walk("a.gz"), InputError);
+    EXPECT_THROW(walk("missing"), InputError);
+}
+
+TEST_F(FileTree, KeepsTheStartOfAnInterruptedDownload) {
+    const std::string packed = gzip(numberedLines());
+    put("log.gz", packed.substr(0, packed.size() / 2));
+    const Files files = walk("log.gz");
+    ASSERT_EQ(files.size(), 1U);
+    EXPECT_GT(files[0].second.size(), numberedLines().size() / 3);
+    EXPECT_TRUE(numberedLines().starts_with(files[0].second));
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("cut off")));
+}
+
+TEST_F(FileTree, StopsWhenAsked) {
+    put("a", "1");
+    *job.stop = true;
+    EXPECT_THROW(walk(), Stopped);
+}
+
+} // namespace
+} // namespace fusebench
