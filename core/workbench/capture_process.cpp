@@ -1,0 +1,132 @@
+#include "core/workbench/capture_process.h"
+
+#include "core/support/error.h"
+#include "core/support/process_tree.h"
+#include "core/support/resources.h"
+#include "core/support/text.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+namespace fusebench {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array hookFiles{"sitecustomize.py",   "fusebench_imports.py", "fusebench_output.py",
+                               "fusebench_dumps.py", "fusebench_steps.py",   "fusebench_recorders.py"};
+
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+/// Sorted, and empty if there is no such folder.
+std::vector<Path> entriesOf(const Path& folder) {
+    std::error_code error;
+    std::vector<Path> entries(fs::directory_iterator(folder, error), fs::directory_iterator{});
+    std::ranges::sort(entries);
+    return entries;
+}
+
+std::map<std::string, std::string> hookVariables(const CaptureOptions& options, const Path& hook,
+                                                 const Path& dump) {
+    // An empty entry in PYTHONPATH would stand for the working folder.
+    const std::string usersPath = variable("PYTHONPATH");
+    std::map<std::string, std::string> variables{
+        {"PYTHONPATH", hook.string() + (usersPath.empty() ? "" : ":" + usersPath)},
+        {"TORCH_TRACE", (dump / "trace").string()},
+        {"FUSEBENCH_CAPTURE_FOLDER", dump.string()},
+        {"FUSEBENCH_CAPTURE_PROFILE", options.profile ? "1" : "0"},
+        {"FUSEBENCH_CAPTURE_MEMORY", options.memorySnapshot ? "1" : "0"},
+        {"FUSEBENCH_CAPTURE_STEPS", std::to_string(options.profiledSteps)},
+    };
+    if (options.onOutput) {
+        variables["PYTHONUNBUFFERED"] = "1"; // Python holds back what it prints to a pipe.
+    }
+    return variables;
+}
+
+/// The hook links to each .best_config before tuning has written it. Untuned kernels never get one.
+void replaceLinksByCopies(const Path& cache) {
+    for (const Path& folder : entriesOf(cache)) {
+        for (const Path& file : entriesOf(folder)) {
+            std::error_code error;
+            const Path source = fs::read_symlink(file, error);
+            if (!error && fs::remove(file, error)) {
+                fs::copy_file(source, file, error);
+            }
+        }
+    }
+}
+
+/// PyTorch writes one trace only, so a user who asked for it too gets a copy of ours.
+void shareTrace(const CaptureOptions& options, const Path& dump, const Job& job) {
+    const std::string wanted = variable("TORCH_TRACE");
+    if (wanted.empty()) {
+        return;
+    }
+    const Path folder = options.workingFolder.value_or(Path()) / wanted;
+    for (const Path& log : entriesOf(dump / "trace")) {
+        std::error_code error;
+        fs::create_directories(folder, error);
+        if (!fs::exists(folder / log.filename(), error) &&
+            !fs::copy_file(log, folder / log.filename(), error)) {
+            job.warn("cannot copy the trace to " + folder.string() + ": " + error.message());
+        }
+    }
+}
+
+/// Each process keeps its notes in a file of its own, and ranks tend to say the same.
+void mergeNotes(const Path& dump) {
+    std::vector<std::string> notes;
+    for (const Path& file : entriesOf(dump)) {
+        const std::string name = file.filename().string();
+        if (name.starts_with("capture_notes-")) {
+            const std::string text = readFile(file);
+            for (const std::string_view line : split(text, '\n')) {
+                if (!line.empty() && std::ranges::find(notes, line) == notes.end()) {
+                    notes.emplace_back(line);
+                }
+            }
+        }
+        if (std::error_code error; name.starts_with("capture_notes-") || name.starts_with("partial-")) {
+            fs::remove(file, error);
+        }
+    }
+    if (entriesOf(dump / "torch_compile_debug").empty()) {
+        notes.insert(notes.begin(),
+                     "Inductor was not seen to compile anything. The command must call a function made by "
+                     "torch.compile, in a Python that heeds PYTHONPATH (no -E, -I or -S, and no container).");
+    }
+    if (!notes.empty()) {
+        writeFile(dump / captureNotesFile, join(notes, "\n") + "\n");
+    }
+}
+
+} // namespace
+
+int runCaptured(const CaptureOptions& options, const Path& dumpFolder, const Job& job) {
+    if (options.profiledSteps < 1) {
+        throw InputError("the number of profiled steps must be at least 1");
+    }
+    makeFolders(dumpFolder);
+    const Path dump = fs::absolute(dumpFolder); // The command may change its working folder.
+    const TemporaryFolder hook;
+    for (const std::string name : hookFiles) {
+        writeFile(hook.path() / name, resource("python/" + name));
+    }
+
+    const int status = runUserCommand({.arguments = options.command,
+                                       .variables = hookVariables(options, fs::absolute(hook.path()), dump),
+                                       .workingFolder = options.workingFolder,
+                                       .onOutput = options.onOutput},
+                                      job);
+    replaceLinksByCopies(dump / "inductor_cache");
+    shareTrace(options, dump, job);
+    mergeNotes(dump);
+    return status;
+}
+
+} // namespace fusebench

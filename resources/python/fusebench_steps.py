@@ -1,0 +1,292 @@
+"""Finds a script's warm steps without its help, and has them recorded.
+
+A step runs from one call of an outermost compiled function to its next, so it includes the backward
+pass and the optimizer. It is warm if nothing compiled during it.
+"""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import fusebench_dumps
+from fusebench_imports import after_import
+from fusebench_output import guarded, note
+from fusebench_recorders import MemoryHistory, Profile
+
+WANTS_PROFILE = os.environ.get("FUSEBENCH_CAPTURE_PROFILE", "1") == "1"
+WANTS_MEMORY = os.environ.get("FUSEBENCH_CAPTURE_MEMORY", "0") == "1"
+WANTED_STEPS = int(os.environ.get("FUSEBENCH_CAPTURE_STEPS", "5"))
+
+# A script that keeps compiling must not pay for starting the profiler for ever.
+MAX_ATTEMPTS = 8
+# A step this long, and ten times the warm one, means that the script has moved on to other work.
+PATIENCE_SECONDS = 30.0
+
+
+class Function(NamedTuple):
+    code: int
+    instance: int  # Tells apart the layers of a model that is compiled layer by layer.
+
+
+def identify(target: Any) -> Function:
+    """The same for each torch.compile(target), which some scripts call in their loop."""
+    owner = getattr(target, "__self__", target)
+    if hasattr(owner, "__code__"):
+        return Function(id(owner.__code__), 0)
+    return Function(id(type(owner)), id(owner))
+
+
+def compilations() -> tuple[int, int]:
+    statistics = sys.modules["torch._dynamo.utils"].counters.get("stats", {})
+    return statistics.get("unique_graphs", 0), fusebench_dumps.compiled_graphs
+
+
+def is_inside_other_work() -> bool:
+    """Checkpointing calls the model again in backward, and a CUDA graph's capture forbids waiting."""
+    torch = sys.modules["torch"]
+    if getattr(torch._C, "_current_graph_task_id", lambda: -1)() != -1:
+        return True
+    return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
+
+
+class Window:
+    """Consecutive steps of one function, being recorded."""
+
+    def __init__(self, function: Function, warm_step_seconds: float) -> None:
+        self.function = function
+        self.compilations = compilations()
+        self.patience_seconds = max(PATIENCE_SECONDS, 10 * warm_step_seconds)
+        self.complete_steps = 0
+        self.profile: Profile | None = None
+        self.memory: MemoryHistory | None = None
+
+
+class Steps:
+    def __init__(self) -> None:
+        self.is_done = False
+        self.script_profiles = False
+        self.is_switching = False  # We are starting or stopping a recorder ourselves.
+        self.depth = 0
+        self.attempts = 0
+        self.saved_steps = 0
+        self.window: Window | None = None
+        # The compilations so far and the time, at each function's latest call.
+        self.calls: dict[Function, tuple[tuple[int, int], float]] = {}
+        # PyTorch also compiles helpers of its own, without Inductor. Those make no steps.
+        self.inductor_code: set[int] = set()
+        self.previous_code = 0
+        self.previous_graphs = 0
+
+    def enter(self, function: Function) -> Callable[[], None]:
+        if self.is_done:
+            return lambda: None
+        if threading.current_thread() is not threading.main_thread():
+            if not self.calls:
+                self.explain("compiled functions were called only outside the main thread")
+            return lambda: None
+        if self.depth == 0:
+            self.observe_call(function)
+        self.depth += 1
+        return self.leave
+
+    def leave(self) -> None:
+        self.depth -= 1
+
+    @guarded
+    def explain(self, reason: str) -> None:
+        """Says why nothing is recorded, should the process end now."""
+        wanted = ["profile"] * WANTS_PROFILE + ["memory snapshot"] * WANTS_MEMORY
+        note("steps", "" if self.saved_steps else f"No {' or '.join(wanted)} was taken: {reason}.")
+
+    @guarded
+    def observe_call(self, function: Function) -> None:
+        if is_inside_other_work():
+            return
+        if not self.calls:
+            self.explain(
+                "no warm step ran. That takes four calls of a compiled function, the last three "
+                "without compiling"
+            )
+        if fusebench_dumps.compiled_graphs != self.previous_graphs:
+            self.inductor_code.add(self.previous_code)
+        self.previous_code, self.previous_graphs = function.code, fusebench_dumps.compiled_graphs
+
+        compiled, now = compilations(), time.monotonic()
+        if self.window is not None:
+            self.advance(self.window, function)
+        elif function.code in self.inductor_code and function in self.calls:
+            compiled_before, then = self.calls[function]
+            if compiled_before == compiled:
+                self.open(Window(function, now - then))
+        self.calls[function] = (compiled, time.monotonic())
+
+    def open(self, window: Window) -> None:
+        torch = sys.modules["torch"]
+        self.is_done = True  # Stays so if a recorder cannot start.
+        self.attempts += 1
+        self.script_profiles |= torch.autograd._profiler_enabled()
+        profiles = WANTS_PROFILE and not self.script_profiles
+        records_memory = WANTS_MEMORY and torch.cuda.is_initialized()
+        if WANTS_PROFILE and not profiles and not self.saved_steps:
+            note("profile", "No profile was taken, since the script runs a profiler. Import its trace.")
+        if WANTS_MEMORY and not records_memory:
+            note("memory", "No memory snapshot was taken, since the script does not use CUDA.")
+        note("steps", "")
+        if not profiles and not records_memory:
+            return
+
+        self.close_at_exit()
+        self.window = window
+        self.is_switching = True
+        try:
+            if records_memory:
+                window.memory = MemoryHistory()
+            if profiles:
+                window.profile = Profile()
+                window.profile.begin_step(0)
+        finally:
+            self.is_switching = False
+        self.explain("the process died while its steps were being recorded")
+        self.is_done = False
+
+    def close_at_exit(self) -> None:
+        # Registered this late, it runs before PyTorch's own clean-up.
+        atexit.register(self.finish)
+        if "multiprocessing.util" in sys.modules:  # Its forked children skip atexit.
+            sys.modules["multiprocessing.util"].Finalize(None, self.finish, exitpriority=100)
+
+    def advance(self, window: Window, function: Function) -> None:
+        if compilations() != window.compilations:
+            self.close("the script kept compiling")
+        elif function == window.function:
+            window.complete_steps += 1
+            if window.complete_steps == WANTED_STEPS:
+                self.close("the steps could not be saved")
+            elif window.profile is not None:
+                window.profile.begin_step(window.complete_steps)
+        elif time.monotonic() - self.calls[window.function][1] > window.patience_seconds:
+            self.close("no compiled function was called at regular steps")
+
+    @guarded
+    def close(self, reason: str) -> None:
+        """Saves the complete steps, unless an earlier attempt got as many."""
+        window, self.window = self.window, None
+        if window is None:
+            return
+        is_full = window.complete_steps == WANTED_STEPS
+        self.is_done |= is_full or self.attempts >= MAX_ATTEMPTS
+        self.explain(reason)
+        self.is_switching = True
+        try:
+            if window.profile is not None:
+                window.profile.stop()
+        finally:
+            try:
+                if window.memory is not None:
+                    window.memory.stop()
+            finally:
+                self.is_switching = False
+        if window.complete_steps > self.saved_steps:
+            if window.profile is not None:
+                window.profile.save(None if is_full else window.complete_steps)
+            if window.memory is not None:
+                window.memory.save()
+            self.saved_steps = window.complete_steps
+            note("steps", "")
+
+    def finish(self) -> None:
+        self.close("the script ended before a warm step was recorded. Let it run a few more steps")
+
+    def give_way(self, to_profiler: bool) -> None:
+        """A process has one profiler and one allocator history, and the script's own come first."""
+        if not self.is_switching:
+            self.script_profiles |= to_profiler
+            if threading.current_thread() is threading.main_thread():
+                self.close("the script started a recording of its own")
+
+    def after_fork(self) -> None:
+        # The child cannot stop its parent's recording, nor start another beside it.
+        self.is_done |= self.window is not None
+        self.window = None
+        self.saved_steps = 0
+        self.calls.clear()
+
+
+steps = Steps()
+
+
+def attach(eval_frame: Any, context: Any, target: Any) -> None:
+    """Uses Dynamo's own entry hooks, since a wrapper would be traced and show up in tracebacks."""
+    if "_fusebench_attached" in vars(context):
+        return  # A module is passed first, and then its __call__.
+    context._fusebench_attached = True
+    enter = functools.partial(steps.enter, identify(target))
+    if hasattr(context, "enter_exit_hooks"):
+        # First, so that the script's settings are in force and no other hook's clean-up can be lost.
+        context.enter_exit_hooks.insert(0, lambda: enter())
+        eval_frame.skip_code(context.enter_exit_hooks[0].__code__)
+        return
+    original = context.on_enter
+
+    def on_enter() -> None:
+        # Early versions have no exit hook. There, a call is outermost if Dynamo is still off.
+        outer = eval_frame.set_eval_frame(None)
+        try:
+            if outer is None:
+                enter()()
+        finally:
+            eval_frame.set_eval_frame(outer)
+        original()
+
+    eval_frame.skip_code(on_enter.__code__)
+    context.on_enter = on_enter
+
+
+def watch_calls(eval_frame: Any) -> None:
+    original = eval_frame.OptimizeContext.__call__
+    try_attach = guarded(attach)
+
+    def compile_function(context: Any, fn: Any) -> Any:
+        try_attach(eval_frame, context, fn)
+        return original(context, fn)
+
+    # These may run after a graph break, where Dynamo compiles every function that it meets.
+    for function in (compile_function, try_attach, attach, identify, Steps.enter, Steps.leave):
+        eval_frame.skip_code(function.__code__)
+    eval_frame.OptimizeContext.__call__ = compile_function
+
+
+def give_way_to(owner: Any, name: str, is_profiler: bool) -> None:
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def start(*arguments: Any, **keywords: Any) -> Any:
+        steps.give_way(is_profiler)
+        return original(*arguments, **keywords)
+
+    setattr(owner, name, start)
+
+
+def watch_recorders(torch: Any) -> None:
+    profiler = torch.autograd.profiler
+    give_way_to(profiler.profile, "_prepare_trace", is_profiler=True)
+    give_way_to(profiler.emit_nvtx, "__enter__", is_profiler=True)
+    give_way_to(profiler.emit_itt, "__enter__", is_profiler=True)
+    if WANTS_MEMORY:
+        give_way_to(torch.cuda.memory, "_record_memory_history", is_profiler=False)
+
+
+def install() -> None:
+    if WANTS_PROFILE:
+        os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # Some versions announce each start and stop.
+    if WANTS_PROFILE or WANTS_MEMORY:
+        os.register_at_fork(after_in_child=steps.after_fork)
+        after_import("torch", guarded(watch_recorders))
+        after_import("torch._dynamo.eval_frame", guarded(watch_calls))
