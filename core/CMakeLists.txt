@@ -1,11 +1,13 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(SQLiteCpp REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 find_library(NETTLE_LIBRARY nettle REQUIRED)
 
 set(resources "${PROJECT_SOURCE_DIR}/resources")
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${resources}" "${resources}/kernels/*" "${resources}/sql/*")
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${resources}" "${resources}/kernels/*" "${resources}/sql/*" "${resources}/python/*.py")
 file(GLOB generator CONFIGURE_DEPENDS compiler/codegen/* "${resources}/kernels/*" graph/pointwise_ops.cpp)
 list(TRANSFORM embedded PREPEND "${resources}/" OUTPUT_VARIABLE embedded_paths)
 add_custom_command(
@@ -21,9 +23,10 @@ add_library(fusebench_base STATIC ${base} resources.cpp)
 target_link_libraries(fusebench_base PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json ${NETTLE_LIBRARY})
 target_compile_definitions(fusebench_base PUBLIC "FUSEBENCH_VERSION=\"${PROJECT_VERSION}\"")
 
-file(GLOB_RECURSE core CONFIGURE_DEPENDS layout/*.cpp formats/*.cpp compiler/*.cpp tuning/*.cpp store/*.cpp workbench/*.cpp)
+file(GLOB_RECURSE core CONFIGURE_DEPENDS layout/*.cpp formats/*.cpp inductor/*.cpp compiler/*.cpp tuning/*.cpp store/*.cpp workbench/*.cpp)
 add_library(fusebench_core STATIC ${core})
-target_link_libraries(fusebench_core PUBLIC fusebench_base PRIVATE nlohmann_json::nlohmann_json SQLiteCpp)
+target_link_libraries(fusebench_core PUBLIC fusebench_base PRIVATE nlohmann_json::nlohmann_json SQLiteCpp
+                      LibArchive::LibArchive ZLIB::ZLIB ${NETTLE_LIBRARY})
 
 # The preset asks for -O1, which builds in 60% of the time. These parts' time grows with users' files.
 file(GLOB_RECURSE hot CONFIGURE_DEPENDS formats/*.cpp layout/*.cpp)

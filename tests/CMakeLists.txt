@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(LibArchive REQUIRED)
 find_package(SQLiteCpp REQUIRED)
 include(GoogleTest)
 
@@ -12,7 +13,7 @@ target_compile_definitions(fusebench_test_helpers PRIVATE "FUSEBENCH_SOURCE_DIR=
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp app/*.cpp)
 add_executable(fusebench-tests ${sources})
-target_link_libraries(fusebench-tests PRIVATE fusebench_test_helpers GTest::gmock_main SQLiteCpp)
+target_link_libraries(fusebench-tests PRIVATE fusebench_test_helpers GTest::gmock_main SQLiteCpp LibArchive::LibArchive ${NETTLE_LIBRARY})
 add_dependencies(fusebench-tests fusebench)
 gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
 

@@ -42,6 +42,8 @@ public:
         app_.require_subcommand(0, 1);
         addCommon();
         addImport();
+        addCapture();
+        addExplain();
         addCompile();
         addRun();
         addTune();
@@ -52,7 +54,16 @@ public:
 
     Arguments parse(int argc, const char* const* argv) {
         try {
-            app_.parse(argc, argv);
+            // What follows "capture ... --" is the user's command, whatever it looks like.
+            const auto* end =
+                std::find_if(argv, argv + argc, [](std::string_view word) { return word == "--"; });
+            const bool captures = end != argv + argc && std::find_if(argv, end, [](std::string_view word) {
+                                                            return word == "capture";
+                                                        }) != end;
+            if (captures) {
+                result_.capture.command.assign(end + 1, argv + argc);
+            }
+            app_.parse(captures ? static_cast<int>(end - argv) : argc, argv);
         } catch (const CLI::Success& done) {
             app_.exit(done);
             return {};
@@ -60,8 +71,8 @@ public:
             throw InputError(fmt::format("{}; see --help", error.what()));
         }
         if (app_.get_subcommands().empty()) {
-            throw InputError(
-                "give a command: import, compile, run, tune, export, devices or runs; see --help");
+            throw InputError("give a command: import, capture, explain, compile, run, tune, export, devices "
+                             "or runs; see --help");
         }
         result_.command = app_.get_subcommands().front()->get_name();
         result_.request.database = database_ ? *database_ : defaultDatabasePath();
@@ -98,7 +109,7 @@ private:
         current_
             ->add_option_function<std::vector<std::string>>(
                 "PATH", take,
-                required ? "fx_graph_readable.py, or a folder that has such files at any depth"
+                required ? "Any file that PyTorch wrote, or a folder or archive with such files"
                          : "Imported if it is new (default: what the run holds)")
             ->type_name("")
             ->required(required);
@@ -145,9 +156,52 @@ private:
     }
 
     void addImport() {
-        addCommand("import", "Read graphs from files and folders. Nothing in them is executed");
+        addCommand("import",
+                   "Read PyTorch's dumps, traces, logs, profiles and snapshots. Nothing in them is executed");
         addPaths(true);
         addFilters(false);
+    }
+
+    void addCapture() {
+        addCommand("capture", "Run a command, as in `capture -- python train.py`, with PyTorch's dumps on, "
+                              "and import them. This executes your Python");
+        option("--name", "MODEL", "The model's name (default: the script's)",
+               [this](const auto& text) { result_.request.modelName = toValidUtf8(text); });
+        option("--run", "LABEL", "The run to add to (default: the latest)",
+               [this](const auto& text) { result_.request.run = toValidUtf8(text); });
+        option("--keep", "DIR", "Leave the dumps there", [this](const auto& text) { result_.keep = text; });
+        option("--steps", "N", "How many warm steps to profile (default: 5)", [this](const auto& text) {
+            result_.capture.profiledSteps = static_cast<int>(parseCount("--steps", text, 1, 10000));
+        });
+        current_->add_flag_callback(
+            "--no-profile", [this] { result_.capture.profile = false; }, "Do not profile warm steps");
+        current_->add_flag("--memory-snapshot", result_.capture.memorySnapshot,
+                           "Also record the CUDA allocator's history");
+    }
+
+    void addExplain() {
+        addCommand("explain",
+                   "Say why A and B were or were not fused; with neither, rank the missed fusions");
+        current_
+            ->add_option("PARTIES", result_.parties,
+                         "[PATH] [A B]: each an FX node, scheduler node, buffer, kernel or file:line")
+            ->type_name("");
+        addFilters(true);
+        option("--top", "N", "How many missed fusions to show (default: 10)", [this](const auto& text) {
+            result_.top = static_cast<int>(parseCount("--top", text, 1, 1 << 30));
+        });
+        current_->final_callback([this] {
+            auto& words = result_.parties;
+            std::error_code ignored;
+            if (words.size() > 3 || (words.size() == 1 && !std::filesystem::exists(words[0], ignored))) {
+                throw InputError(
+                    "explain takes two things to compare, or none; a PATH that exists may come first");
+            }
+            if (words.size() % 2 == 1) {
+                result_.request.paths = {words[0]};
+                words.erase(words.begin());
+            }
+        });
     }
 
     void addCompile() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/workbench/exporting.h"
+#include "core/workbench/importing.h"
 #include "core/workbench/running.h"
 #include "core/workbench/tuning.h"
 
@@ -16,6 +17,10 @@ struct Arguments {
     RunOptions run;
     TuneOptions tune;
     ExportOptions exporting;
+    CaptureOptions capture;
+    std::optional<Path> keep;         ///< Where capture leaves its dumps.
+    std::vector<std::string> parties; ///< For explain: none, or two.
+    int top = 10;                     ///< For explain.
 };
 
 /// Throws InputError for bad usage.

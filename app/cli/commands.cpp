@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 
+#include "app/cli/answers.h"
 #include "core/formats/json_table.h"
 #include "core/plan/memory.h"
 #include "core/support/text.h"
@@ -49,13 +50,35 @@ public:
 
     int importing() {
         const ImportReport report = importPaths(request_, terminal_.job());
-        const Table graphs = makeTable("graphs", report.plans);
-        const std::string text =
-            layOut(graphs, {"model_name", "graph", "phase", "nodes", "torch_version"}) +
-            fmt::format("{} in run {}: {} new or changed.\n", counted(count(report.plans), "graph"),
-                        singleLine(report.plans.at(0).graph.run.label), report.changed);
-        return finish(report, text,
+        const Table graphs = tableOf(report);
+        return finish({}, describeImport(report, graphs),
                       {.tables = {{"graphs", graphs}}, .values = {{"changed", int64_t{report.changed}}}});
+    }
+
+    /// Standard output is the command's, unless JSON is asked for.
+    int capturing() {
+        if (arguments_.capture.command.empty()) {
+            throw InputError("capture takes a command after --, as in: capture -- python train.py");
+        }
+        const CaptureReport report = capture(request_, arguments_.capture, arguments_.keep, terminal_.job());
+        const Table graphs = tableOf(report.imported);
+        if (arguments_.json) {
+            finish({}, "", {.tables = {{"graphs", graphs}}, .values = {{"status", int64_t{report.status}}}});
+        } else if (!report.imported.graphs.empty()) {
+            terminal_.remark(describeImport(report.imported, graphs));
+        }
+        return report.status;
+    }
+
+    int explain() {
+        const auto reports = plansToExplain(request_, terminal_.job());
+        const auto& parties = arguments_.parties;
+        const Answer answer =
+            parties.empty() ? answerWithMissedFusions(reports, request_.kernels, arguments_.top)
+                            : answerAbout(explainPair(request_.database, reports, parties[0], parties[1]),
+                                          parties[0], parties[1]);
+        return finish({}, answer.text,
+                      {.tables = {{parties.empty() ? "missed_fusions" : "explanations", answer.table}}});
     }
 
     int compile() {
@@ -150,6 +173,22 @@ public:
     }
 
 private:
+    Table tableOf(const ImportReport& report) const {
+        return makeTable("graphs", reportsOn(Database(request_.database, Database::Access::Read),
+                                             report.graphs, request_.origin));
+    }
+
+    static std::string describeImport(const ImportReport& report, const Table& graphs) {
+        const auto total = std::count_if(report.graphs.begin(), report.graphs.end(),
+                                         [](const GraphRecord& graph) { return graph.id != 0; });
+        return layOut(graphs, {"model_name", "graph", "phase", "origin", "nodes", "kernels",
+                               "kernel_launches", "library_calls", "peak_bytes"}) +
+               fmt::format("{} in run {}: {} new or changed.\n",
+                           total > 0 ? counted(total, "graph")
+                                     : "Tables of " + singleLine(report.graphs.at(0).model),
+                           singleLine(report.graphs.at(0).run.label), report.changed);
+    }
+
     std::vector<std::pair<std::string, Table>> tablesOf(const Report& report,
                                                         std::initializer_list<const char*> names) const {
         std::vector<std::pair<std::string, Table>> tables;
@@ -177,9 +216,9 @@ private:
 
 int runCommand(const Arguments& arguments, Terminal& terminal) {
     static const std::map<std::string, int (Commands::*)()> commands{
-        {"import", &Commands::importing}, {"compile", &Commands::compile},  {"run", &Commands::run},
-        {"tune", &Commands::tune},        {"export", &Commands::exporting}, {"devices", &Commands::devices},
-        {"runs", &Commands::runs}};
+        {"import", &Commands::importing}, {"capture", &Commands::capturing}, {"explain", &Commands::explain},
+        {"compile", &Commands::compile},  {"run", &Commands::run},           {"tune", &Commands::tune},
+        {"export", &Commands::exporting}, {"devices", &Commands::devices},   {"runs", &Commands::runs}};
     return (Commands(arguments, terminal).*commands.at(arguments.command))();
 }
 

@@ -72,9 +72,13 @@ void Terminal::print(std::string_view text) {
     }
 }
 
-void Terminal::complain(std::string_view message) {
+void Terminal::remark(std::string_view text) {
     clearProgress();
-    writeAll(STDERR_FILENO, "fusebench: " + singleLine(message) + "\n");
+    writeAll(STDERR_FILENO, text);
+}
+
+void Terminal::complain(std::string_view message) {
+    remark("fusebench: " + singleLine(message) + "\n");
 }
 
 std::string layOut(const Table& table, const std::vector<std::string>& columns) {

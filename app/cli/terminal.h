@@ -21,6 +21,8 @@ public:
 
     /// To standard output. Throws WorkError if that fails.
     void print(std::string_view text);
+    /// To standard error, as it is.
+    void remark(std::string_view text);
     /// One line on standard error.
     void complain(std::string_view message);
 

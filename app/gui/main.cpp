@@ -43,12 +43,14 @@ int saveScreenshot(MainWindow& window, Workspace& workspace, const QString& file
 int run(int argc, char** argv) {
     QCommandLineParser parser;
     parser.setApplicationDescription("See what torch.compile graphs fuse, and tune their kernels.");
-    parser.addPositionalArgument("PATH", "Graphs or folders to open.", "[PATH...]");
-    parser.addOptions({{{"h", "help"}, "Show this help."},
-                       {"version", "Show the version."},
-                       {"db", "The database (default: under the XDG data folder).", "FILE"},
-                       {"page", "Start on this page: graph, fusion, kernels, tuning or memory.", "NAME"},
-                       {"screenshot", "Save the window once it is drawn, and exit.", "FILE.png"}});
+    parser.addPositionalArgument("PATH", "Files, folders or archives to open.", "[PATH...]");
+    parser.addOptions(
+        {{{"h", "help"}, "Show this help."},
+         {"version", "Show the version."},
+         {"db", "The database (default: under the XDG data folder).", "FILE"},
+         {"page", "Start on this page: graph, fusion, kernels, tuning, memory or tables.", "NAME"},
+         {"origin", "Show this plan: inductor (the default, where there is one) or native.", "NAME"},
+         {"screenshot", "Save the window once it is drawn, and exit.", "FILE.png"}});
     // Parsed before Qt starts, since that needs a display.
     if (!parser.parse(QStringList(argv, argv + argc))) {
         throw InputError(parser.errorText().toStdString());
@@ -79,6 +81,8 @@ int run(int argc, char** argv) {
     for (const QString& path : parser.positionalArguments()) {
         paths.emplace_back(path.toStdString());
     }
+    workspace.preferOrigin(parser.isSet("origin") ? fromName<Origin>(parser.value("origin").toStdString())
+                                                  : Origin::Inductor);
     window.show();
     workspace.open(paths);
     workspace.findDevices();

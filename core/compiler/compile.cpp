@@ -11,6 +11,7 @@
 #include "core/support/text.h"
 
 #include <fmt/core.h>
+#include <unordered_map>
 
 namespace fusebench {
 namespace {
@@ -65,6 +66,7 @@ public:
         }
         assignLifetimes(result_.plan, kept);
         result_.plan.decisions = std::move(schedule.decisions);
+        linkDecisions();
         return std::move(result_);
     }
 
@@ -82,6 +84,43 @@ private:
         return entry->second;
     }
 
+    void linkDecisions() {
+        Plan& plan = result_.plan;
+        std::unordered_map<std::string, int> steps; // As Plan::stepOfNode() has it, for all nodes at once.
+        for (int step = 0; step < count(plan.steps); ++step) {
+            for (const std::string& node : plan.steps[step].nodes) {
+                steps.emplace(node, step);
+            }
+            for (const BufferId buffer : plan.steps[step].writes) {
+                steps[plan.buffers[buffer].name] = step;
+            }
+        }
+        const auto stepOf = [&](const std::string& node) {
+            return steps.contains(node) ? std::optional(steps.at(node)) : std::nullopt;
+        };
+        for (Decision& decision : plan.decisions) {
+            decision.secondStep = stepOf(decision.second);
+            decision.firstStep = decision.rule == "inlined" ? decision.secondStep : stepOf(decision.first);
+            decision.setting = decision.rule.starts_with("max_") || decision.basis == Decision::Class::Forced
+                                   ? decision.rule
+                                   : "";
+            decision.setting = decision.rule == "too_few_rows" ? "split_min_elements" : decision.setting;
+        }
+    }
+
+    void addTransfer(Step& step, ValueId id, bool isWrite, std::optional<int64_t> bytes,
+                     const std::string& index = "") {
+        const Value& value = program_[id];
+        for (Transfer& known : step.transfers) {
+            if (known.buffer == bufferOf(id) && known.isWrite == isWrite && known.bytes && bytes) {
+                known.bytes = std::min(*known.bytes + *bytes, program_.storageBytes(value.storage));
+                return;
+            }
+        }
+        step.transfers.push_back({bufferOf(id), isWrite, value.hasType ? bytes : std::nullopt,
+                                  program_.nameOf(value.storage), index});
+    }
+
     void addStep(const Group& group) {
         Step step;
         for (const NodeId node : group.nodes) {
@@ -94,6 +133,10 @@ private:
         if (group.nest) {
             step.kernel = kernelFor(group, *group.nest, result_.signatures.back());
             step.name = result_.plan.kernels[*step.kernel].name;
+            for (const Access& access : accessesOf(program_, *group.nest)) {
+                addTransfer(step, access.value, access.isStore, access.bytes,
+                            access.address.toString() + " over " + formatList(group.nest->axes));
+            }
             for (const Store& store : group.nest->stores) {
                 addOnce(step.writes, bufferOf(store.value));
             }
@@ -101,9 +144,13 @@ private:
             const Value& call = program_[group.members[0]];
             step.name = program_.graph.nodes[call.node].target;
             step.note = call.note;
+            for (const ValueId read : group.reads) {
+                addTransfer(step, read, false, program_[read].bytes());
+            }
             for (const ValueId member : group.members) {
                 if (program_[member].bytes() > 0 || !program_[member].hasType) {
                     step.writes.push_back(bufferOf(member));
+                    addTransfer(step, member, true, program_[member].bytes());
                 }
             }
         }

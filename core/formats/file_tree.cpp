@@ -128,7 +128,7 @@ private:
         try {
             work();
         } catch (const InputError& error) {
-            job_.warn(error.what());
+            job_.warn(error.what() + std::string(skippedMark));
         }
     }
 

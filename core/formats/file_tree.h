@@ -7,6 +7,9 @@
 
 namespace fusebench {
 
+/// How the warning about a file that could not be read ends.
+constexpr std::string_view skippedMark = "; this file is skipped";
+
 /// Visits a file, or each file of a folder at any depth, sorted by name. Zip and tar archives and
 /// gzip, xz, bzip2 and zstd files are known by their content and opened in passing, nested ones too;
 /// their members come in the archive's order. Nothing is extracted to disk. The litter of macOS

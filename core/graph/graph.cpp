@@ -17,6 +17,18 @@ std::vector<NodeId> Node::inputs() const {
     return found;
 }
 
+bool isMatmul(std::string_view op) {
+    return contains(std::array{"mm", "addmm", "bmm", "baddbmm", "bias_addmm", "_scaled_mm", "_int_mm"}, op);
+}
+
+bool Node::isView() const {
+    return kind == NodeKind::Call &&
+           contains(std::array{"view", "reshape", "_unsafe_view", "permute", "t", "transpose", "expand",
+                               "slice", "select", "squeeze", "unsqueeze", "split", "split_with_sizes",
+                               "unbind", "alias", "detach", "as_strided", "getitem"},
+                    opName());
+}
+
 std::string Node::opName() const {
     const auto parts = split(target, '.');
     return std::string(parts.size() > 1 ? parts[1] : parts[0]);

@@ -49,9 +49,15 @@ struct Node {
     std::optional<Term> symbol; ///< The value of a node that is a number and no tensor.
     std::optional<SourceLine> source;
     int line = 0; ///< In the graph's file.
+    /// Where known: a parameter's path, such as "blocks.0.up.weight", or for an op that uses it
+    /// "blocks.0.up".
+    std::string modulePath;
+    bool isDonated = false; ///< An input whose memory the graph may overwrite.
 
     /// The nodes that the arguments name, each once.
     std::vector<NodeId> inputs() const;
+    /// Whether it only names, or looks differently at, what another node made.
+    bool isView() const;
     /// "add" for "aten.add.Tensor".
     std::string opName() const;
     /// "Tensor" for "aten.add.Tensor".
@@ -65,6 +71,9 @@ enum class Phase : std::uint8_t { Unknown, Inference, Forward, Backward };
 constexpr auto enumNames(Phase) {
     return std::array{"", "inference", "forward", "backward"};
 }
+
+/// For an op's name, such as "addmm".
+bool isMatmul(std::string_view op);
 
 struct Graph {
     std::string file; ///< Where it was read from, for messages.

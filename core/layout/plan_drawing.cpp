@@ -54,6 +54,7 @@ public:
 
     PlanDrawing run() {
         formClusters();
+        dropBackwardEdges();
         LayeredGraph outer{.gapAcross = 22, .gapDown = 30};
         for (Cluster& cluster : clusters_) {
             layOutInside(cluster);
@@ -105,7 +106,12 @@ private:
                 drawn[found->second] = true;
                 const bool stores = std::any_of(about.writes.begin(), about.writes.end(),
                                                 [&](BufferId id) { return plan_.buffers[id].name == name; });
-                if (maker_[found->second] < 0 && (stores || !about.kernel)) {
+                // Inductor's buffers are not named after nodes, so there the first to compute a node is taken
+                // to store it.
+                const Node& node = graph_.nodes[found->second];
+                const bool computes =
+                    plan_.origin == Origin::Inductor && (!node.isView() || node.target == "getitem");
+                if (maker_[found->second] < 0 && (stores || computes || !about.kernel)) {
                     maker_[found->second] = count(clusters_);
                     if (!about.kernel) {
                         clusters_.push_back({step, false, {found->second}});
@@ -128,11 +134,32 @@ private:
                 for (const NodeId input : inputsOf(node)) {
                     if (!contains(clusters_[id].nodes, input)) {
                         const int maker = makerOf(input);
-                        addOnce(clusters_[maker].given, input);
                         addOnce(clusters_[id].taken, input);
+                        addOnce(clusters_[maker].given, input);
                     }
                 }
             }
+        }
+    }
+
+    /// An imported plan's nodes are known only roughly, and may seem to feed an earlier step.
+    void dropBackwardEdges() {
+        std::vector<int> after(clusters_.size(), -1); // The last step that each cluster has to follow.
+        for (NodeId node = 0; node < count(graph_.nodes); ++node) {
+            if (const int id = maker_[node]; id >= 0) {
+                after[id] = clusters_[id].step.value_or(-1);
+                for (const NodeId input : clusters_[id].step ? std::vector<NodeId>() : clusters_[id].taken) {
+                    after[id] = std::max(after[id], after[maker_[input]]);
+                }
+            }
+        }
+        for (Cluster& cluster : clusters_) {
+            std::erase_if(cluster.taken, [&](NodeId input) {
+                const int source = after[maker_[input]];
+                return cluster.step &&
+                       (source > cluster.step ||
+                        (source == cluster.step && (cluster.isBox || input > cluster.nodes[0])));
+            });
         }
     }
 
@@ -183,13 +210,17 @@ private:
         }
         for (const NodeId node : cluster.nodes) {
             for (const NodeId input : inputsOf(node)) {
+                if (!positions.contains(input)) {
+                    continue;
+                }
                 inner.edges.push_back({positions[input], positions[node]});
                 cluster.innerWires.emplace_back(input, positions[input] >= count(cluster.nodes));
             }
         }
         cluster.inner = drawInLayers(inner);
         cluster.width =
-            std::max(cluster.inner.width, textWidth(plan_.steps[cluster.step.value()].name)) + 2 * padding;
+            std::max(cluster.inner.width, textWidth(boxTitle(plan_.steps[cluster.step.value()]))) +
+            2 * padding;
         cluster.height = cluster.inner.height + headerHeight + (cluster.given.empty() ? padding : 0);
         cluster.inset = {(cluster.width - cluster.inner.width) / 2, headerHeight};
     }
@@ -222,6 +253,13 @@ private:
 };
 
 } // namespace
+
+std::string boxTitle(const Step& step) {
+    constexpr size_t half = 22;
+    const std::string& name = step.name;
+    return name.size() <= 2 * half + 3 ? name
+                                       : name.substr(0, half) + "..." + name.substr(name.size() - half);
+}
 
 PlanDrawing drawPlan(const Graph& graph, const Plan& plan) {
     return Drawer(graph, plan).run();

@@ -43,6 +43,9 @@ struct PlanDrawing {
     std::vector<Wire> wires;
 };
 
+/// The step's name, shortened in the middle if it is long.
+std::string boxTitle(const Step& step);
+
 /// The plan may be empty.
 PlanDrawing drawPlan(const Graph& graph, const Plan& plan);
 

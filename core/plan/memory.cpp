@@ -47,6 +47,9 @@ std::vector<std::optional<int64_t>> liveBytes(const Plan& plan) {
 }
 
 std::optional<int64_t> peakBytes(const Plan& plan) {
+    if (!plan.facts.stepsKnown) {
+        return std::nullopt;
+    }
     int64_t peak = 0;
     for (const Buffer& buffer : plan.buffers) {
         peak += plan.steps.empty() ? buffer.bytes.value_or(0) : 0;

@@ -1,5 +1,7 @@
 #include "core/plan/plan.h"
 
+#include "core/support/containers.h"
+
 #include <algorithm>
 
 namespace fusebench {
@@ -13,6 +15,33 @@ std::string PlanInputs::toString() const {
         text += " " + symbol + "=" + std::to_string(value);
     }
     return text.erase(0, 1);
+}
+
+std::optional<int64_t> Step::bytesMoved() const {
+    int64_t total = 0;
+    for (const Transfer& transfer : transfers) {
+        if (!transfer.bytes) {
+            return std::nullopt;
+        }
+        total += *transfer.bytes;
+    }
+    return total;
+}
+
+std::optional<int> Plan::stepOfNode(const std::string& node) const {
+    std::optional<int> first;
+    for (int step = 0; step < count(steps); ++step) {
+        const Step& about = steps[step];
+        if (!contains(about.nodes, node)) {
+            continue;
+        }
+        if (std::any_of(about.writes.begin(), about.writes.end(),
+                        [&](BufferId id) { return buffers[id].name == node; })) {
+            return step;
+        }
+        first = first.value_or(step);
+    }
+    return first;
 }
 
 int Plan::kernelLaunches() const {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/graph/view.h"
+#include "core/plan/config.h"
 
 #include <map>
 #include <optional>
@@ -44,7 +45,22 @@ struct Kernel {
     std::string identity; ///< A hash that survives renumbering. Trials belong to it.
     std::string shape;    ///< The loops in words, such as "16384 rows of 4096".
     int launchesPerStep = 1;
-    int64_t bytesMoved = 0; ///< Each element that it reads or writes, once.
+    /// Each element that it reads or writes, once. Of its largest step, if they differ.
+    std::optional<int64_t> bytesMoved;
+
+    // Of Inductor's kernels only. A native kernel's source is generated when it is needed.
+    std::string source;
+    std::string path;                   ///< In Inductor's cache.
+    std::optional<Config> chosenConfig; ///< By Inductor.
+};
+
+/// What one step reads from, or writes to, one buffer.
+struct Transfer {
+    BufferId buffer = 0;
+    bool isWrite = false;
+    std::optional<int64_t> bytes;
+    std::string name;  ///< What the buffer is called at that time.
+    std::string index; ///< Where known: "1024*d0 + d1 over {d0: 8, d1: 1024}".
 };
 
 struct Step {
@@ -55,6 +71,17 @@ struct Step {
     std::vector<BufferId> reads;
     std::vector<BufferId> writes;
     std::string note; ///< For a library call: why it is not a generated kernel.
+    std::vector<Transfer> transfers;
+
+    /// Unknown if that of any transfer is.
+    std::optional<int64_t> bytesMoved() const;
+};
+
+/// One of Inductor's scheduler nodes, before fusion. Its decisions name these, and not FX nodes.
+struct SchedulerNode {
+    std::string name; ///< "op3"
+    std::optional<int> step;
+    std::vector<std::string> origins; ///< The FX nodes that it came from, which it need not all run.
 };
 
 /// One choice that a compiler made. Refusals are kept like acceptances.
@@ -64,7 +91,7 @@ struct Decision {
     enum class Class : std::uint8_t { Illegal, Heuristic, Measured, Forced };
 
     Kind kind = Kind::Fuse;
-    std::string first; ///< FX nodes, by name.
+    std::string first; ///< FX nodes or buffers by name, or scheduler nodes such as "op1_op2".
     std::string second;
     Verdict verdict = Verdict::Refused;
     Class basis = Class::Heuristic;
@@ -73,6 +100,11 @@ struct Decision {
     std::optional<int64_t> bytesSaved; ///< Estimated: the traffic that accepting saves, or would save.
     int round = 0;                     ///< 0 for inlining; fusion rounds count from 1.
     bool overturned = false;           ///< A refusal whose two parties were fused later.
+    bool derived = false;              ///< Worked out from what the compiler made, and not told by it.
+    std::string logged;                ///< Inductor's own words, with which `reason` begins.
+    std::string setting;               ///< What governs the rule, if anything does.
+    std::optional<int> firstStep;      ///< Where the parties ended up.
+    std::optional<int> secondStep;
 };
 
 constexpr auto enumNames(Decision::Kind) {
@@ -95,6 +127,16 @@ struct PlanInputs {
     bool operator==(const PlanInputs&) const = default;
 };
 
+/// What is known about an imported plan as a whole.
+struct PlanFacts {
+    bool stepsKnown = true;     ///< False if the files tell of decisions or kernels, but not of what runs.
+    std::optional<int> graphId; ///< Inductor's own count of the graphs in a process.
+    std::optional<int> nodesBeforeFusion;
+    std::optional<int> nodesAfterFusion;
+    /// Each says what the files lack, and which setting would have given it.
+    std::vector<std::string> gaps;
+};
+
 struct Plan {
     Origin origin = Origin::Native;
     PlanInputs inputs;
@@ -102,11 +144,15 @@ struct Plan {
     std::vector<Kernel> kernels;
     std::vector<Step> steps;
     std::vector<Decision> decisions;
+    std::vector<SchedulerNode> schedulerNodes;
+    PlanFacts facts;
 
     int kernelLaunches() const;
     int libraryCalls() const;
     /// How many steps run the kernel.
     int stepsOf(int kernel) const;
+    /// The step that stores the FX node or, failing that, the first that runs it.
+    std::optional<int> stepOfNode(const std::string& node) const;
 };
 
 } // namespace fusebench

@@ -34,11 +34,12 @@ void from_json(const Json& json, Term& term) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorType, dtype, sizes, strides, offset, storage)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceLine, file, line, function, code)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Node, name, kind, target, arguments, tensor, symbol, source, line)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Node, name, kind, target, arguments, tensor, symbol, source, line,
+                                   modulePath, isDonated)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Graph, file, phase, nodes, outputs, hints, hasLayouts)
 
 std::string graphToJson(const Graph& graph) {
-    return Json(graph).dump(-1, ' ', false, Json::error_handler_t::replace);
+    return dumpJson(graph);
 }
 
 Graph graphFromJson(std::string_view text) {

@@ -7,62 +7,6 @@
 #include <fmt/core.h>
 
 namespace fusebench {
-namespace {
-
-/// The graph as fx_graph_readable.py has it: before Inductor's passes.
-constexpr const char* readableStage = "readable";
-
-/// What a graph computes, without what depends on the file that it came from.
-std::string essence(Graph graph, bool withLayouts) {
-    graph.file.clear();
-    graph.hasLayouts = false;
-    graph.phase = Phase::Unknown;
-    graph.hints = withLayouts ? graph.hints : Bindings();
-    for (Node& node : graph.nodes) {
-        node.line = 0;
-        node.source.reset();
-        if (node.tensor && !withLayouts) {
-            node.tensor = {.dtype = node.tensor->dtype, .sizes = node.tensor->sizes};
-        }
-    }
-    return graphToJson(graph);
-}
-
-RowId ensureModel(Database& database, const GraphRecord& record) {
-    execute(database, "INSERT OR IGNORE INTO models (run_id, name) VALUES (?, ?)", record.run.id,
-            record.model);
-    return lookUp<RowId>(database, "SELECT id FROM models WHERE run_id = ? AND name = ?", record.run.id,
-                         record.model)
-        .value();
-}
-
-void writeStage(Database& database, RowId id, const Graph& graph) {
-    execute(database, "INSERT OR REPLACE INTO graph_stages VALUES (?, ?, ?, ?)", id, readableStage,
-            graph.opCount(), graphToJson(graph));
-}
-
-bool mergeInto(Database& database, const GraphRecord& record, const Graph& stored, const Graph& graph) {
-    if (stored.knowsLayouts() || !graph.knowsLayouts()) {
-        return false;
-    }
-    writeStage(database, record.id, graph);
-    execute(database, "UPDATE graphs SET torch_version = ?, capture_gpu = ? WHERE id = ?",
-            record.torchVersion, record.captureGpu, record.id);
-    // Those plans assumed contiguous inputs.
-    execute(database, "UPDATE plans SET is_current = 0 WHERE graph_id = ? AND origin = 'native'", record.id);
-    return true;
-}
-
-} // namespace
-
-bool isCopyName(const std::string& stored, const std::string& name) {
-    return stored == name || stored.starts_with(name + "~");
-}
-
-bool isSameGraph(const Graph& a, const Graph& b) {
-    const bool withLayouts = a.knowsLayouts() && b.knowsLayouts();
-    return a.nodes.size() == b.nodes.size() && essence(a, withLayouts) == essence(b, withLayouts);
-}
 
 std::vector<RunRecord> listRuns(const Database& database) {
     std::vector<RunRecord> runs;
@@ -86,46 +30,55 @@ RunRecord ensureRun(Database& database, const std::optional<std::string>& label)
 }
 
 std::vector<GraphRecord> listGraphs(const Database& database, const RunRecord& run) {
-    Statement rows(database,
-                   "SELECT g.id, m.name, g.name, phase, ops, torch_version, capture_gpu FROM graphs g "
-                   "JOIN models m ON m.id = model_id LEFT JOIN graph_stages ON graph_id = g.id AND stage = ? "
-                   "WHERE run_id = ? ORDER BY m.id, g.id");
-    rows.with(readableStage, run.id);
+    Statement rows(database, "SELECT g.id, m.id, m.name, g.name, dump_name, phase, ops, torch_version, "
+                             "capture_gpu, compile_id, rank "
+                             "FROM models m LEFT JOIN graphs g ON m.id = model_id "
+                             "LEFT JOIN graph_stages ON graph_id = g.id AND stage = 'readable' WHERE run_id "
+                             "= ? ORDER BY m.id, g.id");
+    rows.with(run.id);
     std::vector<GraphRecord> graphs;
-    for (GraphRecord g{.run = run};
-         rows.next(g.id, g.model, g.name, g.phase, g.ops, g.torchVersion, g.captureGpu);) {
+    for (GraphRecord g{.run = run}; rows.next(g.id, g.modelId, g.model, g.name, g.dumpName, g.phase, g.ops,
+                                              g.torchVersion, g.captureGpu, g.compileId, g.rank);) {
         graphs.push_back(g);
     }
     return graphs;
 }
 
-bool saveGraph(Database& database, GraphRecord& record, const Graph& graph) {
-    const RowId model = ensureModel(database, record);
-    const std::string wanted = record.name;
-    record.ops = graph.opCount();
-    for (int copy = 2;
-         const auto id = lookUp<RowId>(database, "SELECT id FROM graphs WHERE model_id = ? AND name = ?",
-                                       model, record.name);
-         ++copy) {
-        if (const Graph stored = loadGraph(database, *id); isSameGraph(stored, graph)) {
-            record.id = *id;
-            return mergeInto(database, record, stored, graph);
-        }
-        record.name = fmt::format("{}~{}", wanted, copy);
-    }
-    record.id = insert(
-        database,
-        "INSERT INTO graphs (model_id, name, phase, torch_version, capture_gpu) VALUES (?, ?, ?, ?, ?)",
-        model, record.name, record.phase, record.torchVersion, record.captureGpu);
-    writeStage(database, record.id, graph);
-    return true;
+RowId ensureModel(Database& database, const RunRecord& run, const std::string& name) {
+    execute(database, "INSERT OR IGNORE INTO models (run_id, name) VALUES (?, ?)", run.id, name);
+    return lookUp<RowId>(database, "SELECT id FROM models WHERE run_id = ? AND name = ?", run.id, name)
+        .value();
 }
 
-Graph loadGraph(const Database& database, RowId graph) {
-    return graphFromJson(lookUp<std::string>(database,
-                                             "SELECT body FROM graph_stages WHERE graph_id = ? AND stage = ?",
-                                             graph, readableStage)
-                             .value_or(""));
+void saveGraphRecord(Database& database, GraphRecord& g) {
+    const std::string wanted = g.name;
+    Statement rival(database, "SELECT 1 FROM graphs WHERE model_id = ? AND name = ? AND id != ?");
+    for (int copy = 2; rival.with(g.modelId, g.name, g.id).next(); ++copy) {
+        g.name = fmt::format("{}~{}", wanted, copy);
+    }
+    if (g.id == 0) {
+        g.id = insert(database, "INSERT INTO graphs (model_id, name, phase, dump_name) VALUES (?, ?, '', '')",
+                      g.modelId, g.name);
+    }
+    execute(database,
+            "UPDATE graphs SET (name, dump_name, phase, torch_version, capture_gpu, compile_id, rank) = (?, "
+            "?, ?, ?, ?, ?, ?) WHERE id = ?",
+            g.name, g.dumpName, g.phase, g.torchVersion, g.captureGpu, g.compileId, g.rank, g.id);
+}
+
+void deleteGraph(Database& database, RowId graph) {
+    execute(database, "DELETE FROM graphs WHERE id = ?", graph);
+}
+
+void saveGraph(Database& database, RowId id, Stage stage, const Graph& graph) {
+    execute(database, "INSERT OR REPLACE INTO graph_stages VALUES (?, ?, ?, ?)", id, stage, graph.opCount(),
+            graphToJson(graph));
+}
+
+std::optional<Graph> loadGraph(const Database& database, RowId id, Stage stage) {
+    const auto body = lookUp<std::string>(
+        database, "SELECT body FROM graph_stages WHERE graph_id = ? AND stage = ?", id, stage);
+    return body ? std::optional(graphFromJson(*body)) : std::nullopt;
 }
 
 } // namespace fusebench

@@ -18,35 +18,42 @@ std::vector<RunRecord> listRuns(const Database& database);
 /// The run with this label, made if it is new. With no label it is the latest, or a first one.
 RunRecord ensureRun(Database& database, const std::optional<std::string>& label);
 
-/// A graph without its nodes.
+/// A graph without its nodes. With an id of 0 and no name, it stands for a model that has only attachments.
 struct GraphRecord {
     RowId id = 0;
     RunRecord run;
+    RowId modelId = 0;
     std::string model;
     std::string name;
+    std::string dumpName;
     Phase phase = Phase::Unknown;
-    std::optional<int> ops;
+    std::optional<int> ops; ///< Unknown if there is no FX graph.
     std::optional<std::string> torchVersion;
     std::optional<std::string> captureGpu;
+    std::optional<std::string> compileId;
+    std::optional<int> rank;
 
     /// "model/graph", for messages.
-    std::string title() const { return model == name ? name : model + "/" + name; }
+    std::string title() const { return model == name || name.empty() ? model : model + "/" + name; }
 };
 
 /// In the order in which they were imported.
 std::vector<GraphRecord> listGraphs(const Database& database, const RunRecord& run);
 
-/// Stores the graph in the record's run and model, and fills in the id. A graph that is there
-/// already is not stored again, but gains any layouts that it lacked. Another graph with the same
-/// name is kept, and this one is renamed. Returns whether anything changed.
-bool saveGraph(Database& database, GraphRecord& record, const Graph& graph);
+RowId ensureModel(Database& database, const RunRecord& run, const std::string& name);
 
-Graph loadGraph(const Database& database, RowId graph);
+/// Inserts it, or updates it if it has an id. A name that another graph has becomes "name~2".
+void saveGraphRecord(Database& database, GraphRecord& record);
+void deleteGraph(Database& database, RowId graph);
 
-/// Whether `stored` is `name`, or what saveGraph() makes of it when it is taken: "name~2".
-bool isCopyName(const std::string& stored, const std::string& name);
+/// Before Inductor's passes, which is where the native compiler starts; or after them.
+enum class Stage : std::uint8_t { Readable, Transformed };
 
-/// Whether they have the same nodes and outputs, and agree on the layouts and hints that both know.
-bool isSameGraph(const Graph& a, const Graph& b);
+constexpr auto enumNames(Stage) {
+    return std::array{"readable", "transformed"};
+}
+
+void saveGraph(Database& database, RowId id, Stage stage, const Graph& graph);
+std::optional<Graph> loadGraph(const Database& database, RowId id, Stage stage = Stage::Readable);
 
 } // namespace fusebench

@@ -1,5 +1,6 @@
 #include "core/store/plans.h"
 
+#include "core/plan/trial_json.h"
 #include "core/store/sql.h"
 #include "core/support/hash.h"
 #include "core/support/json.h"
@@ -8,12 +9,11 @@
 namespace fusebench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanInputs, bindings, settings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanFacts, stepsKnown, graphId, nodesBeforeFusion, nodesAfterFusion, gaps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SchedulerNode, name, step, origins)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, buffer, isWrite, bytes, name, index)
 
 namespace {
-
-std::string dump(const Json& json) {
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 /// Gives `row` the table and the columns of each part of the plan.
 template <class Row> void forEachRow(const Plan& plan, const Row& row) {
@@ -21,20 +21,22 @@ template <class Row> void forEachRow(const Plan& plan, const Row& row) {
         row("buffers", i++, b.name, b.role, b.bytes, b.firstStep, b.lastStep);
     }
     for (int i = 0; const Kernel& k : plan.kernels) {
-        row("kernels", i++, k.name, k.kind, k.identity, k.shape, k.launchesPerStep, k.bytesMoved);
+        row("kernels", i++, k.name, k.kind, k.identity, k.shape, k.launchesPerStep, k.bytesMoved, k.source,
+            k.path, k.chosenConfig);
     }
     for (int i = 0; const Step& s : plan.steps) {
-        row("steps", i++, s.name, s.kernel, dump(s.nodes), dump(s.reads), dump(s.writes), s.note);
+        row("steps", i++, s.name, s.kernel, dumpJson(s.nodes), dumpJson(s.reads), dumpJson(s.writes), s.note,
+            dumpJson(s.transfers));
     }
     for (int i = 0; const Decision& d : plan.decisions) {
         row("decisions", i++, d.kind, d.first, d.second, d.verdict, d.basis, d.rule, d.reason, d.bytesSaved,
-            d.round, d.overturned);
+            d.round, d.overturned, d.derived, d.logged, d.setting, d.firstStep, d.secondStep);
     }
 }
 
 std::string contentHash(const Plan& plan) {
-    std::string text = dump(plan.inputs);
-    forEachRow(plan, [&](const auto&... columns) { text += dump(Json::array({columns...})); });
+    std::string text = dumpJson(plan.inputs) + dumpJson(plan.facts) + dumpJson(plan.schedulerNodes);
+    forEachRow(plan, [&](const auto&... columns) { text += dumpJson(Json::array({columns...})); });
     return sha256(text);
 }
 
@@ -62,17 +64,40 @@ RowId savePlan(Database& database, RowId graph, const Plan& plan) {
             .with(graph, plan.origin, hash)
             .next(id, isCurrent);
         if (id == 0) {
-            id = insert(database, "INSERT INTO plans VALUES (NULL, ?, ?, ?, ?, 0, ?)", graph, plan.origin,
-                        dump(plan.inputs), hash, timestamp());
+            id = insert(database, "INSERT INTO plans VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?)", graph,
+                        plan.origin, dumpJson(plan.inputs), dumpJson(plan.facts),
+                        dumpJson(plan.schedulerNodes), hash, timestamp());
             insertParts(database, id, plan);
         }
         if (!isCurrent) {
+            // Inductor made one plan. An earlier row for it was read from fewer of its files.
+            execute(database,
+                    "DELETE FROM plans WHERE graph_id = ? AND origin = 'inductor' AND origin = ? AND id != ?",
+                    graph, plan.origin, id);
             execute(database, "UPDATE plans SET is_current = 0 WHERE graph_id = ? AND origin = ?", graph,
                     plan.origin);
             execute(database, "UPDATE plans SET is_current = 1 WHERE id = ?", id);
         }
     });
     return id;
+}
+
+void retireNativePlans(Database& database, RowId graph) {
+    execute(database, "UPDATE plans SET is_current = 0 WHERE graph_id = ? AND origin = 'native'", graph);
+}
+
+std::vector<std::vector<std::string>> stepsOfOtherPlans(const Database& database, RowId model, RowId plan) {
+    Statement rows(database,
+                   "SELECT position, s.name FROM graphs g JOIN plans p ON graph_id = g.id JOIN steps s ON "
+                   "plan_id = p.id "
+                   "WHERE model_id = ? AND origin = 'inductor' AND p.id != ? ORDER BY p.id, position");
+    rows.with(model, plan);
+    std::vector<std::vector<std::string>> plans;
+    std::string name;
+    for (int position = 0; rows.next(position, name);) {
+        (position == 0 ? plans.emplace_back() : plans.back()).push_back(name);
+    }
+    return plans;
 }
 
 std::vector<PlanRecord> listPlans(const Database& database, RowId graph) {
@@ -108,24 +133,34 @@ Plan loadPlan(const Database& database, const PlanRecord& record) {
     for (Buffer b; buffers.next(b.name, b.role, b.bytes, b.firstStep, b.lastStep);) {
         plan.buffers.push_back(b);
     }
-    Statement kernels = select("name, kind, identity, shape, launches_per_step, bytes_moved FROM kernels");
-    for (Kernel k; kernels.next(k.name, k.kind, k.identity, k.shape, k.launchesPerStep, k.bytesMoved);) {
+    Statement kernels = select("name, kind, identity, shape, launches_per_step, bytes_moved, source, path, "
+                               "chosen_config FROM kernels");
+    for (Kernel k; kernels.next(k.name, k.kind, k.identity, k.shape, k.launchesPerStep, k.bytesMoved,
+                                k.source, k.path, k.chosenConfig);) {
         plan.kernels.push_back(k);
     }
-    Statement steps = select("name, kernel, nodes, reads, writes, note FROM steps");
-    std::array<std::string, 3> lists;
-    for (Step s; steps.next(s.name, s.kernel, lists[0], lists[1], lists[2], s.note);) {
+    Statement steps = select("name, kernel, nodes, reads, writes, note, transfers FROM steps");
+    std::array<std::string, 4> lists;
+    for (Step s; steps.next(s.name, s.kernel, lists[0], lists[1], lists[2], s.note, lists[3]);) {
         Json::parse(lists[0]).get_to(s.nodes);
         Json::parse(lists[1]).get_to(s.reads);
         Json::parse(lists[2]).get_to(s.writes);
+        Json::parse(lists[3]).get_to(s.transfers);
         plan.steps.push_back(s);
     }
-    Statement decisions = select(
-        "kind, first, second, verdict, class, rule, reason, bytes_saved, round, overturned FROM decisions");
-    for (Decision d; decisions.next(d.kind, d.first, d.second, d.verdict, d.basis, d.rule, d.reason,
-                                    d.bytesSaved, d.round, d.overturned);) {
+    Statement decisions =
+        select("kind, first, second, verdict, class, rule, reason, bytes_saved, round, overturned, "
+               "derived, logged, setting, first_step, second_step FROM decisions");
+    for (Decision d;
+         decisions.next(d.kind, d.first, d.second, d.verdict, d.basis, d.rule, d.reason, d.bytesSaved,
+                        d.round, d.overturned, d.derived, d.logged, d.setting, d.firstStep, d.secondStep);) {
         plan.decisions.push_back(d);
     }
+    Statement(database, "SELECT facts, scheduler_nodes FROM plans WHERE id = ?")
+        .with(record.id)
+        .next(lists[0], lists[1]);
+    Json::parse(lists[0]).get_to(plan.facts);
+    Json::parse(lists[1]).get_to(plan.schedulerNodes);
     return plan;
 }
 

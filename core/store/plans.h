@@ -16,6 +16,12 @@ struct PlanRecord {
 /// Makes it the graph's current plan of its origin. An equal plan is not stored again.
 RowId savePlan(Database& database, RowId graph, const Plan& plan);
 
+/// The graph's native plans stay stored, but none is current.
+void retireNativePlans(Database& database, RowId graph);
+
+/// The names of the steps of each of Inductor's other plans in the same model.
+std::vector<std::vector<std::string>> stepsOfOtherPlans(const Database& database, RowId model, RowId plan);
+
 /// Oldest first.
 std::vector<PlanRecord> listPlans(const Database& database, RowId graph);
 std::optional<PlanRecord> currentPlan(const Database& database, RowId graph, Origin origin);

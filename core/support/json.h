@@ -11,6 +11,11 @@ namespace fusebench {
 
 using Json = nlohmann::json;
 
+/// On one line. Bytes that are not UTF-8, as a file's name may have, are replaced.
+inline std::string dumpJson(const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 } // namespace fusebench
 
 template <fusebench::NamedEnum Enum> struct nlohmann::adl_serializer<Enum> {

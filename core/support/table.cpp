@@ -16,6 +16,11 @@ size_t Table::columnIndex(std::string_view name) const {
     return found - columns.begin();
 }
 
+Table tableWith(std::string_view columns) {
+    const auto names = split(columns, ' ');
+    return {{names.begin(), names.end()}, {}};
+}
+
 std::string toString(const Cell& cell) {
     if (const auto* integer = std::get_if<std::int64_t>(&cell)) {
         return std::to_string(*integer);

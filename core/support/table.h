@@ -21,6 +21,9 @@ struct Table {
     const Cell& at(size_t row, std::string_view column) const { return rows.at(row).at(columnIndex(column)); }
 };
 
+/// With no rows. The names are separated by spaces.
+Table tableWith(std::string_view columns);
+
 /// Empty for an unknown cell. Reals keep the digits that identify them, and use a decimal point in every
 /// locale.
 std::string toString(const Cell& cell);

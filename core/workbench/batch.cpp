@@ -3,7 +3,7 @@
 #include "core/compiler/schedule/settings.h"
 #include "core/graph/bind.h"
 #include "core/support/text.h"
-#include "core/workbench/sources.h"
+#include "core/workbench/merging.h"
 
 #include <fmt/core.h>
 
@@ -20,41 +20,35 @@ std::optional<PlanInputs> currentInputs(const Database& database, RowId graph) {
 Batch::Batch(Request request, const Job& job)
     : request_(std::move(request)), job_(job),
       database_(std::make_unique<Database>(request_.database, Database::Access::Read)) {
-    for (const auto& name : {request_.run, request_.modelName}) {
-        if (name && trim(*name).empty()) {
-            throw InputError("the name of a run or a model cannot be empty");
-        }
-    }
+    checkNames(request_);
     request_.paths.empty() ? readRun() : readPaths();
+    if (subjects_.empty()) {
+        throw InputError("there is no FX graph among those files, and the native compiler needs one; "
+                         "TORCH_COMPILE_DEBUG=1 or TORCH_TRACE=DIR gives it");
+    }
 }
 
 void Batch::readPaths() {
-    std::vector<GraphRecord> stored;
-    for (const RunRecord& run : listRuns(*database_)) {
-        stored = request_.run.value_or(run.label) == run.label ? listGraphs(*database_, run) : stored;
-    }
-    std::vector<GraphRecord> records;
     Job reading = job_;
     reading.warn = [this](const std::string& text) { warnings_.push_back(text); };
-    for (Source& source : readSources(request_.paths, request_.modelName, reading)) {
-        records.push_back(source.record);
-        if (!isWanted(source.record, request_)) {
-            continue;
-        }
-        Subject& subject = subjects_.emplace_back(Subject{std::move(source.record), std::move(source.graph)});
-        for (const GraphRecord& record : stored) {
-            if (record.model != subject.record.model || !isCopyName(record.name, subject.record.name)) {
-                continue;
-            }
-            if (Graph known = loadGraph(*database_, record.id); isSameGraph(known, subject.graph)) {
-                subject.earlierInputs = currentInputs(*database_, record.id);
-                if (known.knowsLayouts()) {
-                    known.file = subject.graph.file;
-                    subject.graph = std::move(known);
-                }
-                break;
+    const auto run = runToAddTo(*database_, request_);
+    sources_ = readSources(request_.paths, request_.modelName, reading);
+    adoptStrays(sources_, *database_, run);
+    std::vector<GraphRecord> records;
+    for (size_t model = 0; model < sources_.size(); ++model) {
+        ModelMerge merge(*database_, run, sources_[model]);
+        for (const size_t position : merge.touched()) {
+            const GraphRecord& record = records.emplace_back(merge.recordOf(position));
+            if (const auto evidence =
+                    isWanted(record, request_) ? merge.dumps().evidenceOf(position) : nullptr;
+                evidence && evidence->readable) {
+                subjects_.push_back({.record = record,
+                                     .graph = *evidence->readable,
+                                     .earlierInputs = currentInputs(*database_, record.id),
+                                     .source = records.size() - 1});
             }
         }
+        touchedCounts_.push_back(merge.touched().size());
     }
     narrow(records, request_);
 }
@@ -66,13 +60,15 @@ void Batch::readRun() {
                          "the database holds no graph; give a PATH, or import one first");
     }
     for (const GraphRecord& record : narrow(listGraphs(*database_, *run), request_)) {
-        subjects_.push_back({record, loadGraph(*database_, record.id), currentInputs(*database_, record.id)});
+        if (auto graph = loadGraph(*database_, record.id)) {
+            subjects_.push_back({record, std::move(*graph), currentInputs(*database_, record.id)});
+        }
     }
 }
 
 void Batch::compile(Inputs inputs) {
     if (request_.origin == Origin::Inductor) {
-        throw InputError("there is no plan of Inductor's here; this works on native plans");
+        throw InputError("this works on native plans only; Inductor's can be explained and exported");
     }
     Settings::parse(request_.inputs.settings);
     std::vector<Subject> compiled;
@@ -99,6 +95,10 @@ void Batch::compile(Inputs inputs) {
         }
         try {
             subject.compilation = fusebench::compile(subject.graph, chosen);
+            if (!subject.graph.knowsLayouts()) {
+                warnings_.push_back(subject.graph.file + ": there is no usable fx_graph_runnable.py with it, "
+                                                         "so its inputs are assumed to be contiguous");
+            }
             compiled.push_back(std::move(subject));
         } catch (const InputError& error) {
             failures.emplace_back(error.what());
@@ -113,14 +113,14 @@ void Batch::compile(Inputs inputs) {
         throw InputError(failures.at(0));
     }
     subjects_ = std::move(compiled);
-    checkNames();
+    checkKernelNames();
     leftOut_ = count(failures);
     for (const std::string& failure : failures) {
         warnings_.push_back(failure + "; this graph is left out");
     }
 }
 
-void Batch::checkNames() const {
+void Batch::checkKernelNames() const {
     std::vector<std::string> names;
     for (const Subject& subject : subjects_) {
         if (request_.kernels.empty() || !wantedKernels(subject).empty()) {
@@ -147,12 +147,24 @@ std::vector<int> Batch::wantedKernels(const Subject& subject) const {
 void Batch::store() {
     database_ = std::make_unique<Database>(request_.database, Database::Access::Write);
     std::for_each(warnings_.begin(), warnings_.end(), job_.warn);
+    Job storing = job_; // What was asked for is stored even after a stop.
+    storing.stop = Job().stop;
     database_->transaction([&] {
-        for (Subject& subject : subjects_) {
-            if (subject.record.id == 0) {
-                subject.record.run = ensureRun(*database_, request_.run);
-                subject.changed = saveGraph(*database_, subject.record, subject.graph);
+        std::vector<GraphRecord> records;
+        int changed = 0;
+        for (size_t model = 0; model < sources_.size(); ++model) {
+            const RunRecord run = ensureRun(*database_, request_.run);
+            ModelMerge merge(*database_, run, sources_[model]);
+            if (merge.touched().size() != touchedCounts_[model]) {
+                throw WorkError("another program has just imported other files of " + sources_[model].name +
+                                "; try again");
             }
+            const auto stored = merge.store(*database_, run, changed, storing);
+            records.insert(records.end(), stored.begin(),
+                           stored.begin() + static_cast<std::ptrdiff_t>(touchedCounts_[model]));
+        }
+        for (Subject& subject : subjects_) {
+            subject.record = subject.source ? records.at(*subject.source) : subject.record;
             if (subject.compilation.program) {
                 subject.planId = savePlan(*database_, subject.record.id, subject.compilation.plan);
             }

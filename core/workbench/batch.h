@@ -5,6 +5,7 @@
 #include "core/compiler/compile.h"
 #include "core/support/job.h"
 #include "core/workbench/catalog.h"
+#include "core/workbench/sources.h"
 
 namespace fusebench {
 
@@ -14,7 +15,7 @@ struct Subject {
     std::optional<PlanInputs> earlierInputs; ///< Of its current native plan.
     Compilation compilation;                 ///< Empty until the batch is compiled.
     RowId planId = 0;
-    bool changed = false; ///< Whether storing it added anything about the graph.
+    std::optional<size_t> source; ///< Its position among the graphs that the paths told of.
 
     std::string title() const { return record.title(); }
 };
@@ -48,11 +49,13 @@ public:
 private:
     void readPaths();
     void readRun();
-    void checkNames() const;
+    void checkKernelNames() const;
 
     Request request_;
     const Job& job_;
     std::unique_ptr<Database> database_;
+    std::vector<SourceModel> sources_;
+    std::vector<size_t> touchedCounts_; ///< How many graphs each of those told of.
     std::vector<Subject> subjects_;
     std::vector<std::string>
         warnings_; ///< They wait for store(), so that bad input gets one line and no more.

@@ -1,5 +1,8 @@
 #include "core/workbench/catalog.h"
 
+#include "core/store/dumps.h"
+#include "core/workbench/profile_link.h"
+
 namespace fusebench {
 
 const Trial* KernelReport::bestTrial() const {
@@ -14,7 +17,7 @@ Resources KernelReport::resources() const {
     if (trial != nullptr && trial->resources.registers) {
         return trial->resources;
     }
-    return build ? build->resources : Resources();
+    return build ? build->resources : profiled.value_or(Profiled()).resources;
 }
 
 std::string KernelReport::resourcesOf() const {
@@ -22,7 +25,8 @@ std::string KernelReport::resourcesOf() const {
     if (outcome && trial != nullptr && trial->resources.registers) {
         return outcome->setup.deviceModel + ": " + trial->config.toString();
     }
-    return build ? build->arch + ": " + build->config.toString() : "";
+    return build ? build->arch + ": " + build->config.toString()
+                 : (profiled && profiled->resources.registers ? "the imported profile" : "");
 }
 
 std::optional<Timing> KernelReport::baseline() const {
@@ -46,6 +50,14 @@ std::optional<RunRecord> findRun(const Database& database, const Request& reques
         labels.push_back(run.label);
     }
     throwNoMatch("run", {*request.run}, labels);
+}
+
+std::optional<RunRecord> runToAddTo(const Database& database, const Request& request) {
+    const auto runs = listRuns(database);
+    const auto found = std::find_if(runs.rbegin(), runs.rend(), [&](const RunRecord& run) {
+        return request.run.value_or(run.label) == run.label;
+    });
+    return found == runs.rend() ? std::nullopt : std::optional(*found);
 }
 
 bool isWanted(const GraphRecord& graph, const Request& request) {
@@ -72,12 +84,24 @@ std::vector<GraphRecord> narrow(std::vector<GraphRecord> graphs, const Request& 
     return graphs;
 }
 
-PlanReport reportOn(const Database& database, const GraphRecord& graph,
-                    const std::optional<PlanRecord>& plan) {
-    if (!plan) {
-        return {.graph = graph};
+PlanReport reportOn(const Database& database, const GraphRecord& graph, const std::optional<PlanRecord>& plan,
+                    const PlanReport* sibling) {
+    PlanReport report{.graph = graph};
+    if (sibling != nullptr && sibling->graph.modelId == graph.modelId) {
+        report.imported = sibling->imported;
+    } else {
+        std::vector<ImportedTable> tables;
+        for (const Attachment& attachment : listAttachments(database, graph.modelId, std::nullopt)) {
+            tables.push_back({attachment.kind, attachment.file, decodeTable(attachment.body)});
+        }
+        report.imported = std::make_shared<std::vector<ImportedTable>>(std::move(tables));
     }
-    PlanReport report{graph, *plan, loadPlan(database, *plan), {}, listExecutions(database, plan->id)};
+    if (!plan) {
+        return report;
+    }
+    report.record = *plan;
+    report.plan = loadPlan(database, *plan);
+    report.executions = listExecutions(database, plan->id);
     for (const Kernel& kernel : report.plan.kernels) {
         const ResultFilter filter{kernel.identity, graph.run.id, std::nullopt};
         const auto outcomes = listOutcomes(database, filter);
@@ -85,27 +109,49 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph,
                                   outcomes.empty() ? std::nullopt : std::optional(outcomes.back()),
                                   latestBuild(database, kernel.identity)});
     }
+    if (plan->origin == Origin::Inductor) {
+        linkProfile(database, report);
+    }
     return report;
+}
+
+std::optional<Graph> graphOfPlan(const Database& database, const PlanReport& report) {
+    auto graph = report.hasPlan() && report.plan.origin == Origin::Inductor
+                     ? loadGraph(database, report.graph.id, Stage::Transformed)
+                     : std::nullopt;
+    return graph ? graph : loadGraph(database, report.graph.id);
+}
+
+std::vector<PlanReport> reportsOn(const Database& database, const std::vector<GraphRecord>& graphs,
+                                  std::optional<Origin> origin, bool allPlans) {
+    std::vector<PlanReport> reports;
+    const auto add = [&](const GraphRecord& graph, const std::optional<PlanRecord>& plan) {
+        reports.push_back(reportOn(database, graph, plan, reports.empty() ? nullptr : &reports.back()));
+    };
+    for (const GraphRecord& graph : graphs) {
+        auto plans = listPlans(database, graph.id);
+        std::erase_if(plans, [&](const PlanRecord& plan) {
+            return (!plan.isCurrent && !allPlans) || origin.value_or(plan.origin) != plan.origin;
+        });
+        if (plans.empty() && (!origin || graph.id == 0)) {
+            add(graph, std::nullopt);
+        }
+        for (const PlanRecord& plan : plans) {
+            add(graph, plan);
+        }
+    }
+    return reports;
 }
 
 std::vector<PlanReport> reportsOn(const Database& database, const Request& request, bool allPlans) {
     const auto run = findRun(database, request);
-    std::vector<PlanReport> reports;
+    auto reports =
+        reportsOn(database, narrow(run ? listGraphs(database, *run) : std::vector<GraphRecord>(), request),
+                  request.origin, allPlans);
     std::vector<std::string> kernels;
-    for (const GraphRecord& graph :
-         narrow(run ? listGraphs(database, *run) : std::vector<GraphRecord>(), request)) {
-        auto plans = listPlans(database, graph.id);
-        std::erase_if(plans, [&](const PlanRecord& plan) { return !plan.isCurrent && !allPlans; });
-        if (plans.empty() && !request.origin) {
-            reports.push_back(reportOn(database, graph, std::nullopt));
-        }
-        for (const PlanRecord& plan : plans) {
-            if (request.origin.value_or(plan.origin) == plan.origin) {
-                for (const Kernel& kernel :
-                     reports.emplace_back(reportOn(database, graph, plan)).plan.kernels) {
-                    kernels.push_back(kernel.name);
-                }
-            }
+    for (const PlanReport& report : reports) {
+        for (const Kernel& kernel : report.plan.kernels) {
+            kernels.push_back(kernel.name);
         }
     }
     if (!request.kernels.empty() &&

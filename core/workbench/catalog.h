@@ -5,18 +5,34 @@
 #include "core/store/graphs.h"
 #include "core/store/plans.h"
 #include "core/store/results.h"
+#include "core/support/table.h"
 #include "core/workbench/request.h"
 
 namespace fusebench {
+
+/// What an imported profile measured of a kernel.
+struct Profiled {
+    double medianUs = 0; ///< Of one launch.
+    std::string deviceModel;
+    std::string config;
+    Resources resources;
+};
+
+struct ImportedTable {
+    std::string name;
+    std::string file;
+    Table table;
+};
 
 struct KernelReport {
     std::vector<Measured<Trial>> trials; ///< Those of the graph's run, oldest first.
     std::optional<Measured<Outcome>> outcome;
     std::optional<Build> build;
+    std::optional<Profiled> profiled;
 
     /// The trial of the outcome's best config.
     const Trial* bestTrial() const;
-    /// Those of the best config if it was tuned on a GPU, or else those of the build.
+    /// Those of the best config if it was tuned on a GPU, or else those of the build or the profile.
     Resources resources() const;
     /// What resources() describes, such as "sm_90: XBLOCK=1024 num_warps=4". Empty if nothing.
     std::string resourcesOf() const;
@@ -31,6 +47,12 @@ struct PlanReport {
     Plan plan;
     std::vector<KernelReport> kernels;
     std::vector<Measured<Execution>> executions;
+    /// The tables of the graph's model.
+    std::shared_ptr<const std::vector<ImportedTable>> imported =
+        std::make_shared<std::vector<ImportedTable>>();
+    /// For each step, from an imported profile. Empty if none has this plan.
+    std::vector<std::optional<double>> stepTimesUs;
+    std::string profiledOn;
 
     bool hasPlan() const { return record.id != 0; }
 };
@@ -39,12 +61,23 @@ struct PlanReport {
 /// unknown label.
 std::optional<RunRecord> findRun(const Database& database, const Request& request);
 
+/// The same for a request that may make its run: nothing if it is new.
+std::optional<RunRecord> runToAddTo(const Database& database, const Request& request);
+
 /// Keeps the graphs that the request's filters name. Throws InputError if a filter leaves none.
 std::vector<GraphRecord> narrow(std::vector<GraphRecord> graphs, const Request& request);
 bool isWanted(const GraphRecord& graph, const Request& request);
 
-PlanReport reportOn(const Database& database, const GraphRecord& graph,
-                    const std::optional<PlanRecord>& plan);
+/// `sibling` is a report on the same model, if there is one at hand, whose tables are then shared.
+PlanReport reportOn(const Database& database, const GraphRecord& graph, const std::optional<PlanRecord>& plan,
+                    const PlanReport* sibling = nullptr);
+
+/// The stage of the graph whose nodes the plan names.
+std::optional<Graph> graphOfPlan(const Database& database, const PlanReport& report);
+
+/// For each of the graphs, its current plans of the origin.
+std::vector<PlanReport> reportsOn(const Database& database, const std::vector<GraphRecord>& graphs,
+                                  std::optional<Origin> origin, bool allPlans = false);
 
 /// For each graph that the request names: its current plans, or all that it ever had.
 std::vector<PlanReport> reportsOn(const Database& database, const Request& request, bool allPlans = false);

@@ -63,16 +63,6 @@ void writeSources(const std::vector<Pending>& pending, const Target& target, con
 
 } // namespace
 
-ImportReport importPaths(const Request& request, const Job& job) {
-    Batch batch(request, job);
-    batch.store();
-    ImportReport report{{batch.reports(), {}}};
-    for (const Subject& subject : batch.subjects()) {
-        report.changed += subject.changed ? 1 : 0;
-    }
-    return report;
-}
-
 Report compilePlans(const Request& request, const CompileOptions& options, const Job& job) {
     Batch batch(request, job);
     batch.compile(Batch::Inputs::AsGiven);

@@ -1,4 +1,4 @@
-// The use cases that need no device: import and compile.
+// Makes and stores native plans. It needs no device.
 #pragma once
 
 #include "core/support/job.h"
@@ -11,12 +11,6 @@ struct Report {
     std::vector<PlanReport> plans;
     std::vector<std::string> failures;
 };
-
-struct ImportReport : Report {
-    int changed = 0; ///< The graphs that were new, or gained their layouts.
-};
-
-ImportReport importPaths(const Request& request, const Job& job);
 
 struct CompileOptions {
     /// Also builds each kernel's starting config for this architecture, for registers and spills.

@@ -4,28 +4,41 @@
 #include "core/workbench/compiling.h"
 
 namespace fusebench {
+namespace {
 
-std::optional<int> Document::stepOfNode(const std::string& node) const {
-    std::optional<int> first;
-    for (int step = 0; step < count(plan().steps); ++step) {
-        const Step& about = plan().steps[step];
-        if (!contains(about.nodes, node)) {
-            continue;
+/// For a plan that cannot be drawn with FX nodes: a node for each input and each step, which then runs just
+/// that node.
+Graph outlineOf(Plan& plan) {
+    Graph graph{.hasLayouts = true};
+    std::map<BufferId, NodeId> makers;
+    for (int position = 0; position < count(plan.steps); ++position) {
+        Step& step = plan.steps[position];
+        Node node{.name = "step_" + std::to_string(position),
+                  .target = step.kernel ? plan.kernels[*step.kernel].kind : step.name};
+        for (const BufferId buffer : step.reads) {
+            if (makers.emplace(buffer, count(graph.nodes)).second) {
+                graph.nodes.push_back({.name = plan.buffers[buffer].name, .kind = NodeKind::Placeholder});
+            }
+            node.arguments.push_back({.kind = Term::Kind::Node,
+                                      .integer = makers[buffer],
+                                      .text = graph.nodes[makers[buffer]].name});
         }
-        if (std::any_of(about.writes.begin(), about.writes.end(),
-                        [&](BufferId id) { return plan().buffers[id].name == node; })) {
-            return step;
+        for (const BufferId buffer : step.writes) {
+            makers[buffer] = count(graph.nodes);
         }
-        first = first.value_or(step);
+        step.nodes = {node.name};
+        graph.nodes.push_back(std::move(node));
     }
-    return first;
+    return graph;
 }
 
-int Document::firstStepOfKernel(int kernel) const {
+} // namespace
+
+std::optional<int> Document::firstStepOfKernel(int kernel) const {
     const auto& steps = plan().steps;
-    return static_cast<int>(
-        std::find_if(steps.begin(), steps.end(), [&](const Step& step) { return step.kernel == kernel; }) -
-        steps.begin());
+    const auto found =
+        std::find_if(steps.begin(), steps.end(), [&](const Step& step) { return step.kernel == kernel; });
+    return found == steps.end() ? std::nullopt : std::optional(static_cast<int>(found - steps.begin()));
 }
 
 Request requestFor(const Path& database, const GraphRecord& graph) {
@@ -35,19 +48,35 @@ Request requestFor(const Path& database, const GraphRecord& graph) {
             .graphs = {literalPattern(graph.name)}};
 }
 
-Document openDocument(const Path& database, const GraphRecord& graph, const Job& job) {
-    const Database stored(database, Database::Access::Read);
-    if (!currentPlan(stored, graph.id, Origin::Native)) {
+std::optional<PlanRecord> ensureNativePlan(const Database& database, const GraphRecord& graph,
+                                           const Job& job) {
+    if (!currentPlan(database, graph.id, Origin::Native)) {
         try {
-            compilePlans(requestFor(database, graph), {}, job);
+            compilePlans(requestFor(database.path(), graph), {}, job);
         } catch (const InputError& error) {
             job.warn(error.what());
         }
     }
-    Document document{loadGraph(stored, graph.id),
-                      reportOn(stored, graph, currentPlan(stored, graph.id, Origin::Native)),
-                      {}};
-    document.drawing = drawPlan(document.graph, document.plan());
+    return currentPlan(database, graph.id, Origin::Native);
+}
+
+Document openDocument(const Path& database, const GraphRecord& graph, Origin origin, const Job& job) {
+    const Database stored(database, Database::Access::Read);
+    const auto inductors = currentPlan(stored, graph.id, Origin::Inductor);
+    const auto native = graph.ops && (origin == Origin::Native || !inductors)
+                            ? ensureNativePlan(stored, graph, job)
+                            : std::nullopt;
+    Document document{.report = reportOn(stored, graph, native ? native : inductors),
+                      .hasInductorPlan = inductors.has_value()};
+    Plan drawn = document.plan();
+    const auto stage = graphOfPlan(stored, document.report);
+    const bool placesKernels =
+        drawn.kernels.empty() || std::any_of(drawn.steps.begin(), drawn.steps.end(), [](const Step& step) {
+            return step.kernel && !step.nodes.empty();
+        });
+    document.graph = stage && placesKernels ? *stage : outlineOf(drawn);
+    document.drawing = drawPlan(document.graph, drawn);
+    document.findings = rankMissedFusions(document.plan());
     return document;
 }
 

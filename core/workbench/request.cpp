@@ -8,6 +8,14 @@
 
 namespace fusebench {
 
+void checkNames(const Request& request) {
+    for (const auto& name : {request.run, request.modelName}) {
+        if (name && trim(*name).empty()) {
+            throw InputError("the name of a run or a model cannot be empty");
+        }
+    }
+}
+
 bool matchesAny(const std::vector<std::string>& patterns, const std::string& name) {
     return patterns.empty() || std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
                return pattern == name || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;

@@ -22,6 +22,9 @@ struct Request {
     PlanInputs inputs;
 };
 
+/// Throws InputError if the run's or the model's name is blank.
+void checkNames(const Request& request);
+
 /// True if there are no patterns. A name always matches itself, whatever characters it has.
 bool matchesAny(const std::vector<std::string>& patterns, const std::string& name);
 

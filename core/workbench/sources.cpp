@@ -1,8 +1,11 @@
 #include "core/workbench/sources.h"
 
-#include "core/formats/fx_readable.h"
-#include "core/formats/fx_runnable.h"
+#include "core/formats/file_tree.h"
+#include "core/formats/line_reader.h"
+#include "core/support/containers.h"
 #include "core/support/text.h"
+#include "core/workbench/file_reader.h"
+#include "core/workbench/model_folders.h"
 
 #include <fmt/core.h>
 
@@ -11,193 +14,174 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* readableName = "fx_graph_readable";
-constexpr const char* runnableName = "fx_graph_runnable";
+struct Found {
+    Path file; ///< Absolute.
+    FileContents contents;
+};
 
-std::string lastName(const Path& path) {
-    return toValidUtf8(path.filename().string());
-}
-
-/// The copy that Inductor keeps in its cache, under a hash.
-bool isCacheCopy(const Path& file) {
-    return file.parent_path().extension() == ".debug";
-}
-
-/// Inductor's own name for a graph, such as model__0_forward_1.0.
-bool isGraphFolder(const Path& folder) {
-    return lastName(folder).starts_with("model__") || folder.extension() == ".debug";
-}
-
-std::string graphName(const Path& file) {
-    const bool isDump = lastName(file).starts_with("fx_graph_") && !lastName(file.parent_path()).empty();
-    return isDump ? lastName(file.parent_path()) : lastName(file.stem());
-}
-
-/// The nearest folder that the user named, and not PyTorch.
-std::string modelNameOf(const Path& file) {
-    Path folder = file.parent_path();
-    if (!isGraphFolder(folder)) {
-        return graphName(file);
-    }
-    folder = isCacheCopy(file) && lastName(folder.parent_path()).size() == 2
-                 ? folder.parent_path().parent_path()
-                 : folder.parent_path();
-    const auto isPyTorchs = [](const std::string& name) {
-        return name.starts_with("torchinductor") || name == "torch_compile_debug" ||
-               name == "inductor_cache" ||
-               (name.starts_with("run_") && name.find("-pid_") != std::string::npos);
-    };
-    while (isPyTorchs(lastName(folder))) {
-        folder = folder.parent_path();
-    }
-    return lastName(folder).empty() ? "model" : lastName(folder);
-}
-
-/// The folder's name says it, and so do the names that AOTAutograd gives to inputs.
-Phase phaseOf(const std::string& name, const Graph& graph) {
-    for (const Phase phase : {Phase::Inference, Phase::Forward, Phase::Backward}) {
-        if (name.starts_with("model__") && name.find("_" + nameOf(phase) + "_") != std::string::npos) {
-            return phase;
+/// What follows Inductor's own name for a part, such as "_3" or nothing. Files that agree in it,
+/// within one folder, are of one compilation.
+std::optional<std::string> setOf(const Path& file) {
+    for (const std::string_view name :
+         {"fx_graph_readable", "fx_graph_runnable", "fx_graph_transformed", "ir_pre_fusion", "ir_post_fusion",
+          "output_code", "inductor_provenance_tracking_node_mappings"}) {
+        if (const std::string stem(split(file.filename().string(), '.')[0]); stem.starts_with(name)) {
+            return stem.substr(name.size());
         }
     }
-    const auto hasInput = [&](std::string_view prefix) {
-        return std::any_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
-            return node.kind == NodeKind::Placeholder && node.name.starts_with(prefix);
-        });
-    };
-    if (hasInput("tangents_")) {
-        return Phase::Backward;
-    }
-    return hasInput("primals_") ? Phase::Forward : (hasInput("arg0_1") ? Phase::Inference : Phase::Unknown);
+    return std::nullopt;
 }
 
-void addLayouts(Source& source, const std::string& text, const Path& file) {
-    const RunnableInfo info = readRunnable(text, file.string());
-    applyRunnable(info, source.graph);
-    source.record.torchVersion = info.torchVersion.empty() ? std::nullopt : std::optional(info.torchVersion);
-    source.record.captureGpu = info.gpu.empty() ? std::nullopt : std::optional(info.gpu);
+/// Debug folders first, in the order of compilation; then other graphs; logs last.
+auto precedence(const Dump& dump) {
+    const bool isFolder = isGraphFolderName(dump.name) && !dump.has(Part::FusionLog);
+    const int tier =
+        isFolder ? 0
+                 : (dump.has(Part::TraceFacts)
+                        ? 1
+                        : (dump.has(Part::Readable)
+                               ? 2
+                               : (dump.has(Part::Wrapper) ? 3 : (dump.has(Part::FusionLog) ? 5 : 4))));
+    return std::tuple(tier,
+                      isFolder ? Path(dump.parts.begin()->second.file).parent_path().parent_path() : Path(),
+                      isFolder ? parseInteger(split(dump.name, '.').back()) : std::nullopt,
+                      tier == 3 ? dump.phase : Phase::Unknown);
 }
 
-class Reader {
+class Collector {
 public:
-    Reader(const std::optional<std::string>& modelName, const Job& job) : modelName_(modelName), job_(job) {}
+    explicit Collector(const Job& job) : job_(job) {
+        quiet_.warn = [this](const std::string& text) { warnings_.push_back(text); };
+    }
 
     void readPath(const Path& path) {
+        const size_t before = found_.size();
+        const size_t warned = warnings_.size();
+        forEachFile(path, [&](InputFile& file) { visit(file, file.path() == path.string()); }, quiet_);
         std::error_code ignored;
-        fs::is_directory(path, ignored) ? readFolder(path) : readGraph(path);
+        if (found_.size() == before) {
+            throw warnings_.size() > warned
+                ? InputError(replaceAll(warnings_[warned], skippedMark, ""))
+                : InputError(path.string(), 0,
+                             "there is nothing of PyTorch's in it; TORCH_COMPILE_DEBUG=1 or `fusebench "
+                             "capture` gives such files");
+        }
+        // A graph that is named by itself still gets its inputs' layouts.
+        const auto& dumps = found_.back().contents.dumps;
+        const Path runnable = path.parent_path() / ("fx_graph_runnable" + setOf(path).value_or("") + ".py");
+        if (!fs::is_directory(path, ignored) && dumps.size() == 1 && dumps[0].has(Part::Readable) &&
+            !dumps[0].has(Part::Runnable) && fs::is_regular_file(runnable, ignored)) {
+            try {
+                InputFile file(runnable.string(), readFile(runnable));
+                if (const auto contents = reader_.read(file, false);
+                    contents && contents->dumps.size() == 1 && contents->dumps[0].has(Part::Runnable)) {
+                    found_.back().contents.dumps[0].parts[Part::Runnable] =
+                        contents->dumps[0].parts.at(Part::Runnable);
+                }
+            } catch (const InputError& error) {
+                warnings_.emplace_back(error.what());
+            }
+        }
     }
 
-    std::vector<Source> take() { return std::move(sources_); }
+    std::vector<SourceModel> finish(const std::optional<std::string>& modelName) {
+        std::set<Path> roots;
+        for (const Found& found : found_) {
+            if (const auto root = debugRootOf(found.file)) {
+                roots.insert(*root);
+            }
+        }
+        std::vector<SourceModel> models;
+        std::map<std::pair<Path, std::string>, size_t> sets;
+        for (Found& found : found_) {
+            const Path folder = modelFolderOf(found.file, roots);
+            const std::string name = modelName.value_or(modelNameOf(folder));
+            auto known = std::find_if(models.begin(), models.end(),
+                                      [&](const SourceModel& each) { return each.name == name; });
+            SourceModel& model = known != models.end() ? *known : models.emplace_back(SourceModel{name});
+            model.isCertain = model.isCertain || modelName || roots.contains(folder) ||
+                              (setOf(found.file) && !isInCache(found.file));
+            append(model.attachments, found.contents.attachments);
+            for (Dump& dump : found.contents.dumps) {
+                nameAfterFile(dump, found.file);
+                const auto set = dump.has(Part::TraceFacts) || dump.has(Part::FusionLog) ? std::nullopt
+                                                                                         : setOf(found.file);
+                const size_t position =
+                    set ? sets.emplace(std::pair(found.file.parent_path(), *set), model.dumps.size())
+                              .first->second
+                        : model.dumps.size();
+                if (position == model.dumps.size()) {
+                    model.dumps.push_back(std::move(dump));
+                } else {
+                    model.dumps[position].parts.merge(dump.parts);
+                    model.dumps[position].phase = std::max(model.dumps[position].phase, dump.phase);
+                }
+            }
+        }
+        for (SourceModel& model : models) {
+            std::stable_sort(model.dumps.begin(), model.dumps.end(),
+                             [](const Dump& a, const Dump& b) { return precedence(a) < precedence(b); });
+        }
+        std::for_each(warnings_.begin(), warnings_.end(), job_.warn);
+        if (!unknown_.empty()) {
+            job_.warn(
+                fmt::format("{} skipped, since nothing in them is known to be PyTorch's; the first is {}",
+                            counted(count(unknown_), "file"), unknown_[0]));
+        }
+        return models;
+    }
 
 private:
-    void readFolder(const Path& folder) {
-        std::vector<Path> files;
-        std::error_code error;
-        for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied,
-                                                    error);
-             !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
-            if (std::error_code ignored; lastName(*entry).starts_with(readableName) &&
-                                         entry->path().extension() == ".py" &&
-                                         !entry->is_directory(ignored)) {
-                files.push_back(*entry);
-            }
-        }
-        if (error || files.empty()) {
-            throw InputError(folder.string(), 0,
-                             error ? error.message()
-                                   : "there is no fx_graph_readable.py in this folder; TORCH_COMPILE_DEBUG=1 "
-                                     "makes PyTorch write one");
-        }
-        const auto order = [](const Path& file) {
-            return std::tuple(isCacheCopy(file), file.parent_path().parent_path(), graphNumber(file), file);
-        };
-        std::sort(files.begin(), files.end(),
-                  [&](const Path& a, const Path& b) { return order(a) < order(b); });
-        std::vector<std::string> failures;
-        for (const Path& file : files) {
-            try {
-                readGraph(file);
-            } catch (const InputError& failure) {
-                failures.emplace_back(failure.what());
-                job_.warn(failures.back() + "; this graph is skipped");
-            }
-        }
-        if (failures.size() == files.size()) {
-            throw InputError(failures.front());
+    static void nameAfterFile(Dump& dump, const Path& file) {
+        if (const std::string folder = toValidUtf8(file.parent_path().filename().string());
+            isGraphFolderName(folder) && !dump.has(Part::FusionLog)) {
+            dump.name = folder;
+            dump.phase = dump.phase == Phase::Unknown ? phaseInName(folder) : dump.phase;
         }
     }
 
-    /// The number after the dot counts compilations, so a forward graph comes before its backward.
-    static int64_t graphNumber(const Path& file) {
-        return parseInteger(split(lastName(file.parent_path()), '.').back()).value_or(0);
-    }
-
-    void readGraph(const Path& file) {
-        if (job_.stopped()) {
-            throw Stopped();
-        }
-        job_.progress("Reading " + file.string());
-        const std::string text = readTextFile(file);
-        const Path whole = fs::absolute(file).lexically_normal();
-        const Path readable = file.parent_path() / (std::string(readableName) + ".py");
-        if (std::error_code ignored; isRunnable(text) && file != readable && fs::exists(readable, ignored)) {
-            readGraph(readable);
-            return;
-        }
-        Source source{{.model = modelName_.value_or(modelNameOf(whole)), .name = graphName(whole)},
-                      readFxGraph(text, file.string())};
-        source.record.phase = source.graph.phase = phaseOf(source.record.name, source.graph);
-        std::optional<std::string> warning;
-        if (isRunnable(text)) {
-            addLayouts(source, text, file);
-        } else {
-            warning = addNeighboursLayouts(source, file);
-        }
-        const auto isSame = [&](const Source& other) {
-            return (isCacheCopy(whole) ||
-                    (other.record.model == source.record.model && other.record.name == source.record.name)) &&
-                   isSameGraph(other.graph, source.graph);
-        };
-        if (std::none_of(sources_.begin(), sources_.end(), isSame)) {
-            sources_.push_back(std::move(source));
-            if (warning) {
-                job_.warn(*warning + ", so its inputs are assumed to be contiguous");
-            }
+    void visit(InputFile& file, bool wasNamed) {
+        job_.progress("Reading " + file.path());
+        const Path whole = fs::absolute(file.path()).lexically_normal();
+        if (auto contents = reader_.read(file, wasNamed)) {
+            found_.push_back({whole, std::move(*contents)});
+        } else if (whole.filename() == "output_code.cpp") {
+            const std::string loss = "AOTInductor's C++ wrapper is not read, so the kernels' sources and the "
+                                     "reuse of buffers are missing";
+            wasNamed ? throw InputError(file.path(), 0, loss)
+                     : warnings_.push_back(file.path() + ": " + loss);
+        } else if (wasNamed || setOf(whole)) {
+            const bool isBlank =
+                file.head().empty() || trim(decodeText(file.head()).value_or("binary")).empty();
+            throw InputError(file.path(), 0,
+                             isBlank ? "the file is empty"
+                             : decodedHead(file).empty()
+                                 ? "the file is binary, and no archive or memory snapshot"
+                                 : "not an FX graph, nor any other file of PyTorch's that Fusebench reads");
+        } else if (!isInCache(whole) && !file.head().empty() &&
+                   !whole.filename().string().starts_with("aot_") && whole.filename() != "debug.log" &&
+                   contains(std::array{".log", ".json", ".csv", ".pickle"}, whole.extension().string())) {
+            unknown_.push_back(file.path());
         }
     }
 
-    /// Returns why the layouts are unknown, if they are.
-    static std::optional<std::string> addNeighboursLayouts(Source& source, const Path& file) {
-        // fx_graph_readable_3.py goes with fx_graph_runnable_3.py.
-        const std::string name = file.filename().string();
-        const Path runnable = file.parent_path() / (name.starts_with(readableName)
-                                                        ? replaceAll(name, readableName, runnableName)
-                                                        : std::string(runnableName) + ".py");
-        std::string cause = "there is no fx_graph_runnable.py beside it";
-        if (std::error_code ignored; fs::exists(runnable, ignored)) {
-            try {
-                addLayouts(source, readTextFile(runnable), runnable);
-            } catch (const InputError& error) {
-                cause = fmt::format("the file beside it is of no use ({})", error.what());
-            }
-        }
-        return source.graph.knowsLayouts() ? std::nullopt : std::optional(file.string() + ": " + cause);
-    }
-
-    const std::optional<std::string>& modelName_;
     const Job& job_;
-    std::vector<Source> sources_;
+    Job quiet_ = job_; ///< Its warnings wait, so that bad input gets one line and no more.
+    FileReader reader_{quiet_};
+    std::vector<Found> found_;
+    std::vector<std::string> warnings_;
+    std::vector<std::string> unknown_;
 };
 
 } // namespace
 
-std::vector<Source> readSources(const std::vector<Path>& paths, const std::optional<std::string>& modelName,
-                                const Job& job) {
-    Reader reader(modelName, job);
+std::vector<SourceModel> readSources(const std::vector<Path>& paths,
+                                     const std::optional<std::string>& modelName, const Job& job) {
+    Collector collector(job);
     for (const Path& path : paths) {
-        reader.readPath(path);
+        collector.readPath(path);
     }
-    return reader.take();
+    return collector.finish(modelName);
 }
 
 } // namespace fusebench

@@ -1,42 +1,18 @@
 #include "core/workbench/tables.h"
 
 #include "core/plan/memory.h"
-#include "core/support/containers.h"
+#include "core/plan/verdicts.h"
+#include "core/support/cells.h"
 #include "core/support/text.h"
+#include "core/workbench/model_tables.h"
 
 #include <fmt/core.h>
 
 namespace fusebench {
 namespace {
 
-using Row = std::vector<Cell>;
 using Rows = std::vector<Row>;
 using Patterns = std::vector<std::string>;
-
-template <class Value> Cell cell(const Value& value) {
-    if constexpr (NamedEnum<Value>) {
-        return cell(nameOf(value));
-    } else if constexpr (std::is_same_v<Value, Config>) {
-        return value.toString();
-    } else if constexpr (std::is_same_v<Value, std::string>) {
-        return value.empty() ? Cell() : Cell(value);
-    } else if constexpr (std::is_integral_v<Value>) {
-        return static_cast<int64_t>(value);
-    } else if constexpr (std::is_floating_point_v<Value>) {
-        return value;
-    } else {
-        return value ? cell(*value) : Cell();
-    }
-}
-
-template <class... Values> Row row(const Values&... values) {
-    return {cell(values)...};
-}
-
-Row operator+(Row a, const Row& b) {
-    append(a, b);
-    return a;
-}
 
 Row timingCells(const std::optional<Timing>& timing) {
     return timing ? row(timing->medianUs, timing->lowUs, timing->highUs) : Row(3);
@@ -48,10 +24,12 @@ Row setupCells(const Setup& setup) {
 
 Rows graphRows(const PlanReport& report, const Patterns& /*kernels*/) {
     const Plan& plan = report.plan;
-    return {row(report.graph.phase, report.graph.ops) +
-            (report.hasPlan() ? row(plan.kernelLaunches(), plan.libraryCalls(), peakBytes(plan),
-                                    plan.kernels.size(), plan.inputs.toString())
-                              : Row(5))};
+    const GraphRecord& graph = report.graph;
+    const bool hasSteps = report.hasPlan() && plan.facts.stepsKnown;
+    return {row(graph.phase, graph.ops) +
+            (hasSteps ? row(plan.kernelLaunches(), plan.libraryCalls(), peakBytes(plan)) : Row(3)) +
+            (hasSteps || !plan.kernels.empty() ? row(plan.kernels.size()) : Row(1)) +
+            row(plan.inputs, graph.compileId, graph.rank, join(plan.facts.gaps, " "))};
 }
 
 Rows kernelRows(const PlanReport& report, const Patterns& kernels) {
@@ -64,18 +42,26 @@ Rows kernelRows(const PlanReport& report, const Patterns& kernels) {
         }
         const Resources r = results.resources();
         const Trial* best = results.bestTrial();
-        Row outcome(11);
+        Row outcome = Row(1) + row(kernel.chosenConfig) + Row(9);
+        const auto steps =
+            report.plan.facts.stepsKnown ? std::optional(report.plan.stepsOf(i)) : std::nullopt;
+        const auto& profiled = results.profiled;
         if (const auto& measured = results.outcome) {
             const Outcome& o = measured->result;
             outcome = row(o.start, o.best, o.verdict, o.complete, results.trials.size(), o.device) +
                       setupCells(measured->setup);
         }
-        rows.push_back(row(kernel.name, kernel.kind, kernel.shape,
-                           kernel.launchesPerStep * report.plan.stepsOf(i), report.plan.stepsOf(i),
-                           kernel.bytesMoved, r.registers, r.spillStoreBytes, r.spillLoadBytes, r.stackBytes,
-                           r.sharedBytes, results.resourcesOf()) +
-                       (best != nullptr ? row(best->occupancy) : Row(1)) + timingCells(results.baseline()) +
-                       timingCells(results.best()) + outcome + row(kernel.identity));
+        rows.push_back(
+            row(kernel.name, kernel.kind, kernel.shape,
+                steps ? std::optional(kernel.launchesPerStep * *steps) : std::nullopt, steps,
+                kernel.bytesMoved, r.registers, r.spillStoreBytes, r.spillLoadBytes, r.stackBytes,
+                r.sharedBytes, results.resourcesOf()) +
+            (best != nullptr ? row(best->occupancy) : Row(1)) + timingCells(results.baseline()) +
+            timingCells(results.best()) + outcome +
+            row(kernel.identity,
+                kernel.chosenConfig ? kernel.chosenConfig->toString() : profiled.value_or(Profiled()).config,
+                kernel.path) +
+            (profiled ? row(profiled->medianUs, profiled->deviceModel) : Row(2)));
     }
     return rows;
 }
@@ -100,7 +86,7 @@ Rows decisionRows(const PlanReport& report, const Patterns& /*kernels*/) {
     Rows rows;
     for (const Decision& d : report.plan.decisions) {
         rows.push_back(row(d.kind, d.first, d.second, d.verdict, d.basis, d.reason, d.rule, d.bytesSaved,
-                           d.round, d.overturned));
+                           d.round, d.overturned, d.derived, d.logged, d.setting, d.firstStep, d.secondStep));
     }
     return rows;
 }
@@ -110,6 +96,42 @@ Rows memoryRows(const PlanReport& report, const Patterns& /*kernels*/) {
     Rows rows;
     for (size_t step = 0; step < live.size(); ++step) {
         rows.push_back(row(step, report.plan.steps[step].name, live[step]));
+    }
+    return rows;
+}
+
+Rows callRows(const PlanReport& report, const Patterns& kernels) {
+    const Plan& plan = report.plan;
+    std::vector<std::vector<std::string>> schedulerNodes(plan.steps.size());
+    for (const SchedulerNode& node : plan.schedulerNodes) {
+        if (node.step) {
+            schedulerNodes[*node.step].push_back(node.name);
+        }
+    }
+    Rows rows;
+    for (size_t position = 0; position < plan.steps.size(); ++position) {
+        const Step& step = plan.steps[position];
+        const auto time = report.stepTimesUs.empty() ? std::nullopt : report.stepTimesUs[position];
+        if (matchesAny(kernels, step.name)) {
+            rows.push_back(row(position, step.name, step.kernel ? plan.kernels[*step.kernel].kind : "library",
+                               step.bytesMoved(), time, time ? report.profiledOn : "", join(step.nodes, " "),
+                               join(schedulerNodes[position], " ")));
+        }
+    }
+    return rows;
+}
+
+Rows missedFusionRows(const PlanReport& report, const Patterns& kernels) {
+    Rows rows;
+    for (const Finding& finding : rankMissedFusions(report.plan)) {
+        const auto& [first, second, bytes, isEpilogue] = finding.example;
+        const auto& steps = report.plan.steps;
+        const Decision& d = finding.decision;
+        if (matchesAny(kernels, steps[first].name) || matchesAny(kernels, steps[second].name)) {
+            rows.push_back(row(steps[first].name, steps[second].name, finding.repeats,
+                               finding.totalBytesSaved(), d.basis, d.rule, d.reason, d.setting, d.derived,
+                               first, second));
+        }
     }
     return rows;
 }
@@ -134,14 +156,16 @@ struct Definition {
 };
 
 constexpr std::array definitions{
-    Definition{"graphs", "phase nodes kernel_launches library_calls peak_bytes kernels settings", graphRows},
+    Definition{"graphs",
+               "phase nodes kernel_launches library_calls peak_bytes kernels settings compile_id rank gaps",
+               graphRows},
     Definition{"kernels",
                "kernel_name kind shape launches steps bytes_moved num_regs spill_store_bytes "
                "spill_load_bytes stack_bytes shared_bytes "
                "resources_of occupancy baseline_us baseline_low_us baseline_high_us best_us best_low_us "
                "best_high_us baseline_config "
                "best_config verdict search_complete trials device device_model timer cache toolchain "
-               "generator identity",
+               "generator identity inductor_config kernel_path profile_us profile_device_model",
                kernelRows},
     Definition{"trials",
                "kernel_name device config status time_us low_us high_us samples num_regs spill_store_bytes "
@@ -149,10 +173,18 @@ constexpr std::array definitions{
                "shared_bytes occupancy peak_bytes message device_model timer cache toolchain generator "
                "device_uuid measured_at trial",
                trialRows},
-    Definition{"decisions",
-               "kind first second verdict class reason rule estimated_bytes_saved round overturned",
-               decisionRows},
+    Definition{
+        "decisions",
+        "kind first second verdict class reason rule estimated_bytes_saved round overturned derived logged "
+        "setting first_step second_step",
+        decisionRows},
     Definition{"memory", "step name live_bytes", memoryRows},
+    Definition{"calls", "step name kind bytes_moved profile_us profile_device_model nodes scheduler_nodes",
+               callRows},
+    Definition{
+        "missed_fusions",
+        "first second repeats estimated_bytes_saved class rule reason setting derived first_step second_step",
+        missedFusionRows},
     Definition{"executions",
                "device time_us low_us high_us allocated_peak_bytes checked_elements wrong_elements "
                "unchecked_elements largest_error "
@@ -160,32 +192,31 @@ constexpr std::array definitions{
                executionRows},
 };
 
-Table withColumns(const std::string& names) {
-    const auto columns = split(names, ' ');
-    return {{columns.begin(), columns.end()}, {}};
-}
-
 } // namespace
 
 std::vector<std::string> tableNames() {
     std::vector<std::string> names(definitions.size());
     std::transform(definitions.begin(), definitions.end(), names.begin(),
                    [](const Definition& each) { return each.name; });
+    append(names, modelTableNames());
     return names;
 }
 
 Table makeTable(std::string_view name, const std::vector<PlanReport>& reports,
                 const std::vector<std::string>& kernels) {
+    if (contains(modelTableNames(), name)) {
+        return makeModelTable(std::string(name), reports);
+    }
     const auto* definition = std::find_if(definitions.begin(), definitions.end(),
                                           [&](const Definition& each) { return each.name == name; });
     if (definition == definitions.end()) {
         throwNoMatch("table", {std::string(name)}, tableNames());
     }
-    Table table = withColumns(
-        fmt::format("model_name graph origin {} run torch_version gpu plan", definition->columns));
+    Table table =
+        tableWith(fmt::format("model_name graph origin {} run torch_version gpu plan", definition->columns));
     for (const PlanReport& report : reports) {
         const GraphRecord& graph = report.graph;
-        for (const Row& cells : definition->rows(report, kernels)) {
+        for (const Row& cells : graph.name.empty() ? Rows() : definition->rows(report, kernels)) {
             table.rows.push_back(row(graph.model, graph.name) +
                                  (report.hasPlan() ? row(report.plan.origin) : Row(1)) + cells +
                                  row(graph.run.label, graph.torchVersion, graph.captureGpu) +
@@ -196,8 +227,27 @@ Table makeTable(std::string_view name, const std::vector<PlanReport>& reports,
     return table;
 }
 
+std::string howToGet(std::string_view name) {
+    if (name == "steps" || name.starts_with("profile_")) {
+        return "Capture gives a profile, and so does torch.profiler's export_chrome_trace().";
+    }
+    if (name.starts_with("snapshot_")) {
+        return "Capture can give a snapshot, and so does torch.cuda.memory._dump_snapshot().";
+    }
+    if (name == "dynamo_events") {
+        return "TORCH_TRACE=DIR gives graph breaks and recompilations.";
+    }
+    if (name == "graph_stats" || name == "kernel_metadata") {
+        return "It is derived from the files of TORCH_COMPILE_DEBUG=1.";
+    }
+    if (contains(modelTableNames(), name)) {
+        return fmt::format("TORCHINDUCTOR_ENABLED_METRIC_TABLES={} gives it.", name);
+    }
+    return name == "trials" || name == "executions" ? "Tune gives them." : "";
+}
+
 Table runsTable(const Database& database) {
-    Table table = withColumns("run created_at torch_version gpu models graphs trials");
+    Table table = tableWith("run created_at torch_version gpu models graphs trials");
     for (const RunRecord& run : listRuns(database)) {
         const auto graphs = listGraphs(database, run);
         std::vector<std::string> models;
@@ -210,14 +260,16 @@ Table runsTable(const Database& database) {
         }
         std::erase(versions, "");
         std::erase(gpus, "");
-        table.rows.push_back(row(run.label, run.createdAt, join(versions, ", "), join(gpus, ", "),
-                                 models.size(), graphs.size(), countTrials(database, run.id)));
+        table.rows.push_back(row(
+            run.label, run.createdAt, join(versions, ", "), join(gpus, ", "), models.size(),
+            std::count_if(graphs.begin(), graphs.end(), [](const GraphRecord& each) { return each.id != 0; }),
+            countTrials(database, run.id)));
     }
     return table;
 }
 
 Table devicesTable(const std::vector<DeviceInfo>& devices) {
-    Table table = withColumns("device model arch memory_bytes uuid toolchain");
+    Table table = tableWith("device model arch memory_bytes uuid toolchain");
     for (const DeviceInfo& device : devices) {
         const bool isCpu = device.target.isCpu();
         table.rows.push_back(row(device.name, device.model, isCpu ? std::string() : device.target.arch,

@@ -15,6 +15,9 @@ std::vector<std::string> tableNames();
 Table makeTable(std::string_view name, const std::vector<PlanReport>& reports,
                 const std::vector<std::string>& kernels = {});
 
+/// A sentence on what would fill a table that has no rows. Empty if nothing but the plan does.
+std::string howToGet(std::string_view name);
+
 Table runsTable(const Database& database);
 Table devicesTable(const std::vector<DeviceInfo>& devices);
 

@@ -32,7 +32,7 @@ std::vector<Task> chooseTasks(const Batch& batch, std::optional<int> top) {
             if (isNew) {
                 tasks.push_back({&subject, kernel});
             }
-            tasks[entry->second].bytes += plan.kernels[kernel].bytesMoved * plan.stepsOf(kernel);
+            tasks[entry->second].bytes += plan.kernels[kernel].bytesMoved.value_or(0) * plan.stepsOf(kernel);
         }
     }
     std::stable_sort(tasks.begin(), tasks.end(),

@@ -20,12 +20,37 @@ CREATE TABLE graphs (
     phase TEXT NOT NULL,
     torch_version TEXT, -- Of the PyTorch that wrote the files, and the GPU that it ran on.
     capture_gpu TEXT,
+    dump_name TEXT NOT NULL, -- The name that its files gave it, if any. `name` is unique.
+    compile_id TEXT, -- Dynamo's, such as 0/1.
+    rank INTEGER,
     UNIQUE (model_id, name)
+) STRICT;
+
+-- The files of one compilation, as they were read. Graphs and Inductor's plan are made from them,
+-- and made again when another is merged in.
+CREATE TABLE dump_parts (
+    graph_id INTEGER NOT NULL REFERENCES graphs ON DELETE CASCADE,
+    part TEXT NOT NULL,
+    file TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (graph_id, part)
+) STRICT;
+
+-- What belongs to a model and not to one graph: kernel modules, best configs, and tables from
+-- profiles, snapshots, traces and metric files.
+CREATE TABLE attachments (
+    id INTEGER PRIMARY KEY,
+    model_id INTEGER NOT NULL REFERENCES models,
+    kind TEXT NOT NULL,
+    file TEXT NOT NULL,
+    content_hash TEXT NOT NULL,
+    body TEXT NOT NULL, -- A table is JSON: its column names, then its rows.
+    UNIQUE (model_id, kind, content_hash)
 ) STRICT;
 
 -- A node's id is its graph, its stage and its name.
 CREATE TABLE graph_stages (
-    graph_id INTEGER NOT NULL REFERENCES graphs,
+    graph_id INTEGER NOT NULL REFERENCES graphs ON DELETE CASCADE,
     stage TEXT NOT NULL,
     ops INTEGER NOT NULL,
     body TEXT NOT NULL, -- JSON: the nodes, outputs and size hints.
@@ -35,9 +60,11 @@ CREATE TABLE graph_stages (
 -- A plan never changes. Of those of one graph and origin, the one last asked for is current.
 CREATE TABLE plans (
     id INTEGER PRIMARY KEY,
-    graph_id INTEGER NOT NULL REFERENCES graphs,
+    graph_id INTEGER NOT NULL REFERENCES graphs ON DELETE CASCADE,
     origin TEXT NOT NULL,
     inputs TEXT NOT NULL, -- JSON: the bindings and settings that it was compiled with.
+    facts TEXT NOT NULL, -- JSON: see PlanFacts.
+    scheduler_nodes TEXT NOT NULL, -- JSON: Inductor's, each with its step and origins.
     content_hash TEXT NOT NULL,
     is_current INTEGER NOT NULL,
     created_at TEXT NOT NULL,
@@ -46,7 +73,7 @@ CREATE TABLE plans (
 CREATE UNIQUE INDEX current_plans ON plans (graph_id, origin) WHERE is_current;
 
 CREATE TABLE buffers (
-    plan_id INTEGER NOT NULL REFERENCES plans,
+    plan_id INTEGER NOT NULL REFERENCES plans ON DELETE CASCADE,
     position INTEGER NOT NULL,
     name TEXT NOT NULL,
     role TEXT NOT NULL,
@@ -57,7 +84,7 @@ CREATE TABLE buffers (
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE kernels (
-    plan_id INTEGER NOT NULL REFERENCES plans,
+    plan_id INTEGER NOT NULL REFERENCES plans ON DELETE CASCADE,
     position INTEGER NOT NULL,
     name TEXT NOT NULL,
     kind TEXT NOT NULL,
@@ -65,11 +92,14 @@ CREATE TABLE kernels (
     shape TEXT NOT NULL,
     launches_per_step INTEGER NOT NULL,
     bytes_moved INTEGER,
+    source TEXT NOT NULL,
+    path TEXT NOT NULL,
+    chosen_config TEXT,
     PRIMARY KEY (plan_id, position)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE steps (
-    plan_id INTEGER NOT NULL REFERENCES plans,
+    plan_id INTEGER NOT NULL REFERENCES plans ON DELETE CASCADE,
     position INTEGER NOT NULL,
     name TEXT NOT NULL,
     kernel INTEGER, -- A position in kernels; NULL for a library call.
@@ -77,11 +107,12 @@ CREATE TABLE steps (
     reads TEXT NOT NULL,
     writes TEXT NOT NULL,
     note TEXT NOT NULL,
+    transfers TEXT NOT NULL, -- JSON: the bytes read or written of each buffer.
     PRIMARY KEY (plan_id, position)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE decisions (
-    plan_id INTEGER NOT NULL REFERENCES plans,
+    plan_id INTEGER NOT NULL REFERENCES plans ON DELETE CASCADE,
     position INTEGER NOT NULL,
     kind TEXT NOT NULL,
     first TEXT NOT NULL,
@@ -93,6 +124,11 @@ CREATE TABLE decisions (
     bytes_saved INTEGER,
     round INTEGER NOT NULL,
     overturned INTEGER NOT NULL,
+    derived INTEGER NOT NULL,
+    logged TEXT NOT NULL,
+    setting TEXT NOT NULL,
+    first_step INTEGER,
+    second_step INTEGER,
     PRIMARY KEY (plan_id, position)
 ) STRICT, WITHOUT ROWID;
 

@@ -19,7 +19,7 @@ TEST_F(BadInput, GraphFiles) {
     const std::string text = readFile(good);
     for (const bool hasDatabase : {false, true}) {
         for (const char* command : {"import", "compile", "run", "tune"}) {
-            expectRefused({command, good, path("missing.py")}, "missing.py: No such file");
+            expectRefused({command, good, path("missing.py")}, "missing.py: cannot be read: No such file");
             expectRefused({command, write("empty.py", "")}, "empty.py: the file is empty");
             expectRefused({command, write("binary.py", std::string("\x7f"
                                                                    "ELF\2\1\1\0\0\0\0\0\0\0\0\0\3\0>\0",
@@ -39,7 +39,7 @@ TEST_F(BadInput, OneBrokenFileDoesNotStopAFolder) {
     write("all/a/fx_graph_readable.py", "def forward(self, x):\n    y = f(z)\n    return y\n");
     expectRefused({"import", path("all")}, "fx_graph_readable.py:2: z is used but never defined");
     write("all/b/fx_graph_readable.py", readFile(good));
-    EXPECT_THAT(fusebench({"import", path("all")}).errors, HasSubstr("this graph is skipped"));
+    EXPECT_THAT(fusebench({"import", path("all")}).errors, HasSubstr("this file is skipped"));
     EXPECT_EQ(table("graphs").size(), 1U);
 }
 

@@ -9,7 +9,9 @@
 #include <QAbstractItemModelTester>
 #include <QApplication>
 #include <QCheckBox>
+#include <QComboBox>
 #include <QLabel>
+#include <QLineEdit>
 #include <QTableView>
 #include <QTest>
 #include <QTextBrowser>
@@ -145,6 +147,48 @@ TEST_F(Window, ASupersededJobsResultIsDropped) {
     }
     settle();
     EXPECT_THAT(finished, ::testing::ElementsAre(2));
+}
+
+TEST_F(Window, ShowsInductorsPlanFirstAndTheNativeOneOnRequest) {
+    open(fixture("dumps.tar.xz"));
+    for (const GraphRecord& graph : std::vector(workspace.graphs())) {
+        workspace.show(graph);
+        settle();
+        ASSERT_EQ(workspace.document()->report.graph.id, graph.id)
+            << find<QLabel>("message").text().toStdString();
+        EXPECT_EQ(workspace.document()->plan().origin, Origin::Inductor);
+        EXPECT_FALSE(workspace.document()->drawing.boxes.empty()) << graph.title();
+    }
+    QTest::keyClick(&find<QComboBox>("plan"), Qt::Key_Up);
+    settle();
+    EXPECT_EQ(workspace.document()->plan().origin, Origin::Native);
+}
+
+TEST_F(Window, AnyOneSourceIsUsefulAndSaysWhatWouldGiveTheRest) {
+    ASSERT_EQ(
+        runCommand({"tar", "-xf", fixture("dumps.tar.xz"), "-C", folder.path(), "gpt_block_infer"}).status,
+        0);
+    open(folder.path() / "gpt_block_infer/profile.json.gz");
+    EXPECT_GT(find<QTableView>("table").model()->rowCount(), 0);
+    find<QComboBox>("table name").setCurrentText("snapshot_peak");
+    EXPECT_THAT(find<QLabel>("table note").text().toStdString(), HasSubstr("_dump_snapshot"));
+    open(folder.path() / "gpt_block_infer/fusion.log");
+    EXPECT_GT(find<QTableView>("decisions").model()->rowCount(), 10);
+    EXPECT_THAT(inspector(), HasSubstr("TORCH_COMPILE_DEBUG=1"));
+    open(folder.path() / "gpt_block_infer/trace");
+    EXPECT_EQ(workspace.graphs().size(), 1U);
+    workspace.selectNode("addmm");
+    EXPECT_THAT(inspector(), ::testing::AllOf(HasSubstr("qkv"), HasSubstr("imported, on NVIDIA H200")));
+}
+
+TEST_F(Window, CaptureRunsTheCommandFromItsDialog) {
+    open(fixture("suite/rope"));
+    QTest::keyClick(&window, Qt::Key_R, Qt::ControlModifier);
+    ASSERT_NE(window.findChild<QLineEdit*>("capture command"), nullptr);
+    QTest::keyClicks(&find<QLineEdit>("capture command"), "sh -c \"exit 5\"");
+    QTest::keyClick(&find<QLineEdit>("capture command"), Qt::Key_Return);
+    settle();
+    EXPECT_THAT(find<QLabel>("message").text().toStdString(), HasSubstr("sh ended with status 5"));
 }
 
 TEST_F(Window, TunesAFullSizeWorkloadOnTheGpu) {

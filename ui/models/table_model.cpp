@@ -1,6 +1,7 @@
 #include "ui/models/table_model.h"
 
 #include "core/support/numbers.h"
+#include "core/support/text.h"
 
 #include <numeric>
 
@@ -42,7 +43,8 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
     const Cell& cell = table_.at(sourceRow(index.row()), column);
     switch (role) {
     case Qt::DisplayRole:
-        return (isNumeric_[index.column()] ? "" : "  ") + QString::fromStdString(readableText(column, cell));
+        return (isNumeric_[index.column()] ? "" : "  ") +
+               QString::fromStdString(singleLine(readableText(column, cell)));
     case Qt::ToolTipRole:
         return toString(cell).empty() ? QVariant()
                                       : "<qt>" + QString::fromStdString(toString(cell)).toHtmlEscaped();

@@ -95,9 +95,10 @@ void GraphPage::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     painter.fillRect(rect(), palette().base());
     if (!painter_) {
-        painter.drawText(rect(), Qt::AlignCenter,
-                         tr("Run your model with TORCH_COMPILE_DEBUG=1.\nThen open, or drop here, its "
-                            "torch_compile_debug folder or one fx_graph_readable.py."));
+        painter.drawText(
+            rect(), Qt::AlignCenter,
+            tr("Press Capture, or run your model with TORCH_COMPILE_DEBUG=1.\nThen open, or drop here, its "
+               "torch_compile_debug folder or one fx_graph_readable.py."));
         return;
     }
     painter.save();

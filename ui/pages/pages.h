@@ -9,6 +9,7 @@ class Workspace;
 
 QWidget* makeFusionPage(Workspace& workspace);
 QWidget* makeKernelsPage(Workspace& workspace);
+QWidget* makeTablesPage(Workspace& workspace);
 QWidget* makeTuningPage(Workspace& workspace);
 QWidget* makeMemoryPage(Workspace& workspace);
 

@@ -1,18 +1,29 @@
-// The pages that are one table: kernels, and decisions.
+// The pages that are only tables.
+#include "core/support/containers.h"
+#include "core/support/text.h"
 #include "core/workbench/tables.h"
 #include "ui/pages/pages.h"
 #include "ui/state/workspace.h"
 #include "ui/widgets/table_view.h"
+
+#include <QComboBox>
+#include <QLabel>
+#include <QVBoxLayout>
 
 namespace fusebench {
 
 QWidget* makeKernelsPage(Workspace& workspace) {
     auto* view = new TableView("kernels");
     const auto fill = [view, &workspace] {
-        view->setTable(makeTable("kernels", {workspace.document()->report}),
-                       {"kernel_name", "launches", "bytes_moved", "baseline_us", "best_us", "verdict",
-                        "num_regs", "spill_store_bytes", "shared_bytes", "occupancy", "best_config",
-                        "device_model", "cache", "kind", "shape"});
+        const PlanReport& report = workspace.document()->report;
+        view->setTable(makeTable("kernels", {report}),
+                       report.plan.origin == Origin::Inductor
+                           ? std::vector<std::string>{"kernel_name", "launches", "bytes_moved", "profile_us",
+                                                      "num_regs", "inductor_config", "kind", "shape"}
+                           : std::vector<std::string>{"kernel_name", "launches", "bytes_moved", "baseline_us",
+                                                      "best_us", "verdict", "num_regs", "spill_store_bytes",
+                                                      "shared_bytes", "occupancy", "best_config",
+                                                      "device_model", "cache", "kind", "shape"});
     };
     QObject::connect(&workspace, &Workspace::documentChanged, view, fill);
     QObject::connect(&workspace, &Workspace::resultsChanged, view, fill);
@@ -23,16 +34,79 @@ QWidget* makeKernelsPage(Workspace& workspace) {
 }
 
 QWidget* makeFusionPage(Workspace& workspace) {
-    auto* view = new TableView("fusion");
-    QObject::connect(&workspace, &Workspace::documentChanged, view, [view, &workspace] {
-        view->mark(std::nullopt);
-        view->setTable(makeTable("decisions", {workspace.document()->report}),
-                       {"first", "second", "verdict", "class", "rule", "estimated_bytes_saved", "reason"});
+    auto* missed = new TableView("missed fusions");
+    auto* decisions = new TableView("decisions");
+    auto* page = new QWidget;
+    page->setObjectName("fusion");
+    auto* layout = new QVBoxLayout(page);
+    layout->addWidget(new QLabel(QObject::tr("Missed fusions, by the traffic that they cost")));
+    layout->addWidget(missed, 2);
+    layout->addWidget(new QLabel(QObject::tr("All decisions")));
+    layout->addWidget(decisions, 3);
+    QObject::connect(&workspace, &Workspace::documentChanged, page, [missed, decisions, &workspace] {
+        const std::vector reports{workspace.document()->report};
+        missed->mark(std::nullopt);
+        missed->setTable(makeTable("missed_fusions", reports),
+                         {"estimated_bytes_saved", "repeats", "rule", "first", "second", "class", "setting"});
+        decisions->mark(std::nullopt);
+        decisions->setTable(makeTable("decisions", reports), {"kind", "first", "second", "verdict", "class",
+                                                              "rule", "estimated_bytes_saved", "reason"});
     });
-    QObject::connect(view, &TableView::picked, &workspace, [&workspace](int row) {
-        workspace.selectNode(workspace.document()->plan().decisions.at(row).first);
+    QObject::connect(missed, &TableView::picked, page, [&workspace](int row) {
+        workspace.selection().select({workspace.document()->findings.at(row).example.second, {}});
     });
-    return view;
+    QObject::connect(decisions, &TableView::picked, page, [&workspace](int row) {
+        const Decision& decision = workspace.document()->plan().decisions.at(row);
+        workspace.selection().select(
+            {decision.firstStep, workspace.document()->graph.find(decision.first) ? decision.first : ""});
+    });
+    return page;
+}
+
+QWidget* makeTablesPage(Workspace& workspace) {
+    auto* chooser = new QComboBox;
+    chooser->setObjectName("table name");
+    auto* note = new QLabel;
+    note->setObjectName("table note");
+    auto* view = new TableView("table");
+    auto* page = new QWidget;
+    page->setObjectName("tables");
+    auto* top = new QHBoxLayout;
+    top->addWidget(chooser);
+    top->addWidget(note, 1);
+    auto* layout = new QVBoxLayout(page);
+    layout->addLayout(top);
+    layout->addWidget(view);
+    for (const std::string& name : tableNames()) {
+        chooser->addItem(QString::fromStdString(name));
+    }
+    chooser->setCurrentText("calls");
+    const auto fill = [chooser, note, view, &workspace] {
+        if (workspace.document() == nullptr) {
+            return;
+        }
+        const std::string name = chooser->currentText().toStdString();
+        const Table table = makeTable(name, {workspace.document()->report});
+        auto columns = table.columns;
+        std::erase_if(columns, [](const std::string& column) {
+            return contains(
+                std::array{"model_name", "graph", "origin", "run", "torch_version", "gpu", "plan"}, column);
+        });
+        note->setText(table.rows.empty()
+                          ? QObject::tr("No rows. %1").arg(QString::fromStdString(howToGet(name)))
+                          : QString::fromStdString(counted(count(table.rows), "row")));
+        view->setTable(table, columns);
+    };
+    QObject::connect(chooser, &QComboBox::currentIndexChanged, page, fill);
+    QObject::connect(&workspace, &Workspace::resultsChanged, page, fill);
+    QObject::connect(&workspace, &Workspace::documentChanged, page, [chooser, fill, &workspace] {
+        if (const PlanReport& report = workspace.document()->report;
+            report.graph.id == 0 && !report.imported->empty()) {
+            chooser->setCurrentText(QString::fromStdString(report.imported->front().name));
+        }
+        fill();
+    });
+    return page;
 }
 
 } // namespace fusebench

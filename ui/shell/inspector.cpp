@@ -8,6 +8,7 @@
 #include <QScrollBar>
 #include <QTextBrowser>
 #include <fmt/core.h>
+#include <set>
 
 namespace fusebench {
 namespace {
@@ -20,7 +21,7 @@ public:
             describeNode(document.graph.nodes[*node]);
         }
         if (focus.step) {
-            describeStep(plan_.steps.at(*focus.step));
+            describeStep(*focus.step);
         }
         if (focus == Focus()) {
             describeGraph();
@@ -34,8 +35,16 @@ private:
     static std::string escaped(const std::string& text) {
         return QString::fromStdString(text).toHtmlEscaped().toStdString();
     }
-    static std::string link(const std::string& node) {
-        return fmt::format("<a href=\"#{0}\">{0}</a>", escaped(node));
+
+    /// A party to a decision leads to its FX node or, if it is none, to its step.
+    std::string link(const std::string& party, std::optional<int> step) const {
+        constexpr size_t longest = 40;
+        const std::string shown =
+            escaped(party.size() <= longest ? party : party.substr(0, longest - 3) + "...");
+        if (document_.graph.find(party)) {
+            return fmt::format("<a href=\"#{}\">{}</a>", escaped(party), shown);
+        }
+        return step ? fmt::format("<a href=\"#{}\">{}</a>", *step, shown) : shown;
     }
 
     void section(const std::string& title, const std::vector<std::pair<std::string, std::string>>& facts) {
@@ -56,14 +65,18 @@ private:
         section(graph.model, {{"Graph", graph.name},
                               {"Phase", nameOf(graph.phase)},
                               {"PyTorch", graph.torchVersion.value_or("")},
-                              {"Ops", std::to_string(document_.graph.opCount())},
-                              {"Plan", !document_.report.hasPlan()
-                                           ? "none"
+                              {"Ops", graph.ops ? std::to_string(*graph.ops) : ""},
+                              {"Plan", !document_.report.hasPlan() || !plan_.facts.stepsKnown
+                                           ? ""
                                            : counted(plan_.kernelLaunches(), "kernel launch") + ", " +
                                                  counted(plan_.libraryCalls(), "library call")},
                               {"Settings", plan_.inputs.toString()},
                               {"Peak", peak ? formatBytes(*peak) + ", computed" : ""},
                               {"Inputs", document_.graph.knowsLayouts() ? "" : "assumed to be contiguous"}});
+        html_ += plan_.facts.gaps.empty() ? "" : "<h3>What the files lack</h3>";
+        for (const std::string& gap : plan_.facts.gaps) {
+            html_ += "<p>" + escaped(gap) + "</p>";
+        }
         if (const auto& runs = document_.report.executions;
             !runs.empty() && !runs.back().result.comparisons.empty()) {
             const auto& [setup, execution] = runs.back();
@@ -89,7 +102,9 @@ private:
                   node.arguments.empty() ? "" : Term::of(Term::Kind::Call, "", node.arguments).toString()},
                  {"Source",
                   source ? fmt::format("{}:{}", Path(source->file).filename().string(), source->line) : ""},
-                 {"Code", source ? source->code : ""}});
+                 {"Code", source ? source->code : ""},
+                 {"Module", node.modulePath},
+                 {"Donated", node.isDonated ? "its memory may be overwritten" : ""}});
     }
 
     static std::string describe(const std::optional<Timing>& timing) {
@@ -98,9 +113,19 @@ private:
                       : "";
     }
 
-    void describeStep(const Step& step) {
+    void describeStep(int position) {
+        const Step& step = plan_.steps.at(position);
+        const auto time =
+            document_.report.stepTimesUs.empty() ? std::nullopt : document_.report.stepTimesUs[position];
+        const std::string profiled =
+            time ? formatTime(*time) + ", imported, on " + document_.report.profiledOn : "";
+        const auto bytes = step.kernel && plan_.origin == Origin::Native
+                               ? plan_.kernels[*step.kernel].bytesMoved
+                               : step.bytesMoved();
+        const std::string moves = bytes ? formatBytes(*bytes) + ", computed" : "";
         if (!step.kernel) {
-            section("Library call", {{"Op", step.name}, {"Why", step.note}});
+            section("Library call",
+                    {{"Op", step.name}, {"Why", step.note}, {"Moves", moves}, {"Profile", profiled}});
             return;
         }
         const Kernel& kernel = plan_.kernels[*step.kernel];
@@ -110,32 +135,37 @@ private:
         section(kernel.name,
                 {{"Kind", replaceAll(kernel.kind, "_", " ")},
                  {"Loops", kernel.shape},
-                 {"Moves", formatBytes(kernel.bytesMoved) + ", computed"},
+                 {"Moves", moves},
+                 {"Profile", profiled},
                  {"Used by", counted(plan_.stepsOf(*step.kernel), "step")},
                  {"Start", describe(results.baseline())},
                  {"Best", describe(results.best())},
                  {"Verdict", outcome ? replaceAll(nameOf(outcome->result.verdict), "_", " ") : ""},
-                 {"Config", outcome ? outcome->result.best.value_or(Config()).toString() : ""},
+                 {"Config", outcome ? outcome->result.best.value_or(Config()).toString()
+                                    : kernel.chosenConfig.value_or(Config()).toString()},
                  {"Measured on", outcome ? outcome->setup.describe() : ""},
-                 {"Registers", resources.registers
-                                   ? fmt::format("{}, and {} of spill stores", *resources.registers,
-                                                 formatBytes(resources.spillStoreBytes.value_or(0)))
-                                   : ""}});
+                 {"Registers", resources.registers ? std::to_string(*resources.registers) : ""},
+                 {"Spill stores", resources.spillStoreBytes ? formatBytes(*resources.spillStoreBytes) : ""}});
     }
 
     void describeDecisions(const Focus& focus) {
         constexpr int mostShown = 30;
-        const auto nodes =
-            !focus.node.empty() || !focus.step ? std::vector{focus.node} : plan_.steps[*focus.step].nodes;
+        const bool byNode = !focus.node.empty() && (plan_.origin == Origin::Native || !focus.step);
         std::vector<const Decision*> decisions;
-        for (const Decision& decision : plan_.decisions) {
-            if (focus == Focus() || contains(nodes, decision.first) || contains(nodes, decision.second)) {
-                decisions.push_back(&decision);
+        std::set<std::tuple<std::string, std::string, std::string>>
+            seen; // Inductor repeats itself in every round.
+        for (const Decision& d : plan_.decisions) {
+            const bool concerns =
+                focus == Focus() || (byNode ? d.first == focus.node || d.second == focus.node
+                                            : d.firstStep == focus.step || d.secondStep == focus.step);
+            if (concerns && seen.emplace(d.first, d.second, d.rule).second) {
+                decisions.push_back(&d);
             }
         }
-        // Refusals first, the costliest at the top; then fusions; inlining is the least surprising.
+        // Refusals first, the costliest at the top; then fusions. Those that could never be come last.
         const auto interest = [](const Decision* d) {
-            return std::tuple(!d->overturned, d->verdict == Decision::Verdict::Refused, d->round > 0,
+            return std::tuple(!d->overturned, d->rule != "step_between", d->kind == Decision::Kind::Fuse,
+                              d->verdict == Decision::Verdict::Refused, d->round > 0 || d->derived,
                               d->bytesSaved);
         };
         std::stable_sort(decisions.begin(), decisions.end(),
@@ -150,8 +180,8 @@ private:
                     .name()
                     .toStdString(),
                 accepted ? "✓ Accepted" : (decision.overturned ? "Refused at first" : "✗ Refused"),
-                link(decision.first), link(decision.second), escaped(decision.reason), nameOf(decision.basis),
-                escaped(decision.rule));
+                link(decision.first, decision.firstStep), link(decision.second, decision.secondStep),
+                escaped(decision.reason), nameOf(decision.basis), escaped(decision.rule));
         }
         html_ += count(decisions) > mostShown
                      ? fmt::format("<p>The Fusion page has {} more.</p>", count(decisions) - mostShown)
@@ -183,8 +213,11 @@ QWidget* makeInspector(Workspace& workspace) {
         refresh();
         browser->verticalScrollBar()->setValue(scrolled);
     });
-    QObject::connect(browser, &QTextBrowser::anchorClicked, &workspace,
-                     [&workspace](const QUrl& url) { workspace.selectNode(url.fragment().toStdString()); });
+    QObject::connect(browser, &QTextBrowser::anchorClicked, &workspace, [&workspace](const QUrl& url) {
+        const std::string target = url.fragment().toStdString();
+        const auto step = parseInteger(target);
+        step ? workspace.selection().select({static_cast<int>(*step), {}}) : workspace.selectNode(target);
+    });
     return browser;
 }
 

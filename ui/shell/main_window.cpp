@@ -36,6 +36,7 @@ MainWindow::MainWindow(Workspace& workspace)
     pages_->addTab(makeKernelsPage(workspace), tr("Kernels"));
     pages_->addTab(makeTuningPage(workspace), tr("Tuning"));
     pages_->addTab(makeMemoryPage(workspace), tr("Memory"));
+    pages_->addTab(makeTablesPage(workspace), tr("Tables"));
     setCentralWidget(new QWidget);
     auto* layout = new QVBoxLayout(centralWidget());
     layout->setContentsMargins({});
@@ -55,6 +56,9 @@ MainWindow::MainWindow(Workspace& workspace)
         connect(&workspace, &Workspace::documentChanged, action, [action] { action->setEnabled(true); });
     }
     connect(&workspace, &Workspace::documentChanged, this, [this] {
+        if (workspace_.document()->report.graph.id == 0) {
+            showPage("tables");
+        }
         setWindowTitle(QString::fromStdString(workspace_.document()->report.graph.title()) + " – Fusebench");
     });
 }
@@ -90,8 +94,10 @@ void MainWindow::addFileActions(QToolBar* bar) {
                                                 tr("Open a folder that has torch_compile_debug in it"))});
     }));
     bar->addAction(file->addAction(tr("&Open file…"), QKeySequence(tr("Ctrl+Shift+O")), this, [this] {
-        open(QFileDialog::getOpenFileNames(this, tr("Open FX graphs")));
+        open(QFileDialog::getOpenFileNames(this, tr("Open dumps, traces, logs, profiles or archives")));
     }));
+    bar->addAction(file->addAction(tr("&Capture…"), QKeySequence(tr("Ctrl+R")), this,
+                                   [this] { askToCapture(workspace_, this); }));
     QMenu* tables = file->addMenu(tr("&Export CSV"));
     for (const std::string& name : tableNames()) {
         tables->addAction(QString::fromStdString(name) + "…", this, [this, name] {
@@ -127,9 +133,9 @@ void MainWindow::addPlanActions(QToolBar* bar) {
         showPage("tuning");
         workspace_.tune();
     });
-    QAction* stop =
-        plan->addAction(tr("&Stop"), QKeySequence(tr("Ctrl+.")), &workspace_, &Workspace::stopTuning);
+    QAction* stop = plan->addAction(tr("&Stop"), QKeySequence(tr("Ctrl+.")), &workspace_, &Workspace::stop);
     bar->addSeparator();
+    bar->addWidget(makePlanPicker(workspace_));
     bar->addActions({needDocument_.back()});
     bar->addWidget(makeDevicePicker(workspace_));
     bar->addActions({tune, stop});
@@ -137,8 +143,9 @@ void MainWindow::addPlanActions(QToolBar* bar) {
     bar->widgetForAction(stop)->setObjectName("stop");
     const auto enable = [this, tune, stop] {
         const Document* document = workspace_.document();
-        tune->setEnabled(document != nullptr && !document->plan().kernels.empty() && !workspace_.isTuning());
-        stop->setEnabled(workspace_.isTuning());
+        tune->setEnabled(document != nullptr && document->report.graph.ops &&
+                         !document->plan().kernels.empty() && !workspace_.isTuning());
+        stop->setEnabled(workspace_.canStop());
     };
     enable();
     connect(&workspace_.jobs(), &Jobs::changed, this, enable);

@@ -52,8 +52,9 @@ private:
                 bold.setBold(true);
                 model->setFont(0, bold);
             }
-            graphItems_[graph.id] = addItem(model, graph.name);
-            graphItems_[graph.id]->setData(0, graphRole, i);
+            graphItems_[{graph.modelId, graph.id}] =
+                addItem(model, graph.name.empty() ? "tables" : graph.name);
+            graphItems_[{graph.modelId, graph.id}]->setData(0, graphRole, i);
         }
         listKernels();
     }
@@ -61,13 +62,14 @@ private:
     void listKernels() {
         const QSignalBlocker blocker(this);
         const Document* document = workspace_.document();
-        if (document == nullptr || !graphItems_.contains(document->report.graph.id)) {
+        if (document == nullptr ||
+            !graphItems_.contains({document->report.graph.modelId, document->report.graph.id})) {
             return;
         }
         if (open_ != nullptr) {
             qDeleteAll(open_->takeChildren());
         }
-        open_ = graphItems_.at(document->report.graph.id);
+        open_ = graphItems_.at({document->report.graph.modelId, document->report.graph.id});
         for (int kernel = 0; kernel < count(document->plan().kernels); ++kernel) {
             addItem(open_, document->plan().kernels[kernel].name)->setData(0, kernelRole, kernel);
         }
@@ -96,7 +98,7 @@ private:
     }
 
     Workspace& workspace_;
-    std::map<RowId, QTreeWidgetItem*> graphItems_;
+    std::map<std::pair<RowId, RowId>, QTreeWidgetItem*> graphItems_; ///< By model and graph.
     QTreeWidgetItem* open_ = nullptr;
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/support/text.h"
 #include "core/workbench/exporting.h"
+#include "core/workbench/importing.h"
 #include "core/workbench/tuning.h"
 
 #include <fmt/core.h>
@@ -41,32 +42,63 @@ void Workspace::selectKernel(int kernel) {
 }
 
 void Workspace::selectNode(const std::string& node) {
-    selection_.select({document_->stepOfNode(node), node});
+    selection_.select({document_->plan().stepOfNode(node), node});
+}
+
+Jobs::Finish Workspace::listGraphsAndShow(const std::vector<GraphRecord>& imported) {
+    return [this, imported, graphs = listAllGraphs(database_)] {
+        graphs_ = graphs;
+        Q_EMIT graphsChanged();
+        const auto ofLatestRun = [&](const GraphRecord& graph) {
+            return graph.run.id == graphs.back().run.id;
+        };
+        if (!graphs.empty()) {
+            show(imported.empty() ? *std::find_if(graphs.begin(), graphs.end(), ofLatestRun)
+                                  : imported.front());
+        }
+    };
 }
 
 void Workspace::open(const std::vector<Path>& paths) {
-    jobs_.start("open", [this, paths](const Job& job) -> Jobs::Finish {
-        std::optional<GraphRecord> first;
-        if (!paths.empty()) {
-            first = importPaths({.database = database_, .paths = paths}, job).plans.at(0).graph;
-        }
-        return [this, first, graphs = listAllGraphs(database_)] {
-            graphs_ = graphs;
-            Q_EMIT graphsChanged();
-            const auto ofLatestRun = [&](const GraphRecord& graph) {
-                return graph.run.id == graphs.back().run.id;
-            };
-            if (!graphs.empty()) {
-                show(first.value_or(*std::find_if(graphs.begin(), graphs.end(), ofLatestRun)));
-            }
-        };
+    jobs_.start("open", [this, paths](const Job& job) {
+        return listGraphsAndShow(
+            (paths.empty() ? ImportReport() : importPaths({.database = database_, .paths = paths}, job))
+                .graphs);
     });
+}
+
+void Workspace::capture(const std::vector<std::string>& command, const Path& folder, bool memorySnapshot) {
+    jobs_.start("capture", [this, command, folder, memorySnapshot](const Job& job) {
+        const CaptureOptions options{
+            .command = command,
+            .memorySnapshot = memorySnapshot,
+            .workingFolder = folder,
+            .onOutput = [&](std::string_view text) { job.progress(toValidUtf8(trim(text))); }};
+        const CaptureReport report = fusebench::capture({.database = database_}, options, std::nullopt, job);
+        if (report.status != 0) {
+            job.warn(fmt::format("{} ended with status {}; its output is in the log", command.at(0),
+                                 report.status));
+        }
+        return listGraphsAndShow(report.imported.graphs);
+    });
+}
+
+void Workspace::stop() {
+    jobs_.stop("tune");
+    jobs_.stop("capture");
+}
+
+void Workspace::preferOrigin(Origin origin) {
+    origin_ = origin;
+    if (wanted_) {
+        show(*wanted_);
+    }
 }
 
 void Workspace::show(const GraphRecord& graph) {
     wanted_ = graph;
-    jobs_.start("show", [this, graph](const Job& job) -> Jobs::Finish {
-        return [this, document = std::make_shared<Document>(openDocument(database_, graph, job))] {
+    jobs_.start("show", [this, graph, origin = origin_](const Job& job) -> Jobs::Finish {
+        return [this, document = std::make_shared<Document>(openDocument(database_, graph, origin, job))] {
             adopt(document);
         };
     });
@@ -74,7 +106,9 @@ void Workspace::show(const GraphRecord& graph) {
 
 void Workspace::adopt(std::shared_ptr<Document> document) {
     if (document_ && document_->report.hasPlan() &&
-        document_->report.record.id == document->report.record.id) {
+        document_->report.record.id == document->report.record.id &&
+        document->plan().origin == Origin::Native &&
+        document_->hasInductorPlan == document->hasInductorPlan) {
         document_->report = std::move(document->report);
         Q_EMIT resultsChanged();
         return;
@@ -101,7 +135,7 @@ void Workspace::compile(const PlanInputs& inputs) {
     request.inputs = inputs;
     jobs_.start("compile", [this, request](const Job& job) -> Jobs::Finish {
         compilePlans(request, {}, job);
-        return [this] { show(wanted_.value()); };
+        return [this] { preferOrigin(Origin::Native); };
     });
 }
 
@@ -125,9 +159,9 @@ void Workspace::tune() {
     if (choices.scope == TuneChoices::Scope::Model) {
         request.graphs.clear();
     } else if (choices.scope == TuneChoices::Scope::Kernel) {
-        const auto kernel = selectedKernel();
+        const auto kernel = document_->plan().origin == Origin::Native ? selectedKernel() : std::nullopt;
         if (!kernel) {
-            Q_EMIT jobs_.failed(tr("Select a kernel first, or tune the whole graph."));
+            Q_EMIT jobs_.failed(tr("Select a kernel of the native plan first, or tune the whole graph."));
             return;
         }
         request.kernels = {literalPattern(document_->plan().kernels[*kernel].name)};
@@ -137,6 +171,9 @@ void Workspace::tune() {
                               .budgetSeconds = choices.budgetSeconds,
                               .fresh = choices.fresh};
     const RowId run = document_->report.graph.run.id;
+    if (document_->plan().origin != Origin::Native) {
+        preferOrigin(Origin::Native);
+    }
     TuneListener listener;
     listener.onTrial = [this, run](const std::string& identity, const Measured<Trial>& trial) {
         jobs_.post([this, run, identity, trial] {

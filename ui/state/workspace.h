@@ -43,10 +43,16 @@ public:
     /// Imports the paths and shows their first graph. With none, shows what the database holds.
     void open(const std::vector<Path>& paths);
     void show(const GraphRecord& graph);
+    /// The plan that is shown, wherever a graph has both.
+    void preferOrigin(Origin origin);
+    /// Runs the user's command, and opens what it dumped.
+    void capture(const std::vector<std::string>& command, const Path& folder, bool memorySnapshot);
     void findDevices();
     void compile(const PlanInputs& inputs);
     void tune();
-    void stopTuning() { jobs_.stop("tune"); }
+    /// Ends a tuning or a capture, and keeps what it has.
+    void stop();
+    bool canStop() const { return isTuning() || jobs_.isRunning("capture"); }
     bool isTuning() const { return jobs_.isRunning("tune"); }
     /// One table of the open graph's run into a file or, with no name, all of them into a folder.
     void exportTables(const std::optional<std::string>& table, const Path& target);
@@ -63,6 +69,7 @@ Q_SIGNALS:
     void finished(const QString& summary);
 
 private:
+    Jobs::Finish listGraphsAndShow(const std::vector<GraphRecord>& imported);
     void adopt(std::shared_ptr<Document> document);
     /// Applies a live result to the open plan's kernel with this identity, if it has one.
     void update(RowId run, const std::string& identity, const std::function<void(KernelReport&)>& change);
@@ -74,6 +81,7 @@ private:
     ListReply devices_;
     std::shared_ptr<Document> document_;
     std::optional<GraphRecord> wanted_;
+    Origin origin_ = Origin::Inductor;
     QTimer resultsTimer_;
     Jobs jobs_; ///< Last, so that its threads end before what they use.
 };

@@ -66,7 +66,7 @@ void GraphPainter::paint(QPainter& painter, const QRectF& visible, const QPalett
                 painter.setFont(boldFont_);
                 painter.setPen(Qt::white);
                 painter.drawText(header, Qt::AlignCenter,
-                                 QString::fromStdString(document_.plan().steps[box.step].name));
+                                 QString::fromStdString(boxTitle(document_.plan().steps[box.step])));
             }
         }
     }

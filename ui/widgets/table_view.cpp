@@ -17,6 +17,7 @@ TableView::TableView(const QString& name, QWidget* parent)
     setAlternatingRowColors(true);
     setShowGrid(false);
     setWordWrap(false);
+    setTextElideMode(Qt::ElideMiddle);
     setFrameShape(NoFrame);
     setHorizontalScrollMode(ScrollPerPixel);
     verticalHeader()->hide();
@@ -33,7 +34,9 @@ void TableView::setTable(Table table, std::vector<std::string> columns) {
     model_->setTable(std::move(table), std::move(columns));
     resizeColumnsToContents();
     for (int column = 0; column < model_->columnCount(); ++column) {
-        setColumnWidth(column, columnWidth(column) + 6);
+        setColumnWidth(column, std::min(columnWidth(column) + 6, column + 1 < model_->columnCount()
+                                                                     ? 36 * fontMetrics().averageCharWidth()
+                                                                     : 2000));
     }
     verticalScrollBar()->setValue(scrolled);
 }

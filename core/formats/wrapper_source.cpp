@@ -1,0 +1,118 @@
+#include "core/formats/wrapper_source.h"
+
+#include "core/support/hash.h"
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+
+namespace fusebench {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+/// Newer wrappers begin with a docstring that holds a whole second program, for compile-time tuning.
+size_t startOfCode(std::string_view text) {
+    const size_t first = text.find("\"\"\"");
+    if (first == npos || first > text.find("import ")) {
+        return 0;
+    }
+    const size_t end = text.find('\n', text.find("\n\"\"\"", first + 3) + 1);
+    return end == npos ? 0 : end + 1;
+}
+
+void readComment(std::string_view comment, WrapperKernel& next) {
+    constexpr std::string_view opsMark = "Original ATen: ";
+    constexpr std::string_view targetMark = "call_function[target=";
+    if (comment.starts_with("kernel path: ")) {
+        next = {.path = std::string(comment.substr(13))};
+    } else if (const size_t ops = comment.find(opsMark); ops != npos) {
+        next.originalOps = bracketed(comment, ops + opsMark.size());
+    } else if (const size_t arrow = comment.find(" => "); arrow != npos) {
+        // Versions without a graph fragment have only this list of what each source node became.
+        for (const std::string_view name : namesIn(comment.substr(arrow))) {
+            next.fragment.emplace_back(name, "");
+        }
+    } else if (comment == "Graph fragment:") {
+        next.fragment.clear();
+    } else if (const size_t target = comment.find(targetMark); comment.starts_with('%') && target != npos) {
+        const std::string op(split(comment.substr(target + targetMark.size()), ']')[0]);
+        next.fragment.emplace_back(comment.substr(1, comment.find(' ') - 1),
+                                   replaceAll(op, "torch.ops.", ""));
+    }
+}
+
+/// name = async_compile.triton('name', '''source''', ...)
+KernelModule readDefinition(std::string_view statement) {
+    const std::string_view target = trim(statement.substr(0, statement.find('=')));
+    const size_t open = statement.find("'''");
+    const std::string_view source =
+        open == npos ? statement : statement.substr(open + 3, statement.rfind("'''") - open - 3);
+    const std::string_view callee = split(statement.substr(statement.find("async_compile.") + 14), '(')[0];
+    KernelModule kernel;
+    if (callee == "triton") {
+        kernel = readTritonModule(source);
+    } else if (callee.starts_with("cpp")) {
+        kernel = readCppKernel(source);
+    } else {
+        kernel = {.kind = std::string(callee), .source = std::string(source), .identity = sha256(source)};
+    }
+    kernel.name = target;
+    return kernel;
+}
+
+} // namespace
+
+bool isWrapper(std::string_view text) {
+    return text.find("AsyncCompile()") != npos && text.find("\nfrom torch._inductor") != npos;
+}
+
+std::string wrapperAotId(std::string_view text) {
+    const size_t at = text.find("# AOT ID: ['");
+    return at == npos ? "" : std::string(text.substr(at + 12, text.find('\'', at + 12) - at - 12));
+}
+
+std::string wrapperFingerprint(std::string_view text) {
+    std::string code = wrapperAotId(text);
+    for (const std::string_view line :
+         split(text.substr(std::min(text.find("AsyncCompile()", startOfCode(text)), text.size())), '\n')) {
+        if (line.starts_with("def get_args(") || line.starts_with("def benchmark_compiled_module(")) {
+            break;
+        }
+        code += trim(line).starts_with('#') ? "" : trim(line);
+    }
+    return sha256(code);
+}
+
+WrapperSource splitWrapper(std::string_view text, const std::string& file, const Job& job) {
+    WrapperSource source;
+    WrapperKernel next;
+    std::vector<std::pair<int, std::vector<LogicalLine>*>> open; // The functions that we are in.
+    PythonLines lines(text, startOfCode(text), file);
+    while (auto line = lines.next()) {
+        const std::string_view statement =
+            line->statements.empty() ? std::string_view() : line->statements[0];
+        while (!statement.empty() && !open.empty() && line->indent <= open.back().first) {
+            open.pop_back();
+        }
+        if (statement.starts_with("def ")) {
+            auto& body = source.functions[std::string(statement.substr(4, statement.find('(') - 4))];
+            body.clear();
+            open.emplace_back(line->indent, &body);
+        } else if (statement.substr(0, statement.find('(')).find("= async_compile.") != npos) {
+            try {
+                next.module = readDefinition(statement);
+                source.kernels.push_back(std::move(next));
+            } catch (const InputError& error) {
+                job.warn(fmt::format("{}:{}: a kernel is left out: {}", file, line->number, error.what()));
+            }
+            next = {};
+        } else if (line->indent == 0 && statement.empty()) {
+            readComment(line->comment, next);
+        } else if (!open.empty()) {
+            open.back().second->push_back(std::move(*line));
+        }
+    }
+    return source;
+}
+
+} // namespace fusebench

@@ -1,0 +1,200 @@
+// Which FX nodes each step of an imported plan runs.
+#include "core/inductor/imported_plan.h"
+#include "core/plan/traffic.h"
+#include "core/support/containers.h"
+
+#include <set>
+#include <unordered_map>
+
+namespace fusebench {
+namespace {
+
+using Names = std::vector<std::string>;
+
+bool isReduction(const Node& node) {
+    return contains(std::array{"sum", "mean", "amax", "amin", "max", "min", "prod", "any", "var", "var_mean",
+                               "argmax", "argmin", "prepare_softmax_online"},
+                    node.opName());
+}
+
+/// Provenance if it names this very call; else the log's origins; else the comment on a kernel's first
+/// launch.
+std::vector<Names> originsOfSteps(const Evidence& evidence, const Plan& plan) {
+    std::vector<Names> origins(plan.steps.size());
+    for (const SchedulerNode& node : plan.schedulerNodes) {
+        if (node.step) {
+            append(origins[*node.step], node.origins);
+        }
+    }
+    std::set<int> launched;
+    for (size_t step = 0; evidence.wrapper && step < origins.size(); ++step) {
+        const WrapperCall& call = evidence.wrapper->calls[step];
+        const bool isFirst = call.kernel && launched.insert(*call.kernel).second;
+        const std::string key = !call.handle.empty()
+                                    ? call.handle
+                                    : (isFirst && plan.stepsOf(*call.kernel) == 1 ? call.name : "");
+        if (const auto found = evidence.provenance.find(key); found != evidence.provenance.end()) {
+            append(origins[step], found->second);
+        }
+        for (size_t i = 0; isFirst && i < evidence.wrapper->kernels[*call.kernel].fragment.size(); ++i) {
+            origins[step].push_back(evidence.wrapper->kernels[*call.kernel].fragment[i].first);
+        }
+        sortUnique(origins[step]);
+    }
+    return origins;
+}
+
+class Linker {
+public:
+    Linker(const Graph& graph, Plan& plan)
+        : graph_(graph), plan_(plan), users_(graph.nodes.size()), firstStep_(graph.nodes.size()),
+          sinks_(plan.steps.size()) {
+        for (NodeId id = 0; id < count(graph.nodes); ++id) {
+            ids_[graph.nodes[id].name] = id;
+            byOp_[graph.nodes[id].opName()].push_back(id);
+            inputs_.push_back(graph.nodes[id].inputs());
+            for (const NodeId input : inputs_.back()) {
+                users_[input].push_back(id);
+            }
+        }
+    }
+
+    void run(const std::vector<Names>& origins) {
+        std::vector<std::optional<int>> writers(plan_.buffers.size());
+        for (int position = 0; position < count(plan_.steps); ++position) {
+            Step& step = plan_.steps[position];
+            std::set<NodeId> nodes;
+            for (const std::string& name : origins[position]) {
+                if (ids_.contains(name) && graph_.nodes[ids_.at(name)].kind == NodeKind::Call) {
+                    nodes.insert(ids_.at(name));
+                }
+            }
+            std::set<int> suppliers;
+            for (const BufferId buffer : step.reads) {
+                suppliers.insert(writers[buffer].value_or(-1));
+            }
+            nodes =
+                step.kernel ? whatRuns(nodes, position, suppliers) : libraryNodes(nodes, position, suppliers);
+            for (const NodeId id : nodes) {
+                step.nodes.push_back(graph_.nodes[id].name);
+                firstStep_[id] = firstStep_[id].value_or(position);
+            }
+            for (const BufferId buffer : step.writes) {
+                writers[buffer] = position;
+            }
+        }
+    }
+
+private:
+    /// Walks back from the last nodes, and stops at what a step that this one reads has stored.
+    std::set<NodeId> whatRuns(std::set<NodeId> origins, int step, const std::set<int>& suppliers) {
+        // Origins leave out the getitem between an op with several results and its users.
+        for (const NodeId id : std::set(origins)) {
+            for (const NodeId user : users_[id]) {
+                if (graph_.nodes[user].target == "getitem") {
+                    origins.insert(user);
+                }
+            }
+        }
+        const std::string& kind = plan_.kernels[plan_.steps[step].kernel.value()].kind;
+        std::set<NodeId> runs;
+        std::set<NodeId> starts; // Those that it runs from their operands, and does not just finish.
+        for (auto id = origins.rbegin(); id != origins.rend(); ++id) {
+            const Node& node = graph_.nodes[*id];
+            const auto usedBy = [&](const std::set<NodeId>& set) {
+                return std::any_of(users_[*id].begin(), users_[*id].end(),
+                                   [&](NodeId user) { return set.contains(user); });
+            };
+            const bool isSink =
+                !usedBy(origins) && (node.target != "getitem" || !firstStep_[inputs_[*id].at(0)]);
+            const bool wasStored = std::any_of(suppliers.begin(), suppliers.end(), [&](int supplier) {
+                return supplier >= 0 && sinks_[supplier].contains(*id);
+            });
+            // A split reduction runs in two kernels, but no reduction runs in a pointwise one.
+            const bool isDone = isReduction(node) ? firstStep_[*id] && kind == "pointwise"
+                                                  : wasStored || (firstStep_[*id] && isMatmul(node.opName()));
+            if (isSink || (usedBy(starts) && !isDone)) {
+                runs.insert(*id);
+                if (!isReduction(node) || !firstStep_[*id] || !suppliers.contains(*firstStep_[*id])) {
+                    starts.insert(*id);
+                }
+            }
+            if (isSink) {
+                sinks_[step].insert(*id);
+            }
+        }
+        return runs;
+    }
+
+    NodeId behindViews(NodeId id) const {
+        while (graph_.nodes[id].isView() && !inputs_[id].empty()) {
+            id = inputs_[id][0];
+        }
+        return id;
+    }
+
+    /// Without provenance, a library call is the one node of its op whose operands come from where its own
+    /// do.
+    std::set<NodeId> libraryNodes(const std::set<NodeId>& origins, int position,
+                                  const std::set<int>& suppliers) {
+        const Step& step = plan_.steps[position];
+        const std::string op = libraryOp(step) == "bias_addmm" ? "addmm" : libraryOp(step);
+        std::vector<NodeId> best;
+        int bestScore = 1;
+        // The sum that ends a mix-order reduction finishes a node that a kernel began.
+        const bool finishes =
+            op == "sum" && !step.reads.empty() && plan_.buffers[step.reads[0]].name.starts_with("workspace");
+        for (const NodeId id : byOp_[op]) {
+            int score = origins.contains(id) ? 100 : 0;
+            for (const NodeId input : firstStep_[id] ? std::vector<NodeId>() : inputs_[id]) {
+                const NodeId source = behindViews(input);
+                const auto isRead = [&](const Transfer& each) {
+                    return !each.isWrite && each.name == graph_.nodes[source].name;
+                };
+                score += (firstStep_[source] && suppliers.contains(*firstStep_[source])) ||
+                                 std::any_of(step.transfers.begin(), step.transfers.end(), isRead)
+                             ? 1
+                             : 0;
+            }
+            if ((finishes ? origins.contains(id) : !firstStep_[id]) && score >= bestScore) {
+                best.resize(score > bestScore ? 0 : best.size());
+                best.push_back(id);
+                bestScore = score;
+            }
+        }
+        std::set<NodeId> nodes;
+        if (best.size() == 1) {
+            nodes = sinks_[position] = {best[0]};
+            for (const NodeId user : users_[best[0]]) {
+                if (graph_.nodes[user].target == "getitem") {
+                    nodes.insert(user);
+                }
+            }
+        }
+        return nodes;
+    }
+
+    const Graph& graph_;
+    Plan& plan_;
+    std::unordered_map<std::string, NodeId> ids_;
+    std::unordered_map<std::string, std::vector<NodeId>> byOp_;
+    std::vector<std::vector<NodeId>> inputs_;
+    std::vector<std::vector<NodeId>> users_;
+    std::vector<std::optional<int>> firstStep_;
+    std::vector<std::set<NodeId>> sinks_;
+};
+
+} // namespace
+
+void linkGraphNodes(const Evidence& evidence, Plan& plan) {
+    const auto origins = originsOfSteps(evidence, plan);
+    if (const Graph* graph = evidence.plannedGraph()) {
+        Linker(*graph, plan).run(origins);
+        return;
+    }
+    for (size_t step = 0; step < origins.size(); ++step) {
+        plan.steps[step].nodes = origins[step];
+    }
+}
+
+} // namespace fusebench

@@ -1,0 +1,23 @@
+// Profiles, memory snapshots and Dynamo's events as tables, which is how they are stored and exported.
+#pragma once
+
+#include "core/formats/kineto.h"
+#include "core/formats/memory_snapshot.h"
+#include "core/formats/torch_trace.h"
+#include "core/support/table.h"
+
+namespace fusebench {
+
+using NamedTables = std::map<std::string, Table>;
+
+/// "steps", "profile_kernels" and "profile_regions".
+NamedTables tablesOf(const Profile& profile);
+/// "snapshot_timeline" and "snapshot_peak".
+NamedTables tablesOf(const MemorySnapshot& snapshot);
+/// Appends to "dynamo_events".
+void addEvents(const TraceCompilation& compilation, NamedTables& tables);
+
+/// All of them, with no rows.
+NamedTables emptyMeasurementTables();
+
+} // namespace fusebench

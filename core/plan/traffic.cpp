@@ -1,0 +1,166 @@
+#include "core/plan/traffic.h"
+
+#include "core/graph/graph.h"
+#include "core/support/containers.h"
+
+namespace fusebench {
+namespace {
+
+std::optional<Sharing> share(const Content& content, int first, int second, const Plan& plan) {
+    Sharing sharing{&content, content.writer == first, content.writer == first ? content.write : nullptr};
+    for (const auto& [step, read] : content.reads) {
+        sharing.first = step == first && !sharing.isVertical ? read : sharing.first;
+        sharing.second = step == second ? read : sharing.second;
+    }
+    if (sharing.first == nullptr || sharing.second == nullptr) {
+        return std::nullopt;
+    }
+    if (!sharing.first->bytes || !sharing.second->bytes) {
+        return sharing;
+    }
+    const int64_t smaller = std::min(*sharing.first->bytes, *sharing.second->bytes);
+    const int64_t larger = std::max(*sharing.first->bytes, *sharing.second->bytes);
+    if (sharing.isVertical) {
+        const bool vanishes =
+            !content.isKept && std::all_of(content.reads.begin(), content.reads.end(),
+                                           [&](const auto& read) { return read.first == second; });
+        sharing.bytesSaved = smaller + (vanishes ? *sharing.first->bytes : 0);
+    } else {
+        // Two parts of one buffer, such as the queries and the keys, may have nothing in common.
+        const auto whole =
+            content.write != nullptr ? content.write->bytes : plan.buffers[content.buffer].bytes;
+        sharing.bytesSaved = larger >= whole || sharing.first->index == sharing.second->index ? smaller : 0;
+    }
+    return sharing;
+}
+
+} // namespace
+
+std::string libraryOp(const Step& step) {
+    return step.kernel ? "" : Node{.target = step.name}.opName();
+}
+
+Traffic::Traffic(const Plan& plan)
+    : plan_(plan), contentsRead_(plan.steps.size()), suppliers_(plan.steps.size()),
+      needed_(plan.steps.size()) {
+    std::vector<int> latest(plan.buffers.size());
+    for (BufferId buffer = 0; buffer < count(plan.buffers); ++buffer) {
+        latest[buffer] = buffer;
+        contents_.push_back({buffer});
+    }
+    for (int step = 0; step < count(plan.steps); ++step) {
+        const auto& transfers = plan.steps[step].transfers;
+        for (const Transfer& transfer : transfers) {
+            Content& content = contents_[latest[transfer.buffer]];
+            // Writing under the name that the buffer has already changes it in place; another name is a
+            // reuse.
+            const bool continues =
+                !transfer.isWrite || (content.write != nullptr && content.write->name == transfer.name);
+            if (continues && content.writer) {
+                addOnce(suppliers_[step], *content.writer);
+            }
+            if (!transfer.isWrite) {
+                content.reads.emplace_back(step, &transfer);
+                addOnce(contentsRead_[step], latest[transfer.buffer]);
+            } else if (continues) {
+                content.isKept = true;
+            }
+        }
+        for (const Transfer& transfer : transfers) {
+            if (transfer.isWrite) {
+                latest[transfer.buffer] = count(contents_);
+                contents_.push_back({transfer.buffer, step, &transfer});
+            }
+        }
+        needed_[step].resize(step / 64 + 1);
+        for (const int supplier : suppliers_[step]) {
+            needed_[step][supplier / 64] |= std::uint64_t{1} << supplier % 64;
+            std::transform(needed_[supplier].begin(), needed_[supplier].end(), needed_[step].begin(),
+                           needed_[step].begin(), std::bit_or());
+        }
+    }
+    for (BufferId buffer = 0; buffer < count(plan.buffers); ++buffer) {
+        contents_[latest[buffer]].isKept = plan.buffers[buffer].role != Buffer::Role::Intermediate &&
+                                           plan.buffers[buffer].lastStep + 1 == count(plan.steps);
+    }
+}
+
+bool Traffic::needs(int later, int earlier) const {
+    return earlier < later && (needed_[later][earlier / 64] >> earlier % 64 & 1) != 0;
+}
+
+std::optional<int> Traffic::stepBetween(int first, int second) const {
+    const auto& suppliers = suppliers_.at(second);
+    const auto found = std::find_if(suppliers.begin(), suppliers.end(),
+                                    [&](int supplier) { return needs(supplier, first); });
+    return found == suppliers.end() ? std::nullopt : std::optional(*found);
+}
+
+std::vector<Sharing> Traffic::shared(int first, int second) const {
+    std::vector<Sharing> sharings;
+    for (const int content : contentsRead_.at(second)) {
+        if (const auto sharing = share(contents_[content], first, second, plan_)) {
+            sharings.push_back(*sharing);
+        }
+    }
+    return sharings;
+}
+
+std::optional<int64_t> Traffic::bytesSaved(int a, int b) const {
+    int64_t total = 0;
+    for (const Sharing& sharing : shared(std::min(a, b), std::max(a, b))) {
+        if (!sharing.bytesSaved) {
+            return std::nullopt;
+        }
+        total += *sharing.bytesSaved;
+    }
+    return total;
+}
+
+bool Traffic::isEpilogue(int first, int second) const {
+    const auto& kernel = plan_.steps[second].kernel;
+    return isMatmul(libraryOp(plan_.steps[first])) && kernel &&
+           contains(std::array{"pointwise", "tiled_pointwise", "cpp"}, plan_.kernels[*kernel].kind);
+}
+
+std::vector<MissedFusion> Traffic::missedFusions() const {
+    // A tensor that every layer reads must not give a pair for every two layers.
+    constexpr int nearestReaders = 16;
+    std::map<std::pair<int, int>, int64_t> savings;
+    for (const Content& content : contents_) {
+        MissedFusion best;
+        const auto consider = [&](int first, int second) {
+            const Sharing sharing =
+                first < second ? share(content, first, second, plan_).value_or(Sharing()) : Sharing();
+            const int64_t saved = sharing.bytesSaved.value_or(0);
+            if (saved <= best.bytesSaved) {
+                return;
+            }
+            const bool bothGenerated = plan_.steps[first].kernel && plan_.steps[second].kernel;
+            const bool epilogue = sharing.isVertical && isEpilogue(first, second) &&
+                                  sharing.second->bytes == sharing.first->bytes;
+            if ((bothGenerated || epilogue) && !stepBetween(first, second)) {
+                best = {first, second, saved};
+            }
+        };
+        for (int i = 0; i < count(content.reads); ++i) {
+            if (content.writer) {
+                consider(*content.writer, content.reads[i].first);
+            }
+            for (int j = std::max(i - nearestReaders, 0); j < i; ++j) {
+                consider(content.reads[j].first, content.reads[i].first);
+            }
+        }
+        if (best.bytesSaved > 0) {
+            savings[{best.first, best.second}] += best.bytesSaved;
+        }
+    }
+    std::vector<MissedFusion> missed;
+    missed.reserve(savings.size());
+    for (const auto& [pair, bytes] : savings) {
+        missed.push_back({pair.first, pair.second, bytes, !plan_.steps[pair.first].kernel});
+    }
+    return missed;
+}
+
+} // namespace fusebench

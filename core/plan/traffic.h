@@ -1,0 +1,64 @@
+// What fusing two steps would save, and which such savings a plan leaves unused. It serves plans of
+// every origin. All its figures are estimates: bytes that would not go through memory.
+#pragma once
+
+#include "core/plan/plan.h"
+
+namespace fusebench {
+
+/// What one step wrote into a buffer, or an input as it came, and who reads that.
+struct Content {
+    BufferId buffer = 0;
+    std::optional<int> writer;
+    const Transfer* write = nullptr;
+    std::vector<std::pair<int, const Transfer*>> reads;
+    bool isKept = false; ///< It outlives the graph, so it must be written in any case.
+};
+
+/// A content that two steps both touch.
+struct Sharing {
+    const Content* content = nullptr;
+    bool isVertical = false; ///< The first step writes it. Otherwise both read it.
+    const Transfer* first = nullptr;
+    const Transfer* second = nullptr;
+    std::optional<int64_t> bytesSaved;
+};
+
+/// Two steps that share data, with nothing that must run between them.
+struct MissedFusion {
+    int first = 0;
+    int second = 0;
+    int64_t bytesSaved = 0;
+    bool isEpilogue = false; ///< The first is a library matmul, and the second is pointwise.
+};
+
+class Traffic {
+public:
+    /// The plan must outlive this.
+    explicit Traffic(const Plan& plan);
+
+    /// For first < second.
+    std::vector<Sharing> shared(int first, int second) const;
+    /// In either order. Unknown if a size is.
+    std::optional<int64_t> bytesSaved(int a, int b) const;
+    /// A step that needs the first, and that the second needs.
+    std::optional<int> stepBetween(int first, int second) const;
+
+    /// Each content's saving counts once, towards the pair that would save most of it.
+    std::vector<MissedFusion> missedFusions() const;
+
+private:
+    bool needs(int later, int earlier) const;
+    bool isEpilogue(int first, int second) const;
+
+    const Plan& plan_;
+    std::vector<Content> contents_;
+    std::vector<std::vector<int>> contentsRead_; ///< For each step.
+    std::vector<std::vector<int>> suppliers_;    ///< For each step, those whose results it reads or changes.
+    std::vector<std::vector<std::uint64_t>> needed_; ///< For each step, a bit for each that it depends on.
+};
+
+/// "addmm" for a library step named "aten.addmm.default".
+std::string libraryOp(const Step& step);
+
+} // namespace fusebench

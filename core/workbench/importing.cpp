@@ -1,0 +1,68 @@
+#include "core/workbench/importing.h"
+
+#include "core/support/containers.h"
+#include "core/support/text.h"
+#include "core/workbench/catalog.h"
+#include "core/workbench/merging.h"
+
+namespace fusebench {
+namespace {
+
+std::string scriptName(const std::vector<std::string>& command) {
+    for (size_t i = 0; i < command.size(); ++i) {
+        if (command[i].ends_with(".py") ||
+            (i > 0 && command[i - 1] == "-m" && !command[i].starts_with("torch."))) {
+            return toValidUtf8(command[i].ends_with(".py") ? Path(command[i]).stem().string() : command[i]);
+        }
+    }
+    return command.empty() ? "model" : toValidUtf8(Path(command[0]).filename().string());
+}
+
+} // namespace
+
+ImportReport importPaths(const Request& request, const Job& job) {
+    checkNames(request);
+    std::vector<SourceModel> models;
+    {
+        const Database stored(request.database, Database::Access::Read);
+        models = readSources(request.paths, request.modelName, job);
+        adoptStrays(models, stored, runToAddTo(stored, request));
+    }
+    Database database(request.database, Database::Access::Write);
+    ImportReport report;
+    database.transaction([&] {
+        const RunRecord run = ensureRun(database, request.run);
+        for (const SourceModel& model : models) {
+            append(report.graphs, ModelMerge(database, run, model).store(database, run, report.changed, job));
+        }
+    });
+    return report;
+}
+
+CaptureReport capture(Request request, const CaptureOptions& options, const std::optional<Path>& keep,
+                      const Job& job) {
+    checkNames(request);
+    Database(request.database, Database::Access::Read)
+        .path(); // A bad database is refused before the command runs.
+    const TemporaryFolder scratch;
+    const Path folder = std::filesystem::absolute(keep.value_or(scratch.path()));
+    CaptureReport report{runCaptured(options, folder, job)};
+    *job.stop = false; // That stop was meant for the command.
+    if (std::error_code ignored; std::filesystem::exists(folder / captureNotesFile, ignored)) {
+        const std::string notes = readFile(folder / captureNotesFile);
+        for (const std::string_view note : split(trim(notes), '\n')) {
+            job.warn(toValidUtf8(note));
+        }
+    }
+    request.paths = {folder};
+    request.modelName = request.modelName.value_or(scriptName(options.command));
+    try {
+        report.imported = importPaths(request, job);
+    } catch (const InputError&) {
+        job.warn(
+            "nothing was imported: the command compiled nothing with Inductor, or ended before it could");
+    }
+    return report;
+}
+
+} // namespace fusebench

@@ -1,0 +1,28 @@
+// The use cases that bring PyTorch's files in: import and capture.
+#pragma once
+
+#include "core/store/graphs.h"
+#include "core/workbench/capture_process.h"
+#include "core/workbench/request.h"
+
+namespace fusebench {
+
+struct ImportReport {
+    std::vector<GraphRecord> graphs; ///< Those that the files told of.
+    int changed = 0;                 ///< The graphs that were new or gained something, and models that did.
+};
+
+/// All of it is stored, or none.
+ImportReport importPaths(const Request& request, const Job& job);
+
+struct CaptureReport {
+    int status = 0; ///< The command's.
+    ImportReport imported;
+};
+
+/// Runs the command, and imports what it dumped however it ends. The dumps stay in `keep`, if given.
+/// The model is named after the script, unless the request names it.
+CaptureReport capture(Request request, const CaptureOptions& options, const std::optional<Path>& keep,
+                      const Job& job);
+
+} // namespace fusebench

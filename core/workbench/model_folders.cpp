@@ -1,0 +1,79 @@
+#include "core/workbench/model_folders.h"
+
+#include "core/inductor/dump.h"
+#include "core/support/containers.h"
+#include "core/support/text.h"
+
+namespace fusebench {
+namespace {
+
+bool isDebugFolder(const std::string& name) {
+    return name == "torch_compile_debug" || name == "torchinductor" || name == "aot_torchinductor" ||
+           isGraphFolderName(name) || (name.starts_with("run_") && name.find("-pid_") != std::string::npos);
+}
+
+bool isCacheFolder(const std::string& name) {
+    return name.starts_with("torchinductor_") || name.find("inductor_cache") != std::string::npos ||
+           name == "cache" || name == ".cache";
+}
+
+/// Where people point TORCH_TRACE, their logs and the profiler.
+bool isSideFolder(const std::string& name) {
+    return isCacheFolder(name) || name.starts_with("metrics-") ||
+           contains(std::array{"trace", "traces", "torch_trace", "tracedir", "log", "logs", "profile",
+                               "profiles", "metrics"},
+                    name);
+}
+
+/// The cache keeps a file whose name begins with a hash "cXY..." in the folder "XY".
+std::optional<Path> cacheRootOf(const Path& file) {
+    const Path entry = file.parent_path().extension() == ".debug" ? file.parent_path() : file;
+    const std::string folder = entry.parent_path().filename().string();
+    const std::string name = entry.filename().string();
+    const bool isHashed = folder.size() == 2 && name.size() > 50 &&
+                          (name.substr(1, 2) == folder || entry.extension() == ".best_config");
+    return isHashed ? std::optional(entry.parent_path().parent_path()) : std::nullopt;
+}
+
+} // namespace
+
+std::optional<Path> debugRootOf(const Path& file) {
+    Path folder = file.parent_path();
+    while (isDebugFolder(folder.filename().string())) {
+        folder = folder.parent_path();
+    }
+    return folder == file.parent_path() ? std::nullopt : std::optional(folder);
+}
+
+bool isInCache(const Path& file) {
+    return cacheRootOf(file) || std::any_of(file.begin(), file.end(), [](const Path& part) {
+               return part.string().find("inductor_") != std::string::npos && isCacheFolder(part.string());
+           });
+}
+
+Path modelFolderOf(const Path& file, const std::set<Path>& roots) {
+    if (const auto root = debugRootOf(file)) {
+        return *root;
+    }
+    Path own = cacheRootOf(file).value_or(file.parent_path());
+    while (isSideFolder(own.filename().string())) {
+        own = own.parent_path();
+    }
+    for (Path folder = own; folder.has_relative_path(); folder = folder.parent_path()) {
+        if (roots.contains(folder)) {
+            return folder;
+        }
+    }
+    return own;
+}
+
+std::string modelNameOf(const Path& folder) {
+    Path name = folder.filename();
+    while (contains(std::array{".zip", ".tar", ".gz", ".tgz", ".xz", ".txz", ".bz2", ".zst"},
+                    name.extension().string())) {
+        name = name.stem();
+    }
+    return name.empty() ? "model" : toValidUtf8(name.string());
+}
+
+} // namespace fusebench

@@ -1,0 +1,56 @@
+// Captures real PyTorch runs on the CPU.
+#include "tests/helpers/dumps.h"
+
+namespace fusebench::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+class Capture : public DumpsTest {
+protected:
+    /// The one that tests/run installs.
+    const std::string python = programFolder().parent_path() / "torch/bin/python";
+
+    CommandResult train(const std::string& run, const std::vector<std::string>& arguments) const {
+        std::vector<std::string> command{"capture", "--run",
+                                         run,       "--",
+                                         "env",     "TORCHINDUCTOR_CACHE_DIR=" + path("cache"),
+                                         python,    fixture("capture/train.py")};
+        command.insert(command.end(), arguments.begin(), arguments.end());
+        return fusebench(command);
+    }
+};
+
+// PyTorch issue 133118: the fusion log was empty on a cache hit.
+TEST_F(Capture, GivesInductorsPlanDecisionsAndProfileOnAWarmCacheAndAfterACrash) {
+    if (!std::filesystem::exists(python)) {
+        GTEST_SKIP() << "PyTorch is not installed in build/torch";
+    }
+    const CommandResult plain = runCommand(
+        {"env", "TORCHINDUCTOR_CACHE_DIR=" + path("cache"), python, fixture("capture/train.py"), "3"});
+    const CommandResult captured = train("warm", {"3"});
+    EXPECT_EQ(captured.status, 3) << captured.errors;
+    EXPECT_EQ(captured.output, plain.output);
+    EXPECT_THAT(lines("graphs", {"model_name", "phase", "origin", "gaps"}),
+                ElementsAre("train|forward|inductor|", "train|backward|inductor|"));
+    EXPECT_THAT(lines("decisions", {"kind", "derived"}), Contains("fuse|0"));
+    EXPECT_EQ(table("steps").size(), 5U);
+
+    EXPECT_EQ(train("killed", {"--crash", "kill"}).status, 128 + 9);
+    EXPECT_EQ(table("graphs").size(), 2U);
+    EXPECT_EQ(table("graphs").at(0).at("run"), "killed");
+}
+
+TEST_F(Capture, ACommandThatCompilesNothingKeepsItsOutputAndStatus) {
+    const CommandResult result = fusebench({"capture", "--", "sh", "-c", "echo \"$0\"; exit 7", "--help"});
+    EXPECT_EQ(result.status, 7);
+    EXPECT_EQ(result.output, "--help\n");
+    EXPECT_THAT(result.errors, HasSubstr("nothing was imported"));
+    expectRefused({"capture", "--", path("missing")}, "missing");
+    expectRefused({"capture"}, "takes a command");
+}
+
+} // namespace
+} // namespace fusebench::testing
