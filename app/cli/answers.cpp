@@ -86,7 +86,9 @@ Answer answerWithMissedFusions(const std::vector<PlanReport>& reports,
                               : fmt::format("{} of {}, the costliest first.\n", table.rows.size(),
                                             counted(static_cast<int64_t>(total), "missed fusion"));
     for (const PlanReport& report : reports) {
-        if (!report.plan.facts.stepsKnown) {
+        if (!report.plan.facts.isStraight) {
+            answer.text += singleLine(report.graph.title()) + " is not ranked, since it branches or loops.\n";
+        } else if (!report.plan.facts.stepsKnown) {
             answer.text +=
                 singleLine(report.graph.title()) +
                 " is not ranked: without output_code.py or the scheduler's IR, its sizes are unknown.\n";

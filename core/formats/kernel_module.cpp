@@ -180,8 +180,9 @@ KernelModule readCppKernel(std::string_view source) {
     if (open == npos) {
         throw InputError("there is no C++ kernel in it");
     }
-    KernelModule kernel{
-        .kind = "cpp", .source = std::string(source), .function = std::string(trim(source.substr(start)))};
+    KernelModule kernel{.kind = source.find("tmp_acc") == npos ? "cpp" : "cpp_reduction",
+                        .source = std::string(source),
+                        .function = std::string(trim(source.substr(start)))};
     for (const auto declaration : splitOutsideBrackets(bracketed(source, open), ',')) {
         if (const auto words = namesIn(declaration); !words.empty()) {
             KernelParameter parameter{std::string(words.back()), declaration.find('*') != npos};

@@ -17,7 +17,8 @@ struct KernelParameter {
 
 struct KernelModule {
     std::string name; ///< Empty where the module calls itself just "triton_".
-    /// "cpp", "mix_order_reduction", or the decorator's name: "pointwise", "reduction", "template", ...
+    /// "cpp", "cpp_reduction", "mix_order_reduction", or the decorator's name: "pointwise", "reduction",
+    /// "template", ...
     std::string kind;
     std::string source;
     std::string function; ///< From "def" on.

@@ -109,7 +109,11 @@ private:
         deepen();
         Term left = unary();
         for (;;) {
-            peek();
+            // Most operands are followed by a comma or a bracket.
+            if (std::string_view(",)]}").find(peek()) != std::string_view::npos || at_ == code_.size()) {
+                depth_ = outerDepth;
+                return left;
+            }
             const auto* found =
                 std::find_if(binaryOperators.begin(), binaryOperators.end(), [&](const BinaryOperator& op) {
                     return code_.substr(at_).starts_with(op.text);
@@ -127,6 +131,9 @@ private:
     }
 
     Term unary() {
+        if (const char first = peek(); isNameCharacter(first) && first != 'n') {
+            return postfix(atom());
+        }
         // The most negative integer has no positive counterpart to negate.
         if (accept("-9223372036854775808")) {
             return Term::ofInteger(std::numeric_limits<std::int64_t>::min());

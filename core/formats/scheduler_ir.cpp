@@ -66,6 +66,8 @@ void readAttribute(std::string_view attribute, std::string_view value, IrNode& n
         node.library = value;
     } else if (attribute == "group.iteration") {
         node.iteration = value;
+    } else if (attribute == "group.device") {
+        node.isOnCpu = value == "cpu";
     } else if (attribute == "users") {
         node.isOutput = node.isOutput || value.find("node=OUTPUT") != npos;
     } else if (attribute == "mutations") {

@@ -21,6 +21,7 @@ struct IrNode {
     std::vector<IrDependency> writes;
     std::vector<std::string> mutates;
     bool isOutput = false;
+    bool isOnCpu = false;
 };
 
 struct IrLayout {

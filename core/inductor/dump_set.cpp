@@ -107,12 +107,12 @@ bool wrapperFitsNodes(const Wrapper& wrapper, const Names& numbers) {
 bool logFits(const Evidence& logged, const Evidence& other) {
     const FusionLog& log = logged.log.value();
     const Names numbers = numbersIn(logged, true);
-    if (other.ir() != nullptr && (numbers.empty() ? log.nodesBefore != count(other.ir()->nodes)
-                                                  : numbers != numbersIn(other, false))) {
+    const bool listsAll = count(log.nodes) == log.nodesBefore;
+    if (other.ir() != nullptr &&
+        (listsAll ? numbers != numbersIn(other, false) : log.nodesBefore != count(other.ir()->nodes))) {
         return false;
     }
-    if (other.ir() == nullptr && other.wrapper && !numbers.empty() &&
-        !wrapperFitsNodes(*other.wrapper, numbers)) {
+    if (other.ir() == nullptr && other.wrapper && listsAll && !wrapperFitsNodes(*other.wrapper, numbers)) {
         return false;
     }
     Names nodes;
@@ -133,6 +133,15 @@ bool logFits(const Evidence& logged, const Evidence& other) {
                                            [&](const std::string& name) { return nodes.contains(name); }));
     }
     return nodes.empty() || (other.transformed ? known == origins : known > 0 || origins == 0);
+}
+
+/// Whether the first was cut off, and the second goes on from there.
+bool continues(const FusionLog& cut, const FusionLog& longer) {
+    const auto begins = [](const auto& part, const auto& whole) {
+        return part.size() <= whole.size() && std::equal(part.begin(), part.end(), whole.begin());
+    };
+    return !cut.complete && cut.nodesBefore == longer.nodesBefore && begins(cut.nodes, longer.nodes) &&
+           begins(cut.entries, longer.entries);
 }
 
 bool shareAFolder(const Dump& a, const Dump& b) {
@@ -207,6 +216,10 @@ DumpSet::Match DumpSet::compareContents(size_t a, size_t b) {
     const Dump& one = entries_[a].dump;
     const Dump& other = entries_[b].dump;
     const auto both = [&](Part part) { return one.has(part) && other.has(part); };
+    if (both(Part::FusionLog) && one.text(Part::FusionLog) != other.text(Part::FusionLog)) {
+        const std::array logs{decodeLog(one.text(Part::FusionLog)), decodeLog(other.text(Part::FusionLog))};
+        return continues(logs[0], logs[1]) || continues(logs[1], logs[0]) ? Match::Yes : Match::No;
+    }
     for (const Part part : {Part::FusionLog, Part::IrBefore, Part::IrAfter}) {
         if (both(part)) {
             return one.text(part) == other.text(part) ? Match::Yes : Match::No;
@@ -253,7 +266,9 @@ void DumpSet::merge(size_t from, size_t into) {
     const bool outranks = isGraphFolderName(source.dump.name) && source.dump.has(Part::Wrapper) &&
                           !isGraphFolderName(target.dump.name);
     for (auto& [part, text] : source.dump.parts) {
-        if (!target.dump.has(part) || outranks) {
+        const bool isLonger = part == Part::FusionLog && target.dump.has(part) &&
+                              text.load().size() > target.dump.text(part).size();
+        if (!target.dump.has(part) || outranks || isLonger) {
             target.dump.parts[part] = std::move(text);
             target.newParts.insert(part);
             target.changed = true;
@@ -287,17 +302,23 @@ size_t DumpSet::add(Dump dump) {
     for (bool merged = true; merged;) {
         std::vector<size_t> sure;
         std::vector<size_t> possible;
-        for (size_t other = 0; other < entries_.size() && sure.empty(); ++other) {
-            const Match match =
-                other == position || entries_[other].mergedInto ? Match::No : compare(position, other);
-            if (match != Match::No) {
-                (match == Match::Yes ? sure : possible).push_back(other);
-            }
-        }
-        // Logs come in the order of their graphs, so the first that fits is the one.
         const auto isLog = [&](size_t each) {
             return entries_[each].dump.has(Part::FusionLog) && entries_[each].dump.parts.size() == 1;
         };
+        std::vector<size_t> repeats;
+        for (size_t other = 0; other < entries_.size() && sure.empty(); ++other) {
+            const Match match =
+                other == position || entries_[other].mergedInto ? Match::No : compare(position, other);
+            // A second run with other sizes logs the same words, so a log that comes again may be another
+            // graph's.
+            if (match != Match::No) {
+                (match == Match::Maybe ? possible
+                                       : (isLog(position) && logsSeen_.contains(other) ? repeats : sure))
+                    .push_back(other);
+            }
+        }
+        sure = sure.empty() && possible.empty() ? repeats : sure;
+        // Logs come in the order of their graphs, so the first that fits is the one.
         merged =
             !sure.empty() || possible.size() == 1 ||
             (!possible.empty() && (isLog(position) || std::all_of(possible.begin(), possible.end(), isLog)));
@@ -307,6 +328,9 @@ size_t DumpSet::add(Dump dump) {
             const bool keepOther =
                 (entries_[other].dump.has(Part::Readable) && entries_[other].storedId != 0) ||
                 (other < position && entries_[position].storedId == 0);
+            if (isLog(position)) {
+                logsSeen_.insert(other);
+            }
             const bool wasNew = entries_[other].changed;
             keepOther ? merge(position, other) : merge(other, position);
             position = keepOther ? other : position;

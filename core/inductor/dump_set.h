@@ -46,6 +46,7 @@ private:
 
     std::deque<Entry> entries_;
     std::deque<Cache> caches_;
+    std::set<size_t> logsSeen_; ///< The entries that one of the new logs went to.
     std::deque<size_t> parsed_; ///< Those whose evidence is held, oldest first.
 };
 

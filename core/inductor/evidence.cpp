@@ -72,8 +72,6 @@ void takeFromWrapper(const Wrapper& wrapper, Graph& graph) {
     }
 }
 
-} // namespace
-
 Evidence readGraphOnly(const Dump& dump, const Job& job) {
     Evidence evidence{.phase = dump.phase};
     evidence.facts = dump.has(Part::TraceFacts) ? decodeFacts(dump.text(Part::TraceFacts)) : TraceFacts();
@@ -104,6 +102,8 @@ Evidence readGraphOnly(const Dump& dump, const Job& job) {
     }
     return evidence;
 }
+
+} // namespace
 
 Evidence readEvidence(const Dump& dump, const Job& job) {
     using Text = const std::string&;

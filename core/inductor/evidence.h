@@ -33,7 +33,4 @@ struct Evidence {
 /// A part that cannot be read is left out, with a warning.
 Evidence readEvidence(const Dump& dump, const Job& job);
 
-/// Just `readable`, and what goes with it.
-Evidence readGraphOnly(const Dump& dump, const Job& job);
-
 } // namespace fusebench

@@ -60,6 +60,10 @@ public:
     }
 
     void run(const std::vector<Names>& origins) {
+        for (const Step& step : plan_.steps) {
+            libraryOps_.insert(libraryOp(step));
+        }
+        libraryOps_.erase("sum"); // Kernels begin those that the wrapper ends.
         std::vector<std::optional<int>> writers(plan_.buffers.size());
         for (int position = 0; position < count(plan_.steps); ++position) {
             Step& step = plan_.steps[position];
@@ -97,6 +101,11 @@ private:
             }
         }
         const std::string& kind = plan_.kernels[plan_.steps[step].kernel.value()].kind;
+        // A kernel that only lays out a library call's operand has that call among its origins.
+        std::erase_if(origins, [&](NodeId id) {
+            const Node& node = graph_.nodes[graph_.nodes[id].target == "getitem" ? inputs_[id].at(0) : id];
+            return libraryOps_.contains(node.opName()) && !(kind == "template" && isMatmul(node.opName()));
+        });
         std::set<NodeId> runs;
         std::set<NodeId> starts; // Those that it runs from their operands, and does not just finish.
         for (auto id = origins.rbegin(); id != origins.rend(); ++id) {
@@ -182,6 +191,7 @@ private:
     std::vector<std::vector<NodeId>> users_;
     std::vector<std::optional<int>> firstStep_;
     std::vector<std::set<NodeId>> sinks_;
+    std::set<std::string> libraryOps_;
 };
 
 } // namespace

@@ -25,13 +25,17 @@ public:
         for (size_t i = 0; evidence.ir() != nullptr && i < evidence.ir()->nodes.size(); ++i) {
             nodes_[evidence.ir()->nodes[i].name] = &evidence.ir()->nodes[i];
         }
+        for (size_t i = 0; evidence.wrapper && i < evidence.wrapper->reuses.size(); ++i) {
+            reuses_[evidence.wrapper->reuses[i].from] = evidence.wrapper->reuses[i].to;
+        }
         for (size_t i = 0; evidence.log && i < evidence.log->nodes.size(); ++i) {
             origins_[evidence.log->nodes[i].name] = evidence.log->nodes[i].origins;
         }
     }
 
     void run() {
-        for (const auto& group : finalGroups(evidence_)) {
+        for (int number = 0; const auto& group : finalGroups(evidence_)) {
+            ++number;
             std::vector<std::optional<int>> steps;
             std::optional<int> first;
             for (const std::string& name : group) {
@@ -41,7 +45,7 @@ public:
             // group.
             for (size_t i = 0; i < group.size(); ++i) {
                 const auto step = steps[i] ? steps[i] : first;
-                plan_.schedulerNodes.push_back({group[i], step, origins_[group[i]]});
+                plan_.schedulerNodes.push_back({group[i], step, number, origins_[group[i]]});
                 if (step) {
                     taken_[*step] = true;
                 }
@@ -79,10 +83,17 @@ private:
     }
 
     std::optional<int> firstWriter(const std::string& buffer, bool mustBeFree) {
+        // The wrapper may rename a buffer before the kernel that first writes it, and then updates it in
+        // place.
+        if (const auto next = reuses_.find(buffer);
+            writers_[buffer].empty() && next != reuses_.end() && next->second != buffer) {
+            const auto step = firstWriter(reuses_.extract(next).mapped(), mustBeFree);
+            append(writers_[buffer], step ? std::vector{*step} : std::vector<int>());
+        }
         for (const int step : writers_[buffer]) {
             // One C++ function runs several groups.
             const auto& kernel = plan_.steps[step].kernel;
-            if (!mustBeFree || !taken_[step] || (kernel && plan_.kernels[*kernel].kind == "cpp")) {
+            if (!mustBeFree || !taken_[step] || (kernel && plan_.kernels[*kernel].kind.starts_with("cpp"))) {
                 return step;
             }
         }
@@ -103,9 +114,6 @@ private:
     }
 
     bool reusedAs(const std::string& from, const std::string& to) {
-        for (size_t i = reuses_.size(); evidence_.wrapper && i < evidence_.wrapper->reuses.size(); ++i) {
-            reuses_.emplace(evidence_.wrapper->reuses[i].from, evidence_.wrapper->reuses[i].to);
-        }
         const auto found = reuses_.find(from);
         return found != reuses_.end() && found->second == to;
     }
@@ -117,7 +125,7 @@ private:
     std::map<std::string, const IrNode*> nodes_;
     std::map<std::string, std::vector<std::string>> origins_;
     std::map<std::string, std::string> realNames_;
-    std::multimap<std::string, std::string> reuses_;
+    std::map<std::string, std::string> reuses_;
     std::set<const Transfer*> indexed_;
 };
 

@@ -263,7 +263,10 @@ private:
         const IrNode& first = ir_.nodes[members[0]];
         const bool isLibrary = first.type.starts_with("Extern");
         const bool computes = !first.type.starts_with("Nop") && first.bufferType != "MultiOutput";
-        if (computes) {
+        // On the CPU, the loops between two library calls are one function.
+        const bool continues =
+            computes && !isLibrary && first.isOnCpu && !plan_.steps.empty() && plan_.steps.back().kernel;
+        if (computes && !continues) {
             plan_.steps.push_back(
                 {replaceAll(replaceAll(first.library, "extern_kernels.", "aten."), "torch.ops.", "")});
         } else if (plan_.steps.empty()) {
@@ -296,7 +299,7 @@ private:
                 }
             }
         }
-        if (computes && !isLibrary) {
+        if (computes && !isLibrary && !continues) {
             step.name = join(names, "_");
             step.kernel = count(plan_.kernels);
             plan_.kernels.push_back(
@@ -325,6 +328,7 @@ Kernel kernelOf(const KernelModule& module, const std::string& path) {
 void addSteps(const Evidence& evidence, Plan& plan) {
     plan.facts.stepsKnown = evidence.wrapper || evidence.irAfter;
     if (evidence.wrapper) {
+        plan.facts.isStraight = evidence.wrapper->isStraight;
         FromWrapper(evidence, plan).run();
     } else if (evidence.irAfter) {
         FromIr(evidence, plan).run();

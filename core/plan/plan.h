@@ -81,6 +81,7 @@ struct Step {
 struct SchedulerNode {
     std::string name; ///< "op3"
     std::optional<int> step;
+    int group = 0; ///< Equal for nodes that were fused. One C++ function runs several groups in turn.
     std::vector<std::string> origins; ///< The FX nodes that it came from, which it need not all run.
 };
 
@@ -129,7 +130,8 @@ struct PlanInputs {
 
 /// What is known about an imported plan as a whole.
 struct PlanFacts {
-    bool stepsKnown = true;     ///< False if the files tell of decisions or kernels, but not of what runs.
+    bool stepsKnown = true; ///< False if the files tell of decisions or kernels, but not of what runs.
+    bool isStraight = true; ///< False if it branches or loops, so that not all its steps run, or run once.
     std::optional<int> graphId; ///< Inductor's own count of the graphs in a process.
     std::optional<int> nodesBeforeFusion;
     std::optional<int> nodesAfterFusion;

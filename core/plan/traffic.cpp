@@ -124,6 +124,9 @@ bool Traffic::isEpilogue(int first, int second) const {
 }
 
 std::vector<MissedFusion> Traffic::missedFusions() const {
+    if (!plan_.facts.isStraight) {
+        return {};
+    }
     // A tensor that every layer reads must not give a pair for every two layers.
     constexpr int nearestReaders = 16;
     std::map<std::pair<int, int>, int64_t> savings;

@@ -45,6 +45,7 @@ public:
     std::optional<int> stepBetween(int first, int second) const;
 
     /// Each content's saving counts once, towards the pair that would save most of it.
+    /// There are none in a plan that branches, whose steps may never run together.
     std::vector<MissedFusion> missedFusions() const;
 
 private:

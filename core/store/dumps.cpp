@@ -1,5 +1,6 @@
 #include "core/store/dumps.h"
 
+#include "core/inductor/evidence.h"
 #include "core/store/sql.h"
 #include "core/support/hash.h"
 #include "core/support/json.h"
@@ -23,6 +24,18 @@ Dump loadDump(const Database& database, const GraphRecord& graph) {
             }};
     }
     return dump;
+}
+
+std::optional<Graph> loadGraph(const Database& database, const GraphRecord& graph, Stage stage) {
+    Dump dump = loadDump(database, graph);
+    std::erase_if(dump.parts, [&](const auto& part) {
+        return part.first == Part::IrBefore || part.first == Part::IrAfter ||
+               part.first == Part::Provenance || part.first == Part::FusionLog ||
+               (part.first == Part::Transformed && stage == Stage::Readable && dump.has(Part::Readable));
+    });
+    Evidence evidence = readEvidence(dump, Job()); // Its warnings were given when it was imported.
+    return std::move(stage == Stage::Planned && evidence.transformed ? evidence.transformed
+                                                                     : evidence.readable);
 }
 
 void saveDumpParts(Database& database, RowId graph, const Dump& dump, const std::set<Part>& parts) {

@@ -13,6 +13,13 @@ namespace fusebench {
 Dump loadDump(const Database& database, const GraphRecord& graph);
 void saveDumpParts(Database& database, RowId graph, const Dump& dump, const std::set<Part>& parts);
 
+/// Before Inductor's passes, which is where the native compiler starts; or after them, if that is known.
+enum class Stage : std::uint8_t { Readable, Planned };
+
+/// Parsed from the stored texts. Nothing if there is no FX graph among them.
+std::optional<Graph> loadGraph(const Database& database, const GraphRecord& graph,
+                               Stage stage = Stage::Readable);
+
 struct Attachment {
     std::string kind; ///< "kernel_module", "best_config", or the name of a table.
     std::string file;

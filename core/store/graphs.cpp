@@ -1,6 +1,5 @@
 #include "core/store/graphs.h"
 
-#include "core/store/graph_json.h"
 #include "core/store/sql.h"
 #include "core/support/text.h"
 
@@ -33,7 +32,7 @@ std::vector<GraphRecord> listGraphs(const Database& database, const RunRecord& r
     Statement rows(database, "SELECT g.id, m.id, m.name, g.name, dump_name, phase, ops, torch_version, "
                              "capture_gpu, compile_id, rank "
                              "FROM models m LEFT JOIN graphs g ON m.id = model_id "
-                             "LEFT JOIN graph_stages ON graph_id = g.id AND stage = 'readable' WHERE run_id "
+                             "WHERE run_id "
                              "= ? ORDER BY m.id, g.id");
     rows.with(run.id);
     std::vector<GraphRecord> graphs;
@@ -60,25 +59,15 @@ void saveGraphRecord(Database& database, GraphRecord& g) {
         g.id = insert(database, "INSERT INTO graphs (model_id, name, phase, dump_name) VALUES (?, ?, '', '')",
                       g.modelId, g.name);
     }
-    execute(database,
-            "UPDATE graphs SET (name, dump_name, phase, torch_version, capture_gpu, compile_id, rank) = (?, "
-            "?, ?, ?, ?, ?, ?) WHERE id = ?",
-            g.name, g.dumpName, g.phase, g.torchVersion, g.captureGpu, g.compileId, g.rank, g.id);
+    execute(
+        database,
+        "UPDATE graphs SET (name, dump_name, phase, ops, torch_version, capture_gpu, compile_id, rank) = (?, "
+        "?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+        g.name, g.dumpName, g.phase, g.ops, g.torchVersion, g.captureGpu, g.compileId, g.rank, g.id);
 }
 
 void deleteGraph(Database& database, RowId graph) {
     execute(database, "DELETE FROM graphs WHERE id = ?", graph);
-}
-
-void saveGraph(Database& database, RowId id, Stage stage, const Graph& graph) {
-    execute(database, "INSERT OR REPLACE INTO graph_stages VALUES (?, ?, ?, ?)", id, stage, graph.opCount(),
-            graphToJson(graph));
-}
-
-std::optional<Graph> loadGraph(const Database& database, RowId id, Stage stage) {
-    const auto body = lookUp<std::string>(
-        database, "SELECT body FROM graph_stages WHERE graph_id = ? AND stage = ?", id, stage);
-    return body ? std::optional(graphFromJson(*body)) : std::nullopt;
 }
 
 } // namespace fusebench

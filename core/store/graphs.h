@@ -46,14 +46,4 @@ RowId ensureModel(Database& database, const RunRecord& run, const std::string& n
 void saveGraphRecord(Database& database, GraphRecord& record);
 void deleteGraph(Database& database, RowId graph);
 
-/// Before Inductor's passes, which is where the native compiler starts; or after them.
-enum class Stage : std::uint8_t { Readable, Transformed };
-
-constexpr auto enumNames(Stage) {
-    return std::array{"readable", "transformed"};
-}
-
-void saveGraph(Database& database, RowId id, Stage stage, const Graph& graph);
-std::optional<Graph> loadGraph(const Database& database, RowId id, Stage stage = Stage::Readable);
-
 } // namespace fusebench

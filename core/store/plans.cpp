@@ -9,8 +9,9 @@
 namespace fusebench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanInputs, bindings, settings)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanFacts, stepsKnown, graphId, nodesBeforeFusion, nodesAfterFusion, gaps)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SchedulerNode, name, step, origins)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanFacts, stepsKnown, isStraight, graphId, nodesBeforeFusion,
+                                   nodesAfterFusion, gaps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SchedulerNode, name, step, group, origins)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, buffer, isWrite, bytes, name, index)
 
 namespace {

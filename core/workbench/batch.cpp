@@ -60,7 +60,7 @@ void Batch::readRun() {
                          "the database holds no graph; give a PATH, or import one first");
     }
     for (const GraphRecord& record : narrow(listGraphs(*database_, *run), request_)) {
-        if (auto graph = loadGraph(*database_, record.id)) {
+        if (auto graph = loadGraph(*database_, record)) {
             subjects_.push_back({record, std::move(*graph), currentInputs(*database_, record.id)});
         }
     }

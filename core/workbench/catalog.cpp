@@ -116,10 +116,8 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
 }
 
 std::optional<Graph> graphOfPlan(const Database& database, const PlanReport& report) {
-    auto graph = report.hasPlan() && report.plan.origin == Origin::Inductor
-                     ? loadGraph(database, report.graph.id, Stage::Transformed)
-                     : std::nullopt;
-    return graph ? graph : loadGraph(database, report.graph.id);
+    return loadGraph(database, report.graph,
+                     report.plan.origin == Origin::Inductor ? Stage::Planned : Stage::Readable);
 }
 
 std::vector<PlanReport> reportsOn(const Database& database, const std::vector<GraphRecord>& graphs,

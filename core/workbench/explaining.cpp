@@ -18,6 +18,7 @@ namespace {
 struct Party {
     std::set<int> steps;
     std::set<std::string> names; ///< As decisions have them: scheduler nodes, or in a native plan FX nodes.
+    std::vector<std::string> nodes; ///< Its FX nodes, if it was given as such.
 
     bool exists() const { return !steps.empty() || !names.empty(); }
 };
@@ -75,6 +76,7 @@ Party resolve(const Plan& plan, const std::optional<Graph>& graph, const std::st
             party.steps.insert(position);
         }
     }
+    party.nodes = nodes;
     for (const std::string& node : nodes) {
         const auto maker =
             std::find_if(plan.schedulerNodes.begin(), plan.schedulerNodes.end(),
@@ -105,6 +107,25 @@ const Decision* lastBetween(const Plan& plan, const Party& a, const Party& b, De
     return last;
 }
 
+/// Whether both parties have scheduler nodes in the step, and none of those were fused with each other.
+bool areApart(const Plan& plan, const Party& a, const Party& b, int step) {
+    std::array<std::set<int>, 2> groups;
+    for (const SchedulerNode& node : plan.schedulerNodes) {
+        for (const int side : {0, 1}) {
+            if (const Party& party = side == 0 ? a : b;
+                node.step == step &&
+                (party.names.contains(node.name) ||
+                 std::any_of(party.nodes.begin(), party.nodes.end(),
+                             [&](const std::string& name) { return contains(node.origins, name); }))) {
+                groups.at(side).insert(node.group);
+            }
+        }
+    }
+    return !groups[0].empty() && !groups[1].empty() &&
+           std::none_of(groups[0].begin(), groups[0].end(),
+                        [&](int group) { return groups[1].contains(group); });
+}
+
 Decision whyFused(const Plan& plan, const Party& a, const Party& b) {
     const Decision* accepted = lastBetween(plan, a, b, Decision::Verdict::Accepted);
     Decision decision = accepted != nullptr ? *accepted
@@ -113,7 +134,7 @@ Decision whyFused(const Plan& plan, const Party& a, const Party& b) {
                                                        .reason = "Derived: one kernel runs both.",
                                                        .derived = true};
     if (const Decision* refused = lastBetween(plan, a, b, Decision::Verdict::Refused)) {
-        decision.reason += fmt::format(" In round {} they were still refused: {}.", refused->round,
+        decision.reason += fmt::format(" Earlier they were still refused: {}.",
                                        refused->logged.empty() ? refused->rule : refused->logged);
     }
     return decision;
@@ -125,10 +146,10 @@ Explanation explainIn(const PlanReport& report, const Party& a, const Party& b) 
         const Decision* refused = lastBetween(plan, a, b, Decision::Verdict::Refused);
         const bool fused = lastBetween(plan, a, b, Decision::Verdict::Accepted) != nullptr ||
                            (refused != nullptr && refused->overturned) || a.names == b.names;
-        const Decision unknown{.rule = "unknown",
-                               .reason =
-                                   "The log has no verdict on them, so Inductor saw no buffer that both use.",
-                               .derived = true};
+        const Decision unknown{
+            .rule = "unknown",
+            .reason = "The log has no verdict on them, and the files do not say which step runs each.",
+            .derived = true};
         return {&report, fused, "", "",
                 fused ? whyFused(plan, a, b) : (refused != nullptr ? *refused : unknown)};
     }
@@ -150,6 +171,17 @@ Explanation explainIn(const PlanReport& report, const Party& a, const Party& b) 
     }
     const auto describe = [&](int step) { return fmt::format("{} (step {})", plan.steps[step].name, step); };
     Explanation explanation{&report, best.first == best.second, describe(best.first), describe(best.second)};
+    if (explanation.isFused && areApart(plan, a, b, best.first)) {
+        const Decision* refused = lastBetween(plan, a, b, Decision::Verdict::Refused);
+        explanation.isFused = false;
+        explanation.decision = refused != nullptr
+                                   ? *refused
+                                   : Decision{.rule = "unknown",
+                                              .reason = "Derived: no verdict on them is recorded.",
+                                              .derived = true};
+        explanation.decision.reason += " One function runs both, but in separate loops.";
+        return explanation;
+    }
     if (explanation.isFused) {
         explanation.decision = whyFused(plan, a, b);
         return explanation;

@@ -68,9 +68,8 @@ FileContents FileReader::asPart(Part part, const std::string& path, std::string 
 std::optional<FileContents> FileReader::readCode(const std::string& path, std::string text, bool wasNamed) {
     const std::string name = lowercaseName(path);
     const bool isLater = has(name, "transformed") || has(name, "post");
-    // Under a hash, the cache has single nodes, to which the table of indexing mismatches points.
-    constexpr size_t hashLength = 52;
-    if (isSchedulerIr(text) && name.starts_with('c') && name.find('.') == hashLength) {
+    // The cache has single nodes, to which the table of indexing mismatches points.
+    if (isSchedulerIr(text) && !wasNamed && !name.starts_with("ir_p") && !has(trim(text), "\n\n\n")) {
         return std::nullopt;
     }
     if (isSchedulerIr(text)) {
@@ -95,7 +94,10 @@ std::optional<FileContents> FileReader::readCode(const std::string& path, std::s
         return asPart(Part::Runnable, path, std::move(text));
     }
     if (isFxGraph(text, name, wasNamed)) {
-        return asPart(isLater ? Part::Transformed : Part::Readable, path, std::move(text));
+        // Inductor's passes turn every view into a reshape.
+        const bool showsPasses =
+            !has(name, "readable") && has(text, "aten.reshape.default") && !has(text, "aten.view.default");
+        return asPart(isLater || showsPasses ? Part::Transformed : Part::Readable, path, std::move(text));
     }
     return std::nullopt;
 }
@@ -142,6 +144,12 @@ FileContents FileReader::readTrace(InputFile& file) {
 std::optional<FileContents> FileReader::readLog(InputFile& file) {
     FileContents contents;
     for (const FusionLog& log : readFusionLogs(file, job_)) {
+        if (!log.nodes.empty() && !log.nodes[0].name.starts_with("op") &&
+            !log.nodes[0].name.starts_with("buf")) {
+            job_.warn(file.path() + ":" + std::to_string(log.line) +
+                      ": the decisions within a branch or loop (" + log.nodes[0].name + ") are left out");
+            continue;
+        }
         Dump dump{.name = log.debugFolder,
                   .phase = phaseInName(log.debugFolder),
                   .compileId = log.compileId.empty() ? std::nullopt : std::optional(log.compileId),
@@ -167,6 +175,11 @@ std::optional<FileContents> FileReader::read(InputFile& file, bool wasNamed) {
         return std::nullopt;
     }
     if (isKinetoTrace(head)) {
+        if (file.head().substr(0, 4).find('\0') !=
+            std::string_view::npos) { // UTF-16, which that reader does not take.
+            InputFile decoded(path, textOf(file));
+            return read(decoded, wasNamed);
+        }
         return withTables(
             tablesOf(
                 readProfile([&](char* target, size_t size) { return file.read(target, size); }, path, job_)),

@@ -48,9 +48,10 @@ void applyBestConfigs(const std::vector<Attachment>& files, Plan& plan) {
     std::vector<std::pair<Kernel*, std::vector<Config>>> matches;
     for (Kernel& kernel : plan.kernels) {
         auto& configs = matches.emplace_back(&kernel, std::vector<Config>()).second;
-        for (const Attachment& file : kernel.path.empty() || kernel.chosenConfig || kernel.kind == "cpp"
-                                          ? std::vector<Attachment>()
-                                          : files) {
+        for (const Attachment& file :
+             kernel.path.empty() || kernel.chosenConfig || kernel.kind.starts_with("cpp")
+                 ? std::vector<Attachment>()
+                 : files) {
             const bool hasItsName = Path(file.file).stem() == Path(kernel.path).stem();
             if (!hasItsName && folderOf(file.file) != folderOf(kernel.path)) {
                 continue;
@@ -185,18 +186,15 @@ void ModelMerge::storeGraph(Database& database, size_t position, GraphRecord& re
                             const std::vector<Attachment>& bestConfigs, const Job& job) {
     const DumpSet::Entry& entry = dumps_.entries()[position];
     const auto evidence = dumps_.evidenceOf(position, job);
-    const auto before = record.id != 0 ? loadGraph(database, record.id) : std::nullopt;
+    const auto before =
+        currentPlan(database, record.id, Origin::Native) ? loadGraph(database, record) : std::nullopt;
+    if (const auto& graph = evidence->readable;
+        graph && before &&
+        (before->knowsLayouts() != graph->knowsLayouts() || !isSameGraph(*before, *graph))) {
+        retireNativePlans(database, record.id);
+    }
     saveGraphRecord(database, record);
     saveDumpParts(database, record.id, entry.dump, entry.newParts);
-    if (const auto& graph = evidence->readable) {
-        saveGraph(database, record.id, Stage::Readable, *graph);
-        if (before && (before->knowsLayouts() != graph->knowsLayouts() || !isSameGraph(*before, *graph))) {
-            retireNativePlans(database, record.id);
-        }
-    }
-    if (evidence->transformed) {
-        saveGraph(database, record.id, Stage::Transformed, *evidence->transformed);
-    }
     if (evidence->tellsOfAPlan()) {
         Plan plan = importPlan(*evidence, record.name);
         applyBestConfigs(bestConfigs, plan);

@@ -41,6 +41,12 @@ void takeRegion(const Table& regions, size_t first, const Names& launches, PlanR
         const std::string op = libraryOp(steps[step]) == "bias_addmm" ? "addmm" : libraryOp(steps[step]);
         if (isKernel || launches[launch].ends_with("::" + op)) {
             report.stepTimesUs[step] = valueIn<double>(regions.at(first + launch++, "time_us"));
+            // A mix-order reduction's sum may end with a cast, in the same statement.
+            if (op == "sum" && launch < launches.size() && launches[launch] == "aten::to") {
+                report.stepTimesUs[step] =
+                    report.stepTimesUs[step].value_or(0) +
+                    valueIn<double>(regions.at(first + launch++, "time_us")).value_or(0);
+            }
             report.profiledOn = toString(regions.at(first, "device_model"));
         }
     }

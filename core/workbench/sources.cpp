@@ -150,6 +150,10 @@ private:
                                      "reuse of buffers are missing";
             wasNamed ? throw InputError(file.path(), 0, loss)
                      : warnings_.push_back(file.path() + ": " + loss);
+        } else if (whole.filename().string().starts_with("ir_p") &&
+                   decodedHead(file).substr(0, 200).find("_graph_") != std::string::npos && !wasNamed) {
+            warnings_.push_back(file.path() +
+                                ": this is the IR of a branch or loop, so the graph's own is missing");
         } else if (wasNamed || setOf(whole)) {
             const bool isBlank =
                 file.head().empty() || trim(decodeText(file.head()).value_or("binary")).empty();

@@ -150,10 +150,11 @@ class Steps:
                 window.memory = MemoryHistory()
             if profiles:
                 window.profile = Profile()
-                window.profile.begin_step(0)
         finally:
             self.is_switching = False
         self.explain("the process died while its steps were being recorded")
+        if window.profile is not None:
+            window.profile.begin_step(0)
         self.is_done = False
 
     def close_at_exit(self) -> None:
@@ -180,6 +181,8 @@ class Steps:
         window, self.window = self.window, None
         if window is None:
             return
+        if window.profile is not None:
+            window.profile.end_step()  # Before our own work, which is no part of it.
         is_full = window.complete_steps == WANTED_STEPS
         self.is_done |= is_full or self.attempts >= MAX_ATTEMPTS
         self.explain(reason)

@@ -18,6 +18,7 @@ CREATE TABLE graphs (
     model_id INTEGER NOT NULL REFERENCES models,
     name TEXT NOT NULL,
     phase TEXT NOT NULL,
+    ops INTEGER, -- NULL if there is no FX graph.
     torch_version TEXT, -- Of the PyTorch that wrote the files, and the GPU that it ran on.
     capture_gpu TEXT,
     dump_name TEXT NOT NULL, -- The name that its files gave it, if any. `name` is unique.
@@ -26,8 +27,9 @@ CREATE TABLE graphs (
     UNIQUE (model_id, name)
 ) STRICT;
 
--- The files of one compilation, as they were read. Graphs and Inductor's plan are made from them,
--- and made again when another is merged in.
+-- The files of one compilation, as they were read. The FX graphs are parsed from them on demand, so a
+-- node's id is its graph, its stage (readable or transformed) and its name. Inductor's plan is made
+-- from them, and made again when another is merged in.
 CREATE TABLE dump_parts (
     graph_id INTEGER NOT NULL REFERENCES graphs ON DELETE CASCADE,
     part TEXT NOT NULL,
@@ -46,15 +48,6 @@ CREATE TABLE attachments (
     content_hash TEXT NOT NULL,
     body TEXT NOT NULL, -- A table is JSON: its column names, then its rows.
     UNIQUE (model_id, kind, content_hash)
-) STRICT;
-
--- A node's id is its graph, its stage and its name.
-CREATE TABLE graph_stages (
-    graph_id INTEGER NOT NULL REFERENCES graphs ON DELETE CASCADE,
-    stage TEXT NOT NULL,
-    ops INTEGER NOT NULL,
-    body TEXT NOT NULL, -- JSON: the nodes, outputs and size hints.
-    PRIMARY KEY (graph_id, stage)
 ) STRICT;
 
 -- A plan never changes. Of those of one graph and origin, the one last asked for is current.

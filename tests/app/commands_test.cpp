@@ -116,7 +116,8 @@ TEST_F(Commands, ARepeatedTuneAddsNoTrialUnlessItIsFreshOrTheSetupDiffers) {
 
 TEST_F(Commands, CtrlCKeepsTheBestSoFar) {
     const std::string script = R"("$0" tune "$2" --db "$1" --device cpu -q & tuner=$!
-        until "$0" export trials --db "$1" 2>/dev/null | grep -q ,ok,; do sleep 0.05; done; kill -INT $tuner; wait $tuner)";
+        for try in $(seq 600); do "$0" export trials --db "$1" 2>/dev/null | grep -q ,ok, && break; sleep 0.05; done
+        kill -INT $tuner; wait $tuner)";
     const CommandResult result = runCommand(
         {"sh", "-c", script, programFolder() / "fusebench", database(), fixture("ops/reductions")});
     EXPECT_EQ(result.status, 0) << result.errors;

@@ -49,11 +49,29 @@ TEST_F(Explain, APairThatWasRefusedAndLaterFusedCountsAsFused) {
                 AllOf(HasSubstr("are fused"), HasSubstr("still refused")));
 }
 
+TEST_F(Explain, LoopsThatOnlyShareACppFunctionAreNotFused) {
+    for (const char* model : {"torch-2.14-cpu", "torch-2.4-cpu"}) {
+        succeed({"import", unpack(model), "--run", model});
+        int checked = 0;
+        for (const Record& row : table("decisions")) {
+            if (row.at("verdict") == "refused" && row.at("overturned") == "0" && row.at("kind") == "fuse" &&
+                row.at("first_step") == row.at("second_step") && ++checked < 4) {
+                EXPECT_THAT(
+                    succeed({"explain", row.at("first"), row.at("second"), "--graph", row.at("graph")}),
+                    AllOf(HasSubstr("are not fused"), HasSubstr("separate loops")));
+            }
+        }
+        EXPECT_GT(checked, 0);
+        EXPECT_THAT(lines("missed_fusions", {"second"}), Not(Contains(HasSubstr("softmax"))))
+            << "a template takes no reduction as its epilogue";
+    }
+}
+
 TEST_F(Explain, WithoutALogTheAnswerIsDerivedAndSaysSo) {
     succeed({"import", unpack("gpt_block_infer") + "/torch_compile_debug"});
-    EXPECT_THAT(
-        succeed({"explain", "op5", "op6"}),
-        AllOf(HasSubstr("derived and not logged"), HasSubstr("2304*c3 + 768"), Not(HasSubstr("Logged"))));
+    EXPECT_THAT(succeed({"explain", "op5", "op6"}),
+                AllOf(HasSubstr("derived and not logged"), HasSubstr("2304*c2 + 768 over"),
+                      Not(HasSubstr("Logged"))));
     EXPECT_THAT(lines("decisions", {"derived"}), ::testing::Each("1"));
 }
 

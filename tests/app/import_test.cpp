@@ -101,6 +101,29 @@ TEST_F(Import, ALogAloneGivesDecisionsButNoCounts) {
     EXPECT_THAT(succeed({"explain", "op2", "op3"}), HasSubstr("1.607x slowdown"));
 }
 
+TEST_F(Import, ALogThatHasGrownReplacesItsCutSelfAndARepeatedOneServesASecondRun) {
+    const Path folder = unpack("layernorm_train");
+    const std::string log = readFile(folder / "fusion.log");
+    succeed({"import", folder, "--run", "whole"});
+    const auto whole = lines("decisions", {"graph", "reason"});
+    for (const size_t tenths : {5, 7, 9}) {
+        for (const std::string& text : {log.substr(0, log.size() * tenths / 10), log}) {
+            writeFile(folder / "fusion.log", text);
+            succeed({"import", folder, "--run", std::to_string(tenths)});
+        }
+        EXPECT_EQ(lines("decisions", {"graph", "reason"}), whole) << tenths;
+    }
+
+    const Path twice = unpack("matmul_epilogue");
+    const Path wrapper = findFile(twice / "torch_compile_debug", "output_code.py");
+    write(
+        "matmul_epilogue/torch_compile_debug/run_9-pid_9/torchinductor/model__0_inference_0.0/output_code.py",
+        replaceAll(readFile(wrapper), "16384", "32768"));
+    writeFile(twice / "fusion.log", readFile(twice / "fusion.log") + readFile(twice / "fusion.log"));
+    succeed({"import", twice, "--run", "twice"});
+    EXPECT_THAT(lines("graphs", {"gaps"}), ElementsAre("", ::testing::Not(HasSubstr("fusion log"))));
+}
+
 TEST_F(Import, AnArchiveOfModelsGivesEachItsName) {
     succeed({"import", fixture("dumps.tar.xz")});
     const auto models = lines("graphs", {"model_name"});

@@ -153,12 +153,14 @@ private:
         const bool byNode = !focus.node.empty() && (plan_.origin == Origin::Native || !focus.step);
         std::vector<const Decision*> decisions;
         std::set<std::tuple<std::string, std::string, std::string>>
-            seen; // Inductor repeats itself in every round.
+            seen; // Rounds repeat a verdict, and layers a reason.
         for (const Decision& d : plan_.decisions) {
             const bool concerns =
                 focus == Focus() || (byNode ? d.first == focus.node || d.second == focus.node
                                             : d.firstStep == focus.step || d.secondStep == focus.step);
-            if (concerns && seen.emplace(d.first, d.second, d.rule).second) {
+            if (concerns &&
+                (focus == Focus() ? seen.emplace(d.reason, "", "") : seen.emplace(d.first, d.second, d.rule))
+                    .second) {
                 decisions.push_back(&d);
             }
         }
@@ -183,9 +185,7 @@ private:
                 link(decision.first, decision.firstStep), link(decision.second, decision.secondStep),
                 escaped(decision.reason), nameOf(decision.basis), escaped(decision.rule));
         }
-        html_ += count(decisions) > mostShown
-                     ? fmt::format("<p>The Fusion page has {} more.</p>", count(decisions) - mostShown)
-                     : "";
+        html_ += count(decisions) > mostShown ? "<p>The Fusion page has more.</p>" : "";
     }
 
     const Document& document_;

@@ -1,7 +1,6 @@
 #include "core/formats/fx_readable.h"
 #include "core/formats/fx_runnable.h"
 #include "core/graph/bind.h"
-#include "core/store/graph_json.h"
 #include "core/support/text.h"
 #include "tests/helpers/graphs.h"
 
@@ -14,6 +13,16 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 const Path rope = fixture("suite/rope/model__0_inference_0.0/fx_graph_readable.py");
+
+std::string describe(const Graph& graph) {
+    std::string text;
+    for (const Node& node : graph.nodes) {
+        text += std::to_string(node.line) + node.name + node.describeType() +
+                Term::of(Term::Kind::Call, node.target, node.arguments).toString() +
+                node.source.value_or(SourceLine()).code;
+    }
+    return text + Term::of(Term::Kind::List, "", graph.outputs).toString();
+}
 
 TEST(FxReadable, GivesOpsTypesAndSourceLines) {
     const Graph graph = readGraph(rope);
@@ -35,7 +44,7 @@ TEST(FxReadable, ReadsFilesAsPeopleSaveThem) {
     for (const std::string& variant :
          {utf16, "\xef\xbb\xbf" + text, replaceAll(text, "\n", "\r\n"), replaceAll(text, "    ", "\t"),
           replaceAll(text, "torch.ops", "\x1b[2mtorch.ops\x1b[0m"), std::string(trim(text))}) {
-        EXPECT_EQ(graphToJson(readFxGraph(decodeText(variant).value(), rope)), graphToJson(readGraph(rope)));
+        EXPECT_EQ(describe(readFxGraph(decodeText(variant).value(), rope)), describe(readGraph(rope)));
     }
 }
 
@@ -51,14 +60,6 @@ TEST(FxReadable, DeepNestingIsAnErrorAndNoCrash) {
     EXPECT_THROW(
         graphOf("x", {"y = f(" + std::string(100000, '[') + std::string(100000, ']') + ")", "return y"}),
         InputError);
-}
-
-TEST(FxReadable, SurvivesTheDatabaseWithNumbersThatJsonLacks) {
-    const Graph graph = graphOf("x: \"f32[2]\"", {"y = aten.clamp.default(x, -inf, nan)",
-                                                  "z = aten.mul.Tensor(y, 1e-320)", "return (z, None)"});
-    const Graph back = graphFromJson(graphToJson(graph));
-    EXPECT_EQ(back.nodes.at(1).arguments.at(1).real, -std::numeric_limits<double>::infinity());
-    EXPECT_EQ(graphToJson(back), graphToJson(graph));
 }
 
 TEST(FxRunnable, GivesStridesOffsetsAndHints) {
