@@ -1,4 +1,10 @@
 // What the threads of a CUDA block do together: wide accesses, and reductions across threads.
+#ifdef __CUDACC__
+#define FB_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+#else
+#define FB_LAUNCH_BOUNDS(threads, blocks)
+#endif
+
 namespace fb {
 
 // `Count` neighbouring elements, kept as they lie in memory until one is needed. They move in
@@ -111,10 +117,15 @@ template <int Stride, int Count, int Threads, class State> FB_FUNCTION void comb
         }
         __syncthreads();
         const int first = thread / span * span + thread % Stride;
-        state = shared[slot(first)];
+        if constexpr (Stride == 1 && span > 128) { // With many warps, a tree is shorter than a chain.
+            state = shared[slot(first) + thread % (span / 32)];
+            combine<1, span / 32, Threads>(state);
+        } else {
+            state = shared[slot(first)];
 #pragma unroll
-        for (int next = gap; next < span; next += gap) {
-            state.merge(shared[slot(first + next)]);
+            for (int next = gap; next < span; next += gap) {
+                state.merge(shared[slot(first + next)]);
+            }
         }
         __syncthreads();
     }

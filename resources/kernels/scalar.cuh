@@ -151,6 +151,60 @@ template <class T> FB_FUNCTION T abs(T a) { return isReal<T> ? fabs(a) : (a < T(
 template <class T> FB_FUNCTION T sign(T a) { return T((a > T(0)) - (a < T(0))); }
 template <class T> FB_FUNCTION T sigmoid(T a) { return 1 / (1 + exp(-a)); }
 
+// a / b, for many a and one b: the compiler shares all but the last line, which has no branch. The
+// reciprocal is held in two parts, so a quotient that a float can hold is exact, and any other is within
+// a hair over half a unit. The parts have one sign and neither is zero, which keeps infinities and -0.
+FB_FUNCTION float divideByShared(float a, float b) {
+    const float scale = fabs(b) > 0x1p70f ? 0x1p-60f : (fabs(b) < 0x1p-70f ? 0x1p60f : 1); // Keeps both parts normal.
+    const float inverse = 1 / (b * scale);
+    const float high = inverse * (1 - 0x1p-22f);
+    const float low = b == 0 || isInfinite(b) ? high : fma(-high, b * scale, 1.0f) * inverse;
+    return fma(a * scale, high, a * scale * low);
+}
+
+// For a divisor that is itself inexact, and far from both ends of the range.
+FB_FUNCTION float timesInverse(float a, float b) { return a * (1 / b); }
+
+// Single instructions. The first two are within two units, and flush subnormals to zero.
+#ifdef __CUDACC__
+FB_FUNCTION float roughExp2(float a) {
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
+    return a;
+}
+FB_FUNCTION float roughInverse(float a) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(a));
+    return a;
+}
+FB_FUNCTION float saturate(float a) { return __saturatef(a); }
+// Fused with a product, a value less its own maximum would not be 0, but the product's rounding error.
+FB_FUNCTION float subtractUnfused(float a, float b) { return __fsub_rn(a, b); }
+#else
+inline float roughExp2(float a) { return a < -126 ? 0 : exp2(a); }
+inline float roughInverse(float a) { return 1 / a; }
+inline float saturate(float a) { return fmin(fmax(a, 0.0f), 1.0f); }
+inline float subtractUnfused(float a, float b) { return a - b; }
+#endif
+
+// For the terms of a sum whose largest is exp(0). The error grows with -a, but the term shrinks faster.
+FB_FUNCTION float expToSum(float a) { return roughExp2(a * 0x1.715476p0f); }
+
+// Squares a root, which is never subnormal. log2(e) is rounded up, so what the power misses of a is never
+// negative, and saturating it only turns the NaN that comes from -infinity into 0.
+FB_FUNCTION float expOfNonPositive(float a) {
+    const float power = a * 0x1.715478p-1f;
+    const float root = roughExp2(power);
+    const float missed = saturate(fma(power, -0x1.62e430p0f, a));
+    return fma(root, missed, root) * root;
+}
+
+// Near 0, where the exponential's form cancels, a polynomial takes over.
+FB_FUNCTION float shortTanh(float a) {
+    const float far = fma(roughInverse(roughExp2(fabs(a) * 0x1.715476p1f) + 1), -2.0f, 1.0f);
+    const float square = a * a;
+    const float series = fma(fma(fma(0.01573968f, square, -0.05230396f), square, 0.13315298f), square, -0.33332768f);
+    return fabs(a) < 0.6f ? a * fma(series, square, 1.0f) : copysign(far, a);
+}
+
 // As in PyTorch, NaN wins.
 template <class T> FB_FUNCTION T maximum(T a, T b) { return a > b || a != a ? a : b; }
 template <class T> FB_FUNCTION T minimum(T a, T b) { return a < b || a != a ? a : b; }

@@ -17,4 +17,7 @@ struct Geometry {
 /// A figure is 0 where the config's blocks are too small to give every thread work.
 Geometry geometryOf(const KernelSpec& kernel, const Config& config);
 
+/// Blocks whose registers must fit on one multiprocessor together. 0 leaves it to the compiler.
+int64_t leastBlocks(const KernelSpec& kernel, const Config& config);
+
 } // namespace fusebench

@@ -1,4 +1,5 @@
 // The outline of each kind of CUDA kernel. PassWriter fills in the loops over a thread's elements.
+#include "core/compiler/codegen/cuda_expressions.h"
 #include "core/compiler/codegen/cuda_geometry.h"
 #include "core/compiler/codegen/cuda_pass.h"
 #include "core/support/resources.h"
@@ -6,21 +7,18 @@
 namespace fusebench {
 namespace {
 
-constexpr const char* kernelPrefix = "FB_KERNEL void __launch_bounds__(THREADS)";
-
 class CudaWriter {
 public:
     CudaWriter(const KernelSpec& kernel, const Config& config)
         : kernel_(kernel), shape_(kernel.shape), config_(config), geometry_(geometryOf(kernel, config)),
-          expressions_(*kernel.program, kernel.nest, kernel.signature, code_),
-          passes_(passesOf(kernel.nest, kernel.shape)), parameters_(expressions_.parameterList()),
-          buffers_(kernel.signature.buffers()) {}
+          expressions_(kernel, code_), passes_(passesOf(kernel.nest, kernel.shape)),
+          parameters_(expressions_.parameterList()), buffers_(kernel.signature.buffers()) {}
 
     Routine run() {
         code_.line("// {}: {} over {}.", kernel_.name, nameOf(kernel_.strategy.kind), shape_.describe());
         code_.line("using Index = {};", kernel_.signature.indexType());
         for (const auto& [field, value] : config_.entries()) {
-            if (field != "num_warps") {
+            if (field != "num_warps" && field != "maxnreg") {
                 code_.line("constexpr int {} = {};", field, value);
             }
         }
@@ -47,7 +45,10 @@ public:
 private:
     void openKernel(const std::string& name, std::array<int64_t, 3> grid) {
         code_.blank();
-        openFunction(code_, kernelPrefix, name, parameters_);
+        const int64_t blocks = leastBlocks(kernel_, config_);
+        const std::string bounds =
+            blocks > 0 ? fmt::format("FB_LAUNCH_BOUNDS(THREADS, {})", blocks) : "__launch_bounds__(THREADS)";
+        openFunction(code_, "FB_KERNEL void " + bounds, name, parameters_);
         routine_.launches.push_back({0, name, grid, static_cast<int>(geometry_.threads), buffers_});
     }
 
@@ -197,10 +198,15 @@ private:
         const KernelKind kind = kernel_.strategy.kind;
         hoist(pass);
         declareStates(pass);
+        // Up to this many values, keeping them unpacked costs less than computing them again.
+        constexpr int64_t cheapToKeep = 32;
+        const bool keepsValues =
+            kind == KernelKind::Persistent && geometry_.steps * kernel_.strategy.lanes <= cheapToKeep;
+        if (!keepsValues || &pass == &passes_.back()) {
+            expressions_.computeOnlyFor(pass);
+        }
         if (kind == KernelKind::Persistent) {
-            // Up to this many values, keeping them unpacked costs less than computing them again.
-            constexpr int64_t cheapToKeep = 32;
-            if (geometry_.steps * kernel_.strategy.lanes > cheapToKeep) {
+            if (!keepsValues) {
                 writer.keepPacked(pass);
             }
             writer.write(pass);
@@ -279,7 +285,7 @@ private:
     const Config& config_;
     Geometry geometry_;
     CodeWriter code_;
-    ExpressionWriter expressions_;
+    CudaExpressions expressions_;
     std::vector<Pass> passes_;
     std::vector<std::string> parameters_;
     std::vector<int> buffers_;

@@ -7,6 +7,8 @@ namespace {
 
 constexpr int64_t warp = 32;
 constexpr int64_t maxThreads = 1024;
+constexpr int64_t registersPerMultiprocessor = 1 << 16;
+constexpr int64_t uncappedRegisters = 256;
 
 int64_t xLanes(const KernelSpec& kernel) {
     return !kernel.shape.reduces() || kernel.shape.reducesColumns() ? kernel.strategy.lanes : 1;
@@ -85,11 +87,39 @@ TuningSpace reductionSpace(const KernelSpec& kernel) {
         }
         return made.with("num_warps", xThreads * rThreads / warp);
     };
-    const int64_t steps = kernel.strategy.lanes == 1 ? 8 : 4;
-    const int64_t threads = kind == KernelKind::Persistent && !shape.reducesColumns() ? 128 : 256;
+    const bool splits = kind == KernelKind::Split;
+    const int64_t steps = kernel.strategy.lanes == 1 || splits ? 8 : 4;
+    const int64_t threads = splits || (kind == KernelKind::Persistent && !shape.reducesColumns()) ? 128 : 256;
     result.start = config(threads, steps);
-    result.others = {config(threads, 1), config(256, 2), config(512, 4), config(128, 8), config(1024, 2)};
+    result.others = {config(threads, 1), config(256, 2), config(256, 4),
+                     config(512, 4),     config(128, 8), config(1024, 2)};
     return result;
+}
+
+/// A block that fills a multiprocessor leaves memory idle while it computes. So a long row starts on
+/// half the threads, with a cap that lets a second block in, if the row leaves registers to work with.
+void addRegisterCap(const KernelSpec& kernel, TuningSpace& result) {
+    result.space.fields.push_back(powerOfTwo("maxnreg", 32, uncappedRegisters));
+    result.start = result.start.with("maxnreg", uncappedRegisters);
+    for (Config& other : result.others) {
+        other = other.with("maxnreg", uncappedRegisters);
+    }
+    if (kernel.strategy.kind != KernelKind::Persistent ||
+        geometryOf(kernel, result.start).rThreads < maxThreads) {
+        return;
+    }
+    const auto twoBlocksOf = [&](int64_t threads) {
+        return result.start.with("num_warps", threads / warp)
+            .with("maxnreg", registersPerMultiprocessor / 2 / threads);
+    };
+    constexpr int64_t workingRegisters = 12;
+    const int64_t rowRegisters = heldBytesPerRow(kernel.nest, kernel.shape, kernel.strategy.lanes) / 4;
+    Config halved = twoBlocksOf(maxThreads / 2);
+    result.others.push_back(twoBlocksOf(maxThreads / 4));
+    if (rowRegisters + workingRegisters * maxThreads / 2 <= registersPerMultiprocessor / 2) {
+        std::swap(result.start, halved);
+    }
+    result.others.push_back(halved);
 }
 
 } // namespace
@@ -115,6 +145,12 @@ Geometry geometryOf(const KernelSpec& kernel, const Config& config) {
     return geometry;
 }
 
+int64_t leastBlocks(const KernelSpec& kernel, const Config& config) {
+    const int64_t cap = config.find("maxnreg").value_or(uncappedRegisters);
+    return cap < uncappedRegisters ? registersPerMultiprocessor / (cap * geometryOf(kernel, config).threads)
+                                   : 0;
+}
+
 TuningSpace cudaSpace(const KernelSpec& kernel) {
     const KernelKind kind = kernel.strategy.kind;
     TuningSpace result = kind == KernelKind::Pointwise ? pointwiseSpace(kernel)
@@ -122,6 +158,9 @@ TuningSpace cudaSpace(const KernelSpec& kernel) {
                                                        : reductionSpace(kernel);
     if (kind != KernelKind::Tiled) {
         result.space.fields.push_back(powerOfTwo("num_warps", 1, maxThreads / warp));
+    }
+    if (kind != KernelKind::Pointwise) {
+        addRegisterCap(kernel, result);
     }
     result.space.rule = [kernel = std::make_shared<const KernelSpec>(kernel)](const Config& config) {
         const Geometry geometry = geometryOf(*kernel, config);

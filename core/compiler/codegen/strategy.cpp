@@ -74,17 +74,7 @@ bool wantsSplit(const NestShape& shape, const Settings& settings) {
 }
 
 bool wantsPersistent(const LoopNest& nest, const NestShape& shape, int lanes, const Settings& settings) {
-    std::map<ExprId, int> passesUsing;
-    for (const Pass& pass : passesOf(nest, shape)) {
-        for (const ExprId id : pass.perElement) {
-            passesUsing[id] += nest[id].kind == Expr::Kind::Load ? 1 : 0;
-        }
-    }
-    int64_t heldBytes = 0;
-    for (const auto& [id, passes] : passesUsing) {
-        // A register holds at least 4 bytes, however narrow the element.
-        heldBytes += passes > 1 ? shape.length * std::max(elementBytes(nest[id].dtype), 4 / lanes) : 0;
-    }
+    const int64_t heldBytes = heldBytesPerRow(nest, shape, lanes);
     const bool isShort = shape.length <= (shape.reducesColumns() ? 256 : 1024);
     return heldBytes < settings.persistentMaxBytes &&
            (isShort || (heldBytes > 0 && !shape.reducesColumns() && shape.length <= 1 << 16));
@@ -139,6 +129,21 @@ std::vector<Pass> passesOf(const LoopNest& nest, const NestShape& shape) {
         }
     }
     return passes;
+}
+
+int64_t heldBytesPerRow(const LoopNest& nest, const NestShape& shape, int lanes) {
+    std::map<ExprId, int> passesUsing;
+    for (const Pass& pass : passesOf(nest, shape)) {
+        for (const ExprId id : pass.perElement) {
+            passesUsing[id] += nest[id].kind == Expr::Kind::Load ? 1 : 0;
+        }
+    }
+    int64_t heldBytes = 0;
+    for (const auto& [id, passes] : passesUsing) {
+        // A register holds at least 4 bytes, however narrow the element.
+        heldBytes += passes > 1 ? shape.length * std::max(elementBytes(nest[id].dtype), 4 / lanes) : 0;
+    }
+    return heldBytes;
 }
 
 Strategy chooseStrategy(const Program& program, const LoopNest& nest, const NestShape& shape,

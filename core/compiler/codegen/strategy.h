@@ -50,4 +50,7 @@ struct Pass {
 /// For a nest without reductions, this is one pass in which every expression is per element.
 std::vector<Pass> passesOf(const LoopNest& nest, const NestShape& shape);
 
+/// The bytes of registers that a persistent kernel needs to keep a row from one pass for another.
+int64_t heldBytesPerRow(const LoopNest& nest, const NestShape& shape, int lanes);
+
 } // namespace fusebench

@@ -67,6 +67,15 @@ TEST_F(Nvrtc, ReportsTheSpillsOfARowThatDoesNotFitInRegisters) {
     EXPECT_EQ(resourcesOf(graph).spillStoreBytes, 0);
 }
 
+TEST_F(Nvrtc, ALongRowStartsWithRoomForTwoBlocks) {
+    const Graph graph = graphOf("x: \"bf16[512, 24000]\"", {"m = aten.amax.default(x, [1], True)",
+                                                            "y = aten.sub.Tensor(x, m)", "return (y,)"});
+    const Config start = defaultConfig(compile(graph, {}), 0, {"sm_90"});
+    const Resources resources = resourcesOf(graph);
+    EXPECT_LE(2 * start["num_warps"] * 32 * resources.registers.value(), 1 << 16);
+    EXPECT_EQ(resources.spillStoreBytes, 0);
+}
+
 TEST_F(Nvrtc, NamesAnUnknownArchitecture) {
     EXPECT_THAT(messageOf<InputError>([&] { build({{""}, {}, {{}}}, {"sm_13"}); }),
                 ::testing::HasSubstr("'sm_13'"));

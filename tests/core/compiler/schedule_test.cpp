@@ -111,9 +111,9 @@ TEST(Schedule, ChoosesAStrategyByShapeAndAPersistentKernelHasNoRBlock) {
         }
         return text;
     };
-    EXPECT_EQ(tunable("f32[4096, 256]", "1"), "persistent_reduction XBLOCK num_warps");
-    EXPECT_EQ(tunable("f32[4096, 8192]", "1"), "looped_reduction XBLOCK R0_BLOCK num_warps");
-    EXPECT_EQ(tunable("f32[32768, 256]", "0"), "split_reduction XBLOCK R0_BLOCK RSPLIT num_warps");
+    EXPECT_EQ(tunable("f32[4096, 256]", "1"), "persistent_reduction XBLOCK num_warps maxnreg");
+    EXPECT_EQ(tunable("f32[4096, 8192]", "1"), "looped_reduction XBLOCK R0_BLOCK num_warps maxnreg");
+    EXPECT_EQ(tunable("f32[32768, 256]", "0"), "split_reduction XBLOCK R0_BLOCK RSPLIT num_warps maxnreg");
 }
 
 TEST(Schedule, AnIndexInputStaysWithinItsDimension) {
