@@ -18,7 +18,7 @@ std::string describeRule(const std::string& rule, const std::string& basis) {
                                                           {"heuristic", "a heuristic"},
                                                           {"measured", "measured"},
                                                           {"forced", "forced by a setting"}};
-    return rule + ", " + bases.at(basis);
+    return rule == "unknown" ? "unknown" : rule + ", " + bases.at(basis);
 }
 
 std::string describeSetting(const std::string& setting, const std::string& origin) {

@@ -68,7 +68,7 @@ public:
     }
 
     Wrapper run(const Job& job) {
-        for (const char* section : {"benchmark_compiled_module", "get_args"}) {
+        for (const char* section : {"__main__", "benchmark_compiled_module", "get_args"}) {
             for (const LogicalLine& line : functions_[section]) {
                 readExample(line);
             }

@@ -94,8 +94,10 @@ WrapperSource splitWrapper(std::string_view text, const std::string& file, const
         while (!statement.empty() && !open.empty() && line->indent <= open.back().first) {
             open.pop_back();
         }
-        if (statement.starts_with("def ")) {
-            auto& body = source.functions[std::string(statement.substr(4, statement.find('(') - 4))];
+        if (const bool isMain = statement.starts_with("if __name__");
+            isMain || statement.starts_with("def ")) {
+            auto& body = source.functions[isMain ? "__main__"
+                                                 : std::string(statement.substr(4, statement.find('(') - 4))];
             body.clear();
             open.emplace_back(line->indent, &body);
         } else if (statement.substr(0, statement.find('(')).find("= async_compile.") != npos) {

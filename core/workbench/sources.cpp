@@ -5,6 +5,7 @@
 #include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/workbench/file_reader.h"
+#include "core/workbench/folder_sets.h"
 #include "core/workbench/model_folders.h"
 
 #include <fmt/core.h>
@@ -18,19 +19,6 @@ struct Found {
     Path file; ///< Absolute.
     FileContents contents;
 };
-
-/// What follows Inductor's own name for a part, such as "_3" or nothing. Files that agree in it,
-/// within one folder, are of one compilation.
-std::optional<std::string> setOf(const Path& file) {
-    for (const std::string_view name :
-         {"fx_graph_readable", "fx_graph_runnable", "fx_graph_transformed", "ir_pre_fusion", "ir_post_fusion",
-          "output_code", "inductor_provenance_tracking_node_mappings"}) {
-        if (const std::string stem(split(file.filename().string(), '.')[0]); stem.starts_with(name)) {
-            return stem.substr(name.size());
-        }
-    }
-    return std::nullopt;
-}
 
 /// Debug folders first, in the order of compilation; then other graphs; logs last.
 auto precedence(const Dump& dump) {
@@ -92,7 +80,7 @@ public:
             }
         }
         std::vector<SourceModel> models;
-        std::map<std::pair<Path, std::string>, size_t> sets;
+        std::map<std::string, FolderSets> sets; // By model.
         for (Found& found : found_) {
             const Path folder = modelFolderOf(found.file, roots);
             const std::string name = modelName.value_or(modelNameOf(folder));
@@ -104,21 +92,11 @@ public:
             append(model.attachments, found.contents.attachments);
             for (Dump& dump : found.contents.dumps) {
                 nameAfterFile(dump, found.file);
-                const auto set = dump.has(Part::TraceFacts) || dump.has(Part::FusionLog) ? std::nullopt
-                                                                                         : setOf(found.file);
-                const size_t position =
-                    set ? sets.emplace(std::pair(found.file.parent_path(), *set), model.dumps.size())
-                              .first->second
-                        : model.dumps.size();
-                if (position == model.dumps.size()) {
-                    model.dumps.push_back(std::move(dump));
-                } else {
-                    model.dumps[position].parts.merge(dump.parts);
-                    model.dumps[position].phase = std::max(model.dumps[position].phase, dump.phase);
-                }
+                sets[name].add(std::move(dump), found.file);
             }
         }
         for (SourceModel& model : models) {
+            model.dumps = sets[model.name].take();
             std::stable_sort(model.dumps.begin(), model.dumps.end(),
                              [](const Dump& a, const Dump& b) { return precedence(a) < precedence(b); });
         }

@@ -91,6 +91,24 @@ TEST_F(Import, AWrapperAloneUnderAnyNameGivesKernelsAndSaysWhatIsMissing) {
     expectRefused({"compile"}, "there is no FX graph");
 }
 
+TEST_F(Import, RenamingEveryFileChangesNothing) {
+    for (const char* model : {"layernorm_train", "kv_cache_update", "torch-2.4-cpu"}) {
+        const Path folder = unpack(model);
+        succeed({"import", folder, "--run", model});
+        const auto expected = lines("calls", {"graph", "name", "nodes", "scheduler_nodes"});
+        const auto graphs = lines("graphs", {"graph", "nodes", "gaps"});
+        std::vector<Path> files{std::filesystem::recursive_directory_iterator(folder), {}};
+        std::erase_if(files, [](const Path& file) { return !std::filesystem::is_regular_file(file); });
+        std::sort(files.begin(), files.end());
+        for (int number = 999; const Path& file : files) {
+            std::filesystem::rename(file, file.parent_path() / std::to_string(number--));
+        }
+        succeed({"import", folder, "--run", std::string(model) + " renamed"});
+        EXPECT_EQ(lines("graphs", {"graph", "nodes", "gaps"}), graphs);
+        EXPECT_EQ(lines("calls", {"graph", "name", "nodes", "scheduler_nodes"}), expected);
+    }
+}
+
 TEST_F(Import, ALogAloneGivesDecisionsButNoCounts) {
     const std::string log = readFile(unpack("matmul_epilogue") + "/fusion.log");
     succeed({"import",
@@ -226,6 +244,46 @@ def get_args():
                 HasSubstr("line 10: frobnicate(buf0)"));
     EXPECT_THAT(lines("memory", {"name", "live_bytes"}), ElementsAre("aten.mm|64", "mine.op.default|"));
     EXPECT_EQ(table("graphs").at(0).at("peak_bytes"), "") << "the custom op's result has no known size";
+}
+
+TEST_F(Import, AWrapperInTheStyleOfPyTorch20) {
+    const std::string wrapper = R"(
+import torch
+from torch._inductor.codecache import AsyncCompile
+async_compile = AsyncCompile()
+triton__0 = async_compile.triton('''
+import triton
+@pointwise(size_hints=[64], filename=__file__, meta={'signature': {0: '*fp16', 1: '*fp32', 2: 'i32'}, 'device': 0})
+@triton.jit
+def triton_(in_ptr0, out_ptr0, xnumel, XBLOCK : tl.constexpr):
+    x0 = xindex % 8
+    x1 = xindex
+    tmp0 = tl.load(in_ptr0 + (x0), xmask)
+    tl.store(out_ptr0 + (x1 + tl.zeros([XBLOCK], tl.int32)), tmp0, xmask)
+''')
+kernel_cpp_1 = async_compile.cpp('''
+extern "C" void kernel(const float* __restrict__ in_ptr0, long* __restrict__ out_ptr0) {}
+''')
+def call(args):
+    arg0_1, = args
+    args.clear()
+    arg0_1_size = arg0_1.size()
+    s0 = arg0_1_size[0]
+    buf0 = empty_strided((s0, 8), (8, 1), device='cuda', dtype=torch.float32)
+    triton__0_xnumel = 8*s0
+    triton__0.run(arg0_1, buf0, triton__0_xnumel, grid=grid(triton__0_xnumel), stream=stream0)
+    buf1 = empty_strided((), (), device='cpu', dtype=torch.int64)
+    kernel_cpp_1(c_void_p(buf0.data_ptr()), c_void_p(buf1.data_ptr()))
+    return (as_strided(buf1, (1, ), (1, )), )
+if __name__ == "__main__":
+    arg0_1 = rand_strided((6, 8), (8, 1), device='cuda:0', dtype=torch.float16)
+    print_performance(lambda: call([arg0_1]))
+)";
+    EXPECT_EQ(fusebench({"import", write("m/output_code.py", wrapper)}).errors, "");
+    // The kernel reads one row of 8 halves, and writes 48 floats.
+    EXPECT_THAT(lines("calls", {"name", "kind", "bytes_moved"}),
+                ElementsAre("triton__0|pointwise|208", "kernel_cpp_1|cpp|200"));
+    EXPECT_EQ(table("graphs").at(0).at("peak_bytes"), "288");
 }
 
 /// The counts, by plain search of the wrappers' text.
