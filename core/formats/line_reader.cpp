@@ -29,30 +29,6 @@ bool isUtf16(std::string_view head) {
     return head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff");
 }
 
-/// Unlike decodeText, this leaves line ends and colour codes alone, since a chunk may end within one.
-std::string fromUtf16(std::string_view bytes, bool bigEndian) {
-    const auto unitAt = [&](size_t at) -> std::uint32_t {
-        const auto first = static_cast<unsigned char>(bytes[at]);
-        const auto second = static_cast<unsigned char>(bytes[at + 1]);
-        return bigEndian ? first << 8 | second : second << 8 | first;
-    };
-    std::string text;
-    for (size_t at = 0; at < bytes.size();) {
-        if (unitAt(at) < 0x80) {
-            text += static_cast<char>(unitAt(at));
-            at += 2;
-            continue;
-        }
-        const size_t start = at;
-        while (at < bytes.size() && unitAt(at) >= 0x80) {
-            at += 2;
-        }
-        const std::string mark = bigEndian ? "\xfe\xff" : "\xff\xfe";
-        text += decodeText(mark + std::string(bytes.substr(start, at - start))).value_or("");
-    }
-    return text;
-}
-
 } // namespace
 
 LineReader::LineReader(InputFile& file) : file_(file) {

@@ -21,26 +21,6 @@ void appendUtf8(std::string& text, std::uint32_t code) {
     }
 }
 
-std::string fromUtf16(std::string_view bytes, bool bigEndian) {
-    const auto unitAt = [&](size_t at) -> std::uint32_t {
-        const auto first = static_cast<unsigned char>(bytes[at]);
-        const auto second = static_cast<unsigned char>(bytes[at + 1]);
-        return bigEndian ? first << 8 | second : second << 8 | first;
-    };
-    std::string text;
-    for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        std::uint32_t code = unitAt(at);
-        if ((code & 0xfc00) == 0xd800 && at + 3 < bytes.size() && (unitAt(at + 2) & 0xfc00) == 0xdc00) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3ff) << 10) + (unitAt(at) & 0x3ff);
-        } else if ((code & 0xf800) == 0xd800) {
-            code = 0xfffd;
-        }
-        appendUtf8(text, code);
-    }
-    return text;
-}
-
 /// The length of the UTF-8 character that starts the text, or 0 if it is malformed.
 size_t characterLength(std::string_view text) {
     const auto lead = static_cast<unsigned char>(text[0]);
@@ -74,6 +54,26 @@ template <class Number> std::optional<Number> parseNumber(std::string_view text)
 }
 
 } // namespace
+
+std::string fromUtf16(std::string_view bytes, bool bigEndian) {
+    const auto unitAt = [&](size_t at) -> std::uint32_t {
+        const auto first = static_cast<unsigned char>(bytes[at]);
+        const auto second = static_cast<unsigned char>(bytes[at + 1]);
+        return bigEndian ? first << 8 | second : second << 8 | first;
+    };
+    std::string text;
+    for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
+        std::uint32_t code = unitAt(at);
+        if ((code & 0xfc00) == 0xd800 && at + 3 < bytes.size() && (unitAt(at + 2) & 0xfc00) == 0xdc00) {
+            at += 2;
+            code = 0x10000 + ((code & 0x3ff) << 10) + (unitAt(at) & 0x3ff);
+        } else if ((code & 0xf800) == 0xd800) {
+            code = 0xfffd;
+        }
+        appendUtf8(text, code);
+    }
+    return text;
+}
 
 std::string toValidUtf8(std::string_view bytes) {
     std::string text;

@@ -14,6 +14,9 @@ namespace fusebench {
 /// CRLF and terminal colour codes. Returns nothing for binary data.
 std::optional<std::string> decodeText(std::string_view bytes);
 
+/// Just the characters: line ends and colour codes stay as they are.
+std::string fromUtf16(std::string_view bytes, bool bigEndian);
+
 /// Reads each byte that is not part of a UTF-8 character as Latin-1.
 std::string toValidUtf8(std::string_view bytes);
 

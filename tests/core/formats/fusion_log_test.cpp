@@ -16,8 +16,8 @@ const std::vector<std::string> messages{
     "  SchedulerNode(name='op1'), Pointwise(['[8]', 'origins=OrderedSet([relu, add])'])",
     "  SchedulerNode(name='op2'), Reduction(['[8]', 'sum', 'origins={sum_1}'])",
     "cannot fuse op0 with op1: node1 is extern or nop",
-    "can fuse (benchmark): fusing OrderedSet(['buf1']) with OrderedSet(['buf2']) cause "
-    "\x1b[32m1.500\x1b[39mx speedup",
+    ("can fuse (benchmark): fusing OrderedSet(['buf1']) with OrderedSet(['buf2']) cause "
+     "\x1b[32m1.500\x1b[39mx speedup"),
     "fusing op1 with op2",
     "completed fusion round (1/10): fused 3 nodes into 2 nodes",
     "",
