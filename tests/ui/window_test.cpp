@@ -41,6 +41,8 @@ protected:
     void click(const char* button) { QTest::mouseClick(&find<QToolButton>(button), Qt::LeftButton); }
     std::string inspector() { return find<QTextBrowser>("inspector").toPlainText().toStdString(); }
 
+    size_t rowsIn(const char* table) { return find<QTableView>(table).model()->rowCount(); }
+
     size_t samplesIn(const char* plot) {
         size_t most = 0;
         for (const Series& series : find<Plot>(plot).plotData().series) {
@@ -107,6 +109,7 @@ TEST_F(Window, TunesWithLivePlotsAndExports) {
     settle();
     EXPECT_GT(whileTuning, 0U);
     EXPECT_EQ(samplesIn("time plot"), workspace.document()->report.kernels[0].trials.size());
+    EXPECT_EQ(rowsIn("trials"), samplesIn("time plot"));
     EXPECT_EQ(samplesIn("spill plot"), 0U)
         << "the cpu device has no figures for spills, and must not show zeros";
     EXPECT_THAT(inspector(), HasSubstr("0 wrong of 7007 checked"));
@@ -199,6 +202,7 @@ TEST_F(Window, TunesAFullSizeWorkloadOnTheGpu) {
     click("tune");
     settle();
     EXPECT_GT(samplesIn("time plot"), 3U);
+    EXPECT_GE(rowsIn("trials"), samplesIn("time plot"));
     EXPECT_GE(samplesIn("spill plot"), samplesIn("time plot"));
     EXPECT_THAT(inspector(), HasSubstr("0 wrong of 134217728 checked"));
     photograph("tuning");

@@ -175,7 +175,9 @@ private:
                                                                             : std::nullopt;
                 caption += tr(", measured on %1.").arg(QString::fromStdString(setup.describe()));
             }
-            shown = {.plan = {.kernels = {report.plan.kernels[*kernel]}}, .kernels = {{.trials = trials}}};
+            shown = {.graph = report.graph,
+                     .plan = {.kernels = {report.plan.kernels[*kernel]}},
+                     .kernels = {{.trials = trials}}};
         }
         caption_->setText(caption);
         times_->setData(timePlot(trials, winner));
