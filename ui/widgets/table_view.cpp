@@ -29,14 +29,15 @@ TableView::TableView(const QString& name, QWidget* parent)
     connect(model_, &TableModel::modelReset, this, [this] { mark(marked_); });
 }
 
-void TableView::setTable(Table table, std::vector<std::string> columns) {
+void TableView::setTable(Table table, const std::vector<std::string>& columns) {
     const int scrolled = verticalScrollBar()->value();
-    model_->setTable(std::move(table), std::move(columns));
+    model_->setTable(std::move(table), columns);
     resizeColumnsToContents();
     for (int column = 0; column < model_->columnCount(); ++column) {
-        setColumnWidth(column, std::min(columnWidth(column) + 6, column + 1 < model_->columnCount()
-                                                                     ? 36 * fontMetrics().averageCharWidth()
-                                                                     : 2000));
+        // An elided config can lose digits, and then reads as another one.
+        const bool staysWhole = column + 1 == model_->columnCount() || columns[column].ends_with("config");
+        const int widest = staysWhole ? 2000 : 36 * fontMetrics().averageCharWidth();
+        setColumnWidth(column, std::min(columnWidth(column) + 6, widest));
     }
     verticalScrollBar()->setValue(scrolled);
 }

@@ -14,7 +14,7 @@ public:
     explicit TableView(const QString& name, QWidget* parent = nullptr);
 
     /// Keeps the scroll position and the marked row.
-    void setTable(Table table, std::vector<std::string> columns);
+    void setTable(Table table, const std::vector<std::string>& columns);
     /// Selects a row of the table, or none, without a signal.
     void mark(std::optional<int> row);
 
