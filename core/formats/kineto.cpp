@@ -47,15 +47,15 @@ ProfiledKernel summarise(const Events& events, KernelRuns& runs) {
     kernel.minimumUs = microseconds(runs.timesNs.front());
     kernel.maximumUs = microseconds(runs.timesNs.back());
     kernel.totalUs = std::accumulate(runs.timesNs.begin(), runs.timesNs.end(), 0.0) / 1000;
-    kernel.registers = common(events, runs.deviceDetails, &LaunchDetails::registers);
-    kernel.sharedBytes = common(events, runs.deviceDetails, &LaunchDetails::sharedBytes);
-    kernel.grid = common(events, runs.deviceDetails, &LaunchDetails::grid);
-    kernel.block = common(events, runs.deviceDetails, &LaunchDetails::block);
-    kernel.numWarps = common(events, runs.opDetails, &LaunchDetails::numWarps);
-    kernel.numStages = common(events, runs.opDetails, &LaunchDetails::numStages);
-    kernel.kernelKwargs = common(events, runs.opDetails, &LaunchDetails::kernelKwargs);
-    kernel.kernelHash = common(events, runs.opDetails, &LaunchDetails::kernelHash);
-    kernel.kernelFile = common(events, runs.opDetails, &LaunchDetails::kernelFile);
+    kernel.launch.registers = common(events, runs.deviceDetails, &LaunchDetails::registers);
+    kernel.launch.sharedBytes = common(events, runs.deviceDetails, &LaunchDetails::sharedBytes);
+    kernel.launch.grid = common(events, runs.deviceDetails, &LaunchDetails::grid);
+    kernel.launch.block = common(events, runs.deviceDetails, &LaunchDetails::block);
+    kernel.launch.numWarps = common(events, runs.opDetails, &LaunchDetails::numWarps);
+    kernel.launch.numStages = common(events, runs.opDetails, &LaunchDetails::numStages);
+    kernel.launch.kernelKwargs = common(events, runs.opDetails, &LaunchDetails::kernelKwargs);
+    kernel.launch.kernelHash = common(events, runs.opDetails, &LaunchDetails::kernelHash);
+    kernel.launch.kernelFile = common(events, runs.opDetails, &LaunchDetails::kernelFile);
     return kernel;
 }
 

@@ -36,6 +36,19 @@ struct RegionName {
     auto operator<=>(const RegionName&) const = default;
 };
 
+/// What a trace says about how a kernel was launched.
+struct LaunchDetails {
+    std::optional<std::int64_t> registers;
+    std::optional<std::int64_t> sharedBytes;
+    std::optional<std::array<std::int64_t, 3>> grid;
+    std::optional<std::array<std::int64_t, 3>> block;
+    std::optional<std::int64_t> numWarps;
+    std::optional<std::int64_t> numStages;
+    std::optional<std::string> kernelKwargs; ///< "XBLOCK=1,R0_BLOCK=2048"
+    std::optional<std::string> kernelHash;
+    std::optional<std::string> kernelFile;
+};
+
 /// Every run of one kernel that one op launched in one region.
 struct ProfiledKernel {
     std::string name;
@@ -50,16 +63,8 @@ struct ProfiledKernel {
     double minimumUs = 0;
     double maximumUs = 0;
 
-    /// Each of these is known only if the trace has it and it was the same in every run.
-    std::optional<std::int64_t> registers;
-    std::optional<std::int64_t> sharedBytes;
-    std::optional<std::array<std::int64_t, 3>> grid;
-    std::optional<std::array<std::int64_t, 3>> block;
-    std::optional<std::int64_t> numWarps;
-    std::optional<std::int64_t> numStages;
-    std::optional<std::string> kernelKwargs; ///< "XBLOCK=1,R0_BLOCK=2048"
-    std::optional<std::string> kernelHash;
-    std::optional<std::string> kernelFile;
+    /// Each field is known only if the trace has it and it was the same in every run.
+    LaunchDetails launch;
 };
 
 /// A step's time on the wall clock. The six parts add up to the span: each instant goes to the first

@@ -11,19 +11,6 @@ namespace fusebench::kineto {
 /// Marks an id or a position that is absent.
 constexpr int none = -1;
 
-/// What an event says about how a kernel was launched. See ProfiledKernel.
-struct LaunchDetails {
-    std::optional<std::int64_t> registers;
-    std::optional<std::int64_t> sharedBytes;
-    std::optional<std::array<std::int64_t, 3>> grid;
-    std::optional<std::array<std::int64_t, 3>> block;
-    std::optional<std::int64_t> numWarps;
-    std::optional<std::int64_t> numStages;
-    std::optional<std::string> kernelKwargs;
-    std::optional<std::string> kernelHash;
-    std::optional<std::string> kernelFile;
-};
-
 /// An op or an annotation on a host thread.
 struct HostEvent {
     std::int64_t startNs = 0;

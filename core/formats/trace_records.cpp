@@ -2,27 +2,17 @@
 
 #include "core/formats/line_reader.h"
 #include "core/formats/log_prefix.h"
+#include "core/support/hash.h"
 #include "core/support/text.h"
 
-#include <array>
 #include <fmt/format.h>
 #include <map>
-#include <nettle/md5.h>
 
 namespace fusebench {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
 constexpr std::int64_t progressBytes = std::int64_t{16} << 20;
-
-std::string md5(std::string_view bytes) {
-    md5_ctx context{};
-    md5_init(&context);
-    md5_update(&context, bytes.size(), reinterpret_cast<const std::uint8_t*>(bytes.data()));
-    std::array<std::uint8_t, MD5_DIGEST_SIZE> digest{};
-    md5_digest(&context, digest.size(), digest.data());
-    return fmt::format("{:02x}", fmt::join(digest, ""));
-}
 
 std::string_view quotedAfter(std::string_view json, std::string_view before) {
     const size_t at = json.find(before);

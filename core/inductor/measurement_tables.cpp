@@ -18,9 +18,9 @@ std::string describe(const StackFrame& frame) {
 }
 
 std::string configOf(const ProfiledKernel& kernel) {
-    std::string text = replaceAll(replaceAll(kernel.kernelKwargs.value_or(""), " ", ""), ",", " ");
-    text += kernel.numWarps ? " num_warps=" + std::to_string(*kernel.numWarps) : "";
-    text += kernel.numStages ? " num_stages=" + std::to_string(*kernel.numStages) : "";
+    std::string text = replaceAll(replaceAll(kernel.launch.kernelKwargs.value_or(""), " ", ""), ",", " ");
+    text += kernel.launch.numWarps ? " num_warps=" + std::to_string(*kernel.launch.numWarps) : "";
+    text += kernel.launch.numStages ? " num_stages=" + std::to_string(*kernel.launch.numStages) : "";
     return std::string(trim(text));
 }
 
@@ -52,8 +52,9 @@ NamedTables tablesOf(const Profile& profile) {
     for (const ProfiledKernel& k : profile.kernels) {
         tables["profile_kernels"].rows.push_back(
             row(k.name, k.op, k.category, k.count, rounded(k.totalUs), rounded(k.medianUs),
-                rounded(k.minimumUs), rounded(k.maximumUs), k.registers, k.sharedBytes,
-                k.grid ? formatList(*k.grid) : "", k.block ? formatList(*k.block) : "", configOf(k),
+                rounded(k.minimumUs), rounded(k.maximumUs), k.launch.registers, k.launch.sharedBytes,
+                k.launch.grid ? formatList(*k.launch.grid) : "",
+                k.launch.block ? formatList(*k.launch.block) : "", configOf(k),
                 k.region ? k.region->compileId : "") +
             where);
     }

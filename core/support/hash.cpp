@@ -1,19 +1,30 @@
 #include "core/support/hash.h"
 
-#include <array>
-#include <cstdint>
+#include <cstddef>
 #include <fmt/format.h>
-#include <nettle/sha2.h>
+#include <nettle/nettle-meta.h>
+#include <vector>
 
 namespace fusebench {
+namespace {
+
+std::string hexDigest(const nettle_hash& hash, std::string_view bytes) {
+    std::vector<std::max_align_t> context(hash.context_size / sizeof(std::max_align_t) + 1);
+    std::vector<std::uint8_t> digest(hash.digest_size);
+    hash.init(context.data());
+    hash.update(context.data(), bytes.size(), reinterpret_cast<const std::uint8_t*>(bytes.data()));
+    hash.digest(context.data(), digest.size(), digest.data());
+    return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+} // namespace
 
 std::string sha256(std::string_view bytes) {
-    sha256_ctx context{};
-    sha256_init(&context);
-    sha256_update(&context, bytes.size(), reinterpret_cast<const std::uint8_t*>(bytes.data()));
-    std::array<std::uint8_t, SHA256_DIGEST_SIZE> digest{};
-    sha256_digest(&context, digest.size(), digest.data());
-    return fmt::format("{:02x}", fmt::join(digest, ""));
+    return hexDigest(nettle_sha256, bytes);
+}
+
+std::string md5(std::string_view bytes) {
+    return hexDigest(nettle_md5, bytes);
 }
 
 } // namespace fusebench

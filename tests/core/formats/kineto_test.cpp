@@ -99,10 +99,10 @@ TEST_F(Kineto, FoldsARegionsCallsAndSumsEachLaunch) {
     EXPECT_EQ(kernel.op, "triton_poi_fused_mm_0");
     EXPECT_THAT((std::array{kernel.totalUs, kernel.medianUs, kernel.minimumUs, kernel.maximumUs}),
                 ElementsAre(14, 3, 2, 9));
-    EXPECT_EQ(kernel.registers, 24);
-    EXPECT_EQ(kernel.kernelKwargs, "XBLOCK=8");
-    EXPECT_FALSE(kernel.grid) << "it differs between the runs";
-    EXPECT_FALSE(kernel.sharedBytes);
+    EXPECT_EQ(kernel.launch.registers, 24);
+    EXPECT_EQ(kernel.launch.kernelKwargs, "XBLOCK=8");
+    EXPECT_FALSE(kernel.launch.grid) << "it differs between the runs";
+    EXPECT_FALSE(kernel.launch.sharedBytes);
 
     ASSERT_EQ(profile.steps.size(), 1U);
     EXPECT_FALSE(profile.steps[0].number);
