@@ -47,6 +47,8 @@ public:
         addCompile();
         addRun();
         addTune();
+        addApply();
+        addVerify();
         addExport();
         addCommand("devices", "List what can be tuned on");
         addCommand("runs", "List the runs that are stored");
@@ -54,14 +56,15 @@ public:
 
     Arguments parse(int argc, const char* const* argv) {
         try {
-            // What follows "capture ... --" is the user's command, whatever it looks like.
+            // What follows "capture ... --" or "verify ... --" is the user's command, whatever it looks like.
             const auto* end =
                 std::find_if(argv, argv + argc, [](std::string_view word) { return word == "--"; });
             const bool captures = end != argv + argc && std::find_if(argv, end, [](std::string_view word) {
-                                                            return word == "capture";
+                                                            return word == "capture" || word == "verify";
                                                         }) != end;
             if (captures) {
                 result_.capture.command.assign(end + 1, argv + argc);
+                result_.verify.command = result_.capture.command;
             }
             app_.parse(captures ? static_cast<int>(end - argv) : argc, argv);
         } catch (const CLI::Success& done) {
@@ -71,8 +74,8 @@ public:
             throw InputError(fmt::format("{}; see --help", error.what()));
         }
         if (app_.get_subcommands().empty()) {
-            throw InputError("give a command: import, capture, explain, compile, run, tune, export, devices "
-                             "or runs; see --help");
+            throw InputError("give a command: import, capture, explain, compile, run, tune, apply, verify, "
+ "export, devices or runs; see --help");
         }
         result_.command = app_.get_subcommands().front()->get_name();
         result_.request.database = database_ ? *database_ : defaultDatabasePath();
@@ -155,6 +158,11 @@ private:
                [&](const auto& text) { cache = fromName<CachePolicy>(text); });
     }
 
+    void addPython(std::optional<std::string>& python) {
+        option("--python", "PROGRAM", "The Python that has your PyTorch (default: $FUSEBENCH_PYTHON, or that in PATH)",
+               [&](const auto& text) { python = text; });
+    }
+
     void addImport() {
         addCommand("import",
                    "Read PyTorch's dumps, traces, logs, profiles and snapshots. Nothing in them is executed");
@@ -205,7 +213,9 @@ private:
     }
 
     void addCompile() {
-        addCommand("compile", "Make the native plan: fused kernels, and the decisions behind them");
+        addCommand("compile", "Make the native plan: fused kernels, and the decisions behind them. With --origin "
+                              "inductor, build the imported Triton kernels instead, which executes them in your Python");
+        addPython(result_.compile.python);
         addPaths(false);
         addFilters(true);
         addPlanInputs();
@@ -237,7 +247,9 @@ private:
     }
 
     void addTune() {
-        addCommand("tune", "Tune kernels by coordinate descent. Ctrl-C keeps the best so far");
+        addCommand("tune", "Tune kernels by coordinate descent. Ctrl-C keeps the best so far. With --origin inductor, "
+                           "tune the imported Triton kernels, which executes them in your Python");
+        addPython(result_.tune.python);
         addPaths(false);
         addFilters(true);
         addPlanInputs();
@@ -248,7 +260,7 @@ private:
                        tune.devices.emplace_back(trim(name));
                    }
                });
-        option("--top", "N", "Only the N kernels that move the most bytes",
+        option("--top", "N", "Only the N costliest kernels, by the profile or else by bytes moved",
                [&](const auto& text) { tune.top = parseCount("--top", text, 1, 1 << 30); });
         option("--budget", "60s", "Stop searching after this long, and keep the best so far",
                [&](const auto& text) { tune.budgetSeconds = parseSeconds("--budget", text); });
@@ -256,6 +268,11 @@ private:
         current_->add_flag("--fresh", tune.fresh, "Measure again what the database knows");
         current_->add_flag("--max-autotune", tune.search.maxAutotune,
                            "Start from the best of several configs");
+        current_->add_flag("--baseline-only", tune.search.baselineOnly, "Time the compiler's own configs, and search no further");
+        current_->add_flag("--bitwise", tune.search.bitwise, "Accept only configs whose outputs have the same bits as the start's");
+        current_->add_flag_function(
+            "--optimize-mem,!--no-optimize-mem", [&](int64_t on) { tune.optimizeMemory = on > 0; },
+            "Keep copies of mutated arguments on the host where they would raise the plan's peak (default: except in a training forward)");
         current_->add_flag("--all-directions", tune.search.descent.allDirections,
                            "When a sweep stalls, try changing several fields at once");
         option("--radius", "N", "How many steps from the best config a field may move (default: 1)",
@@ -265,6 +282,40 @@ private:
         option("--timeout", "20s",
                "After this long a candidate counts as endless (default: grows with its data)",
                [&](const auto& text) { tune.timeoutSeconds = parseSeconds("--timeout", text); });
+    }
+
+    void addTargetDevice(std::optional<std::string>& device) {
+        option("--device", "D", "The GPU that the winners are for (default: this host's, or else the capture's)",
+               [&](const auto& text) { device = text; });
+    }
+
+    void addApply() {
+        addCommand("apply", "Hand the winners among Inductor's kernels to PyTorch. It asks your Python for its versions");
+        addFilters(true);
+        ApplyOptions& apply = result_.apply;
+        option("-o,--output", "DIR", "Write fusebench_winners.py there; importing it applies every winner",
+               [&](const auto& text) { apply.folder = text; });
+        current_->add_flag("--best-config", apply.bestConfig,
+                           "Instead, update the .best_config files of Inductor's cache. This executes its kernel modules");
+        option("--cache-dir", "DIR", "That cache (default: $TORCHINDUCTOR_CACHE_DIR, or else Inductor's)",
+               [&](const auto& text) { apply.cache = text; });
+        current_->add_flag("--undo", apply.undo, "Put that cache's files back as they were");
+        current_->add_flag("--drop-losers", apply.dropLosers, "Go back to the start for winners that lost when verified");
+        current_->add_flag("--skip-stale", apply.skipStale, "Leave out winners from another GPU model or toolchain");
+        addTargetDevice(apply.device);
+        addPython(apply.python);
+    }
+
+    void addVerify() {
+        addCommand("verify", "Run a command, as in `verify -- python train.py`, and see whether the winners took and "
+                             "what they gain. This executes your Python");
+        addFilters(true);
+        VerifyOptions& verify = result_.verify;
+        option("--steps", "N", "End the command after this many warm steps, half on each side (default: 40)",
+               [&](const auto& text) { verify.steps = static_cast<int>(parseCount("--steps", text, 2, 10000)); });
+        option("--module", "DIR", "Import the module that `apply -o DIR` wrote, for a script that does not",
+               [&](const auto& text) { verify.module = text; });
+        addTargetDevice(verify.device);
     }
 
     void addExport() {

@@ -1,10 +1,12 @@
 // The command line, parsed.
 #pragma once
 
+#include "core/workbench/applying.h"
 #include "core/workbench/exporting.h"
 #include "core/workbench/importing.h"
 #include "core/workbench/running.h"
 #include "core/workbench/tuning.h"
+#include "core/workbench/verifying.h"
 
 namespace fusebench {
 
@@ -16,6 +18,8 @@ struct Arguments {
     CompileOptions compile;
     RunOptions run;
     TuneOptions tune;
+    ApplyOptions apply;
+    VerifyOptions verify;
     ExportOptions exporting;
     CaptureOptions capture;
     std::optional<Path> keep;         ///< Where capture leaves its dumps.

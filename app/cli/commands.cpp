@@ -1,8 +1,9 @@
 #include "app/cli/commands.h"
 
 #include "app/cli/answers.h"
+#include "app/cli/summaries.h"
 #include "core/formats/json_table.h"
-#include "core/plan/memory.h"
+#include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/workbench/exporting.h"
 
@@ -10,38 +11,6 @@
 
 namespace fusebench {
 namespace {
-
-std::string heading(const PlanReport& report) {
-    const Plan& plan = report.plan;
-    const auto peak = peakBytes(plan);
-    return fmt::format(
-        "{}: {} in {} and {}{}\n", singleLine(report.graph.title()),
-        counted(report.graph.ops.value_or(0), "op"), counted(plan.kernelLaunches(), "kernel launch"),
-        counted(plan.libraryCalls(), "library call"), peak ? "; computed peak " + formatBytes(*peak) : "");
-}
-
-std::string describeExecution(const Measured<Execution>& measured) {
-    const auto& [setup, execution] = measured;
-    std::string text = fmt::format("Whole plan on {}: ", execution.device);
-    if (const auto& timing = execution.timing) {
-        text += fmt::format("{} ({} to {}; {}), ", formatTime(timing->medianUs), formatTime(timing->lowUs),
-                            formatTime(timing->highUs), setup.describe());
-    }
-    text += formatBytes(execution.peakBytes) + " allocated.\n";
-    if (!execution.comparisons.empty()) {
-        const Comparison total = combine(execution.comparisons);
-        text += total.wrong > 0
-                    ? fmt::format("{} of {} output elements are WRONG.", total.wrong, total.elements)
-                    : fmt::format("{} checked against the fp64 reference: none is wrong, and the largest "
-                                  "error is {:.3g}.",
-                                  counted(total.elements - total.unbounded, "output element"),
-                                  total.largestError);
-        text += total.unbounded > 0
-                    ? fmt::format(" {} more depend too much on rounding to be checked.\n", total.unbounded)
-                    : "\n";
-    }
-    return text;
-}
 
 class Commands {
 public:
@@ -115,6 +84,7 @@ public:
                 heading(plan) + layOut(makeTable("kernels", {measured}, request_.kernels),
                                        {"kernel_name", "steps", "baseline_us", "best_us", "verdict",
                                         "num_regs", "spill_store_bytes", "best_config"});
+            text += describeNotes(plan, request_.kernels);
             for (const auto& execution : plan.executions) {
                 text += describeExecution(execution);
             }
@@ -137,6 +107,26 @@ public:
                        .values = {{"new_trials", int64_t{report.newTrials}},
                                   {"known_trials", int64_t{report.knownTrials}},
                                   {"unfinished", int64_t{report.unfinished}}}});
+    }
+
+    int apply() {
+        const ApplyReport report = applyWinners(request_, arguments_.apply, terminal_.job());
+        return finish({.failures = report.failures}, describeApplied(report),
+                      {.tables = {{"winners", report.winners}}, .lists = {{"next_steps", report.nextSteps}}});
+    }
+
+    int verify() {
+        VerifyOptions options = arguments_.verify;
+        if (arguments_.json) { // Standard output must hold nothing else.
+            options.onOutput = [this](std::string_view text) { terminal_.remark(text); };
+        }
+        const VerifyReport report = verifyWinners(request_, options, terminal_.job());
+        const Answer totals = answerWithTotals(report);
+        const Table kernels = makeTable("verifications", report.plans, request_.kernels);
+        return finish({.failures = report.failures},
+                      layOut(kernels, {"kernel_name", "status", "before_us", "after_us", "verdict", "launched_config"}) + totals.text,
+                      {.tables = {{"verifications", kernels}, {"totals", totals.table}},
+                       .values = {{"took", int64_t{report.took}}, {"losers", int64_t{report.losers}}}});
     }
 
     int exporting() {
@@ -199,7 +189,7 @@ private:
     }
 
     int finish(const Report& report, const std::string& text, JsonDocument document) {
-        document.lists = {{"warnings", terminal_.warnings()}, {"failures", report.failures}};
+        append(document.lists, {{"warnings", terminal_.warnings()}, {"failures", report.failures}});
         terminal_.print(arguments_.json ? writeJson(document) : text);
         for (const std::string& failure : report.failures) {
             terminal_.complain(failure);
@@ -218,7 +208,7 @@ int runCommand(const Arguments& arguments, Terminal& terminal) {
     static const std::map<std::string, int (Commands::*)()> commands{
         {"import", &Commands::importing}, {"capture", &Commands::capturing}, {"explain", &Commands::explain},
         {"compile", &Commands::compile},  {"run", &Commands::run},           {"tune", &Commands::tune},
-        {"export", &Commands::exporting}, {"devices", &Commands::devices},   {"runs", &Commands::runs}};
+        {"export", &Commands::exporting}, {"devices", &Commands::devices},   {"runs", &Commands::runs}, {"apply", &Commands::apply}, {"verify", &Commands::verify}};
     return (Commands(arguments, terminal).*commands.at(arguments.command))();
 }
 

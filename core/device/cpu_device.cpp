@@ -77,9 +77,7 @@ public:
 
     Memory allocate(int64_t bytes) override {
         constexpr int64_t alignment = 256;
-        // Linux promises more than it has, and then kills a process of its choice.
-        const int64_t limit = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / 10 * 8;
-        void* memory = *allocated_ + bytes > limit
+        void* memory = bytes > freeBytes()
                            ? nullptr
                            : std::aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
         if (memory == nullptr) {
@@ -92,6 +90,13 @@ public:
                     *allocated -= bytes;
                     std::free(block);
                 }};
+    }
+
+    Memory allocateOnHost(int64_t /*bytes*/) override { return nullptr; }
+
+    /// Linux promises more than it has, and then kills a process of its choice.
+    int64_t freeBytes() override {
+        return ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / 10 * 8 - *allocated_;
     }
 
     void fill(void* to, unsigned char byte, int64_t bytes) override { std::memset(to, byte, bytes); }

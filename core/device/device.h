@@ -51,6 +51,10 @@ public:
     virtual std::unique_ptr<Module> load(const std::string& binary) = 0;
 
     virtual Memory allocate(int64_t bytes) = 0;
+    /// Pinned host memory that kernels, fill() and copy() can use. Null if the device is the host.
+    virtual Memory allocateOnHost(int64_t bytes) = 0;
+    /// By the device's own count, which other programs change too.
+    virtual int64_t freeBytes() = 0;
     virtual void fill(void* to, unsigned char byte, int64_t bytes) = 0;
     virtual void copy(void* to, const void* from, int64_t bytes) = 0;
     virtual void upload(void* to, std::string_view bytes) = 0;

@@ -5,19 +5,38 @@
 
 namespace fusebench {
 
+/// How far a value may be from the expected value b: relative * |b| + absolute.
+struct Tolerance {
+    double relative = 0;
+    double absolute = 0;
+
+    static Tolerance sameBits() { return {0, -1}; }
+};
+
 class Harness {
 public:
-    explicit Harness(Device& device) : device_(device) {}
+    explicit Harness(Device& device);
 
     void fill(const Argument& argument, std::uint64_t seed, void* data);
-    Comparison compare(const Argument& argument, void* actual, void* expected, void* slacks);
+
+    /// What another order of summing, or a rounding that falls the other way, explains in these values.
+    Tolerance toleranceFor(const Argument& argument, void* expected);
+    /// Each element may be off by its slack or, if there are none, by the tolerance.
+    Comparison compare(const Argument& argument, void* actual, void* expected, void* slacks,
+                       Tolerance tolerance);
 
 private:
-    void launch(const char* entry, const Argument& argument, std::uint64_t seed, std::vector<void*> pointers);
-    int64_t threadCount() const;
+    struct Task;
+    struct Findings;
+
+    /// Returns how many threads it used.
+    int64_t launch(const char* entry, const Argument& argument, Task task, std::vector<void*> pointers);
+    Findings examine(const Argument& argument, Tolerance tolerance, std::vector<void*> pointers);
 
     Device& device_;
     std::map<DType, std::unique_ptr<Module>> modules_;
+    Memory task_;
+    Memory findings_;
 };
 
 } // namespace fusebench

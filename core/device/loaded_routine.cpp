@@ -14,7 +14,9 @@ void LoadedRoutine::launchOne(const Launch& launch) {
     std::vector<void*> pointers;
     pointers.reserve(launch.arguments.size());
     for (const int buffer : launch.arguments) {
-        pointers.push_back(buffers_.at(buffer).get());
+        const auto address = buffer < 0 ? 0 : std::bit_cast<int64_t>(buffers_.at(buffer).get());
+        const int64_t addend = launch.addends.empty() ? 0 : launch.addends.at(pointers.size());
+        pointers.push_back(std::bit_cast<void*>(address + addend));
     }
     modules_.at(launch.module)->launch(launch, std::move(pointers));
 }

@@ -45,20 +45,40 @@ public:
                 testbed_.reset();
                 testbed_ = std::make_unique<Testbed>(*device_, *harness_, std::move(request.workload));
             }
-            return MeasureReply{
+            MeasureReply reply{
                 .timer = device_->timer().name(),
                 .reports = testbed_->measure(request.candidates, request.sampling, request.returnMemory)};
+            if (std::ranges::any_of(reply.reports, [](const auto& each) { return anyWrong(each.comparisons); })) {
+                reply.isIntact = startAfresh();
+            }
+            return reply;
         } catch (const DeviceError& error) {
-            return MeasureReply{.status = error.status(), .message = error.what()};
+            return MeasureReply{.status = error.status(), .message = error.what(),
+                                .isIntact = error.status() == TrialStatus::LaunchError && startAfresh()};
         } catch (const std::bad_alloc&) {
             return MeasureReply{.status = TrialStatus::OutOfMemory,
-                                .message = "the worker ran out of host memory"};
+                                .message = "the worker ran out of host memory", .isIntact = false};
         } catch (const std::exception& error) {
-            return MeasureReply{.status = TrialStatus::LaunchError, .message = error.what()};
+            return MeasureReply{.status = TrialStatus::LaunchError, .message = error.what(), .isIntact = false};
         }
     }
 
 private:
+    /// A kernel that is wrong may have written over its inputs, so they are made again. On the host it may
+    /// have written over the worker. Returns whether the worker can go on.
+    bool startAfresh() {
+        testbed_.reset();
+        if (!harness_ || device_->target().isCpu()) {
+            return false;
+        }
+        try {
+            device_->download(device_->allocate(1).get(), 1);
+            return true;
+        } catch (const DeviceError&) {
+            return false;
+        }
+    }
+
     std::string deviceUuid_;
     std::unique_ptr<Device> device_;
     std::unique_ptr<Harness> harness_;

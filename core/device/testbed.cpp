@@ -17,7 +17,8 @@ bool isClearLoser(const CandidateReport& report, const Sampling& sampling) {
 
 Testbed::Testbed(Device& device, Harness& harness, Workload workload)
     : device_(device), harness_(harness), workload_(std::move(workload)),
-      originals_(workload_.arguments.size()), expected_(originals_), slacks_(originals_) {
+      originals_(workload_.arguments.size()), expected_(originals_), slacks_(originals_),
+      tolerances_(originals_.size(), Tolerance::sameBits()), freeAtStart_(device.freeBytes()) {
     for (size_t i = 0; i < workload_.arguments.size(); ++i) {
         const Argument& argument = workload_.arguments[i];
         void* memory = buffers_.emplace_back(device.allocate(argument.bytes)).get();
@@ -29,9 +30,15 @@ Testbed::Testbed(Device& device, Harness& harness, Workload workload)
         } else {
             harness.fill(argument, (workload_.seed << 20) + i, memory);
         }
-        if (argument.use == Argument::Use::Mutated) {
-            originals_[i] = device.allocate(argument.bytes);
-            device.copy(originals_[i].get(), memory, argument.bytes);
+    }
+    auto budget = workload_.cloneBudgetBytes;
+    for (size_t i = 0; i < workload_.arguments.size(); ++i) {
+        if (const Argument& argument = workload_.arguments[i]; argument.use == Argument::Use::Mutated) {
+            const int64_t before = hostBytes_;
+            originals_[i] = allocateWithin(budget, argument.bytes);
+            restoresFromHost_ =
+                restoresFromHost_ || (argument.isRead && hostBytes_ - before > device.cacheBytes());
+            device.copy(originals_[i].get(), buffers_[i].get(), argument.bytes);
         }
     }
     buffers_.push_back(device.allocate(flagBytes));
@@ -40,55 +47,88 @@ Testbed::Testbed(Device& device, Harness& harness, Workload workload)
     }
 }
 
+Memory Testbed::allocateWithin(std::optional<int64_t>& budgetBytes, int64_t bytes) {
+    // What the timer's cache filler and a kernel's own code and stack will still need.
+    const int64_t reserveBytes = 4 * device_.cacheBytes();
+    if (bytes > budgetBytes.value_or(bytes) || bytes > device_.freeBytes() - reserveBytes) {
+        if (Memory pinned = device_.allocateOnHost(bytes)) {
+            hostBytes_ += bytes;
+            return pinned;
+        }
+    }
+    budgetBytes = budgetBytes ? std::optional(*budgetBytes - bytes) : std::nullopt;
+    return device_.allocate(bytes);
+}
+
+void Testbed::notePeak(int64_t unseenBytes) {
+    peakBytes_ = std::max(peakBytes_, freeAtStart_ - device_.freeBytes() + unseenBytes);
+}
+
 void Testbed::runReference(const Routine& reference) {
+    const bool isBounded = workload_.check == Workload::Check::Bounded;
+    if (!isBounded) {
+        LoadedRoutine(device_, reference, buffers_).runFrugally();
+    }
     std::vector<Memory> buffers = buffers_;
+    auto mutatedBudget = workload_.checkBudgetBytes;
+    std::optional<int64_t> noBudget;
     for (size_t i = 0; i < workload_.arguments.size(); ++i) {
         const Argument& argument = workload_.arguments[i];
-        if (argument.use != Argument::Use::Read) {
-            // What the reference does not write, a candidate must leave exactly as it was.
-            const int64_t slackBytes = argument.bytes / elementBytes(argument.dtype) * 4;
-            expected_[i] = device_.allocate(argument.bytes);
-            slacks_[i] = device_.allocate(slackBytes);
+        auto& budget = argument.use == Argument::Use::Mutated ? mutatedBudget : noBudget;
+        if (argument.use != Argument::Use::Read && !argument.isScratch) {
+            // What the reference does not write, a candidate must leave as it was.
+            expected_[i] = allocateWithin(budget, argument.bytes);
             device_.copy(expected_[i].get(), buffers_[i].get(), argument.bytes);
+        }
+        if (expected_[i] && isBounded) {
+            const int64_t slackBytes = argument.bytes / elementBytes(argument.dtype) * 4;
+            slacks_[i] = allocateWithin(budget, slackBytes);
             device_.fill(slacks_[i].get(), 0, slackBytes);
+        } else if (expected_[i] && workload_.check == Workload::Check::Close) {
+            tolerances_[i] = harness_.toleranceFor(argument, buffers_[i].get());
         }
         buffers.push_back(expected_[i]);
         buffers.push_back(slacks_[i]);
     }
-    LoadedRoutine loaded(device_, reference, buffers);
-    loaded.runFrugally();
-    device_.download(buffers_.back().get(),
-                     flagBytes); // Waits, so that a fault here is not blamed on a candidate.
+    if (isBounded) {
+        notePeak(LoadedRoutine(device_, reference, buffers).runFrugally());
+    }
+    // Waits, so that a fault here is not blamed on a candidate.
+    device_.download(buffers_.back().get(), flagBytes);
 }
 
-void Testbed::restoreMutated() {
+void Testbed::restoreMutated(bool evenUnread) {
     for (size_t i = 0; i < originals_.size(); ++i) {
-        if (originals_[i]) {
+        if (originals_[i] && (evenUnread || workload_.arguments[i].isRead)) {
             device_.copy(buffers_[i].get(), originals_[i].get(), workload_.arguments[i].bytes);
         }
     }
 }
 
-CandidateReport Testbed::check(LoadedRoutine& candidate, bool returnMemory) {
-    CandidateReport report;
-    restoreMutated();
+void Testbed::reset() {
+    restoreMutated(true);
     device_.fill(buffers_.back().get(), 0, flagBytes);
     for (size_t i = 0; i < workload_.arguments.size(); ++i) {
-        const Argument& argument = workload_.arguments[i];
-        report.peakBytes += argument.bytes;
-        if (argument.use == Argument::Use::Written) {
+        if (const Argument& argument = workload_.arguments[i]; argument.use == Argument::Use::Written) {
             device_.fill(buffers_[i].get(), poison, argument.bytes);
         }
     }
-    report.peakBytes += candidate.runFrugally();
+}
+
+CandidateReport Testbed::check(LoadedRoutine& candidate, bool isReference, bool returnMemory) {
+    reset();
+    CandidateReport report{.peakBytes = candidate.runFrugally()};
+    for (const Argument& argument : workload_.arguments) {
+        report.peakBytes += argument.bytes;
+    }
     report.indexOutOfRange =
         device_.download(buffers_.back().get(), flagBytes) != std::string(flagBytes, '\0');
     report.occupancy = candidate.occupancy();
     for (size_t i = 0; i < workload_.arguments.size(); ++i) {
         const Argument& argument = workload_.arguments[i];
-        if (expected_[i]) {
-            report.comparisons.push_back(
-                harness_.compare(argument, buffers_[i].get(), expected_[i].get(), slacks_[i].get()));
+        if (expected_[i] && !isReference) {
+            report.comparisons.push_back(harness_.compare(argument, buffers_[i].get(), expected_[i].get(),
+                                                          slacks_[i].get(), tolerances_[i]));
         }
         if (returnMemory) {
             report.memory.push_back(device_.download(buffers_[i].get(), argument.bytes));
@@ -97,8 +137,7 @@ CandidateReport Testbed::check(LoadedRoutine& candidate, bool returnMemory) {
     return report;
 }
 
-void Testbed::sample(const std::vector<std::pair<LoadedRoutine*, CandidateReport*>>& candidates,
-                     CachePolicy cache, int rounds) {
+void Testbed::sample(const Candidates& candidates, CachePolicy cache, int rounds) {
     const int64_t fillerBytes = 2 * device_.cacheBytes();
     if (cache == CachePolicy::Cold && !cacheFiller_) {
         cacheFiller_ = device_.allocate(fillerBytes);
@@ -107,9 +146,10 @@ void Testbed::sample(const std::vector<std::pair<LoadedRoutine*, CandidateReport
     const int width = count(candidates);
     const auto turn = [&](int sample) { return candidates[(sample + sample / width) % width]; };
     // The first samples after a pause meet other clocks and caches than the rest, and are dropped.
-    const int dropped = device_.target().isCpu() ? 0 : 2 * width;
+    // Restoring from the host is itself such a pause, before every sample.
+    const int dropped = device_.target().isCpu() || restoresFromHost_ ? 0 : 2 * width;
     const auto prepare = [&](int /*sample*/) {
-        restoreMutated();
+        restoreMutated(false);
         if (cache == CachePolicy::Cold) {
             device_.fill(cacheFiller_.get(), 0, fillerBytes);
         }
@@ -126,17 +166,31 @@ std::vector<CandidateReport> Testbed::measure(const std::vector<Routine>& candid
                                               const Sampling& sampling, bool returnMemory) {
     std::deque<LoadedRoutine> loaded;
     std::vector<CandidateReport> reports(candidates.size());
-    std::vector<std::pair<LoadedRoutine*, CandidateReport*>> passed;
+    Candidates passed;
     for (size_t i = 0; i < candidates.size(); ++i) {
-        reports[i] = check(loaded.emplace_back(device_, candidates[i], buffers_), returnMemory);
+        // Atomics may not give the same bits twice, and the start is right by definition.
+        const bool isReference =
+            workload_.check != Workload::Check::Bounded && candidates[i] == workload_.reference;
+        reports[i] = check(loaded.emplace_back(device_, candidates[i], buffers_), isReference, returnMemory);
         if (sampling.fewest > 0 && !anyWrong(reports[i].comparisons) && !candidates[i].launches.empty()) {
             loaded.back().allocateAll();
             passed.emplace_back(&loaded.back(), &reports[i]);
         }
     }
-    if (passed.empty()) {
-        return reports;
+    if (!passed.empty()) {
+        sampleWithin(passed, sampling);
     }
+    if (!reports.empty()) {
+        notePeak();
+    }
+    for (CandidateReport& report : reports) {
+        report.tuningPeakBytes = peakBytes_;
+        report.hostBytes = hostBytes_;
+    }
+    return reports;
+}
+
+void Testbed::sampleWithin(Candidates passed, const Sampling& sampling) {
     const auto start = std::chrono::steady_clock::now();
     sample(passed, sampling.cache, sampling.fewest);
     const double spent = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -146,7 +200,6 @@ std::vector<CandidateReport> Testbed::measure(const std::vector<Routine>& candid
     if (affordable > 0 && !passed.empty()) {
         sample(passed, sampling.cache, affordable);
     }
-    return reports;
 }
 
 } // namespace fusebench

@@ -18,12 +18,19 @@ public:
                                          bool returnMemory);
 
 private:
+    using Candidates = std::vector<std::pair<LoadedRoutine*, CandidateReport*>>;
+
+    /// On the device if the budget, which it lowers, and the device have room; else on the host.
+    Memory allocateWithin(std::optional<int64_t>& budgetBytes, int64_t bytes);
     void runReference(const Routine& reference);
-    void restoreMutated();
-    CandidateReport check(LoadedRoutine& candidate, bool returnMemory);
+    void restoreMutated(bool evenUnread);
+    /// Puts every argument as it was before any run.
+    void reset();
+    void notePeak(int64_t unseenBytes = 0);
+    CandidateReport check(LoadedRoutine& candidate, bool isReference, bool returnMemory);
+    void sampleWithin(Candidates passed, const Sampling& sampling);
     /// Adds `rounds` samples to each candidate's report.
-    void sample(const std::vector<std::pair<LoadedRoutine*, CandidateReport*>>& candidates, CachePolicy cache,
-                int rounds);
+    void sample(const Candidates& candidates, CachePolicy cache, int rounds);
 
     Device& device_;
     Harness& harness_;
@@ -32,7 +39,12 @@ private:
     std::vector<Memory> originals_; ///< Of the mutated arguments.
     std::vector<Memory> expected_;
     std::vector<Memory> slacks_;
+    std::vector<Tolerance> tolerances_;
     Memory cacheFiller_;
+    int64_t freeAtStart_;
+    int64_t peakBytes_ = 0;
+    int64_t hostBytes_ = 0;
+    bool restoresFromHost_ = false; ///< More than the cache holds.
 };
 
 } // namespace fusebench

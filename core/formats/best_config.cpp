@@ -47,6 +47,18 @@ bool isBestConfig(std::string_view text) {
     return has("\"configs_hash\"") || (startsAsConfig && !text.ends_with('}'));
 }
 
+std::string writeBestConfig(std::string_view old, const Config& config, const std::string& configsHash) {
+    auto json = nlohmann::ordered_json::parse(old, nullptr, false);
+    json = json.is_object() ? json : nlohmann::ordered_json::object();
+    for (const auto& [field, value] : config.entries()) {
+        json[field] = value;
+    }
+    json.emplace("configs_hash", configsHash);
+    json["found_by_coordesc"] = true;
+    json["triton_cache_hash"] = nullptr; // It named the old config's binary.
+    return json.dump();
+}
+
 BestConfig readBestConfig(std::string_view text, const std::string& file) {
     if (trim(text).empty()) {
         throw InputError(file, 0, "the autotuner's result is empty");

@@ -25,4 +25,8 @@ bool isBestConfig(std::string_view text);
 /// Throws InputError naming `file` if the text is empty, cut or something else.
 BestConfig readBestConfig(std::string_view text, const std::string& file);
 
+/// With the config in place of that in `old`, marked as found by descent. It keeps the other entries of
+/// `old`, its configs_hash among them, unless that is empty or cut.
+std::string writeBestConfig(std::string_view old, const Config& config, const std::string& configsHash);
+
 } // namespace fusebench

@@ -33,15 +33,12 @@ std::string_view valueAfter(std::string_view text, std::string_view key) {
 
 std::optional<DType> dtypeOf(std::string_view type) {
     static const std::map<std::string_view, DType> names{
-        {"i1", DType::Bool},       {"u1", DType::Bool},          {"fp16", DType::F16},
-        {"fp32", DType::F32},      {"fp64", DType::F64},         {"fp8e4nv", DType::F8E4M3},
-        {"fp8e5", DType::F8E5M2},  {"fp8e4b8", DType::F8E4M3Uz}, {"fp8e5b16", DType::F8E5M2Uz},
         {"bool", DType::Bool},     {"float", DType::F32},        {"double", DType::F64},
         {"half", DType::F16},      {"Half", DType::F16},         {"bfloat16", DType::BF16},
         {"BFloat16", DType::BF16}, {"long", DType::I64},         {"int64_t", DType::I64},
         {"int", DType::I32},       {"int32_t", DType::I32},      {"int8_t", DType::I8},
         {"uint8_t", DType::U8}};
-    return names.contains(type) ? names.at(type) : findByName<DType>(type);
+    return names.contains(type) ? names.at(type) : dtypeFromTriton(type);
 }
 
 void guessUseFromName(KernelParameter& parameter) {
@@ -57,7 +54,9 @@ void readParameters(KernelModule& kernel, std::string_view decorator) {
     for (const auto entry :
          splitOutsideBrackets(signature.empty() ? signature : bracketed(signature, 0), ',')) {
         if (const auto sides = splitOutsideBrackets(entry, ':'); sides.size() == 2) {
-            types[replaceAll(std::string(sides[0]), "'", "")] = replaceAll(std::string(sides[1]), "'", "");
+            const std::string type = replaceAll(std::string(sides[1]), "'", "");
+            types[replaceAll(std::string(sides[0]), "'", "")] = type;
+            kernel.types += (kernel.types.empty() ? "" : " ") + type;
         }
     }
     const std::string_view mutated = valueAfter(decorator, "'mutated_arg_names': ");
@@ -103,6 +102,24 @@ std::string identityOf(const KernelModule& kernel) {
         text += parameter.dtype ? " " + nameOf(*parameter.dtype) : " -";
     }
     return sha256(kernel.name.empty() ? text : replaceAll(text, kernel.name, "kernel"));
+}
+
+std::string variantOf(const KernelModule& kernel, std::string_view decorator) {
+    std::string text = kernel.sizeHints + kernel.types + kernel.fixedConfig.value_or(Config()).toString();
+    for (const char* key : {"config=", "configs=", "'configs': ", "'constants': ", "'enable_fp_fusion': ",
+                            "'disable_ftz': ", "'assert_indirect_indexing': ", "'deterministic': ", "'RSPLIT_SIZE': "}) {
+        text += "\n" + std::string(valueAfter(decorator, key));
+    }
+    return sha256(text).substr(0, 12);
+}
+
+std::string lookupKeyOf(const KernelModule& kernel, std::string_view decorator) {
+    std::string hints = kernel.sizeHints.empty() ? "None" : kernel.sizeHints;
+    // The heuristics change the hints of such a kernel before the autotuner sees them.
+    if (const size_t x = hints.find("'x': "); x != npos && valueAfter(decorator, "'no_x_dim': ") == "True") {
+        hints.replace(x + 5, nameAt(hints, x + 5).size(), "1");
+    }
+    return sha256(hints + kernel.function.substr(kernel.function.find('(')));
 }
 
 } // namespace
@@ -170,7 +187,10 @@ KernelModule readTritonModule(std::string_view source) {
     if (kernel.kind == "template" || kernel.kind == "foreach") {
         readFixedConfig(kernel, decorator);
     }
+    kernel.descends = valueAfter(decorator, "'coordinate_descent_tuning': ") == "True";
     kernel.identity = identityOf(kernel);
+    kernel.variant = variantOf(kernel, decorator);
+    kernel.lookupKey = lookupKeyOf(kernel, decorator);
     return kernel;
 }
 

@@ -30,6 +30,12 @@ struct KernelModule {
     std::string reductionHint;
     std::optional<Config> fixedConfig; ///< Of a template or foreach kernel.
     bool maxAutotune = false;
+
+    // Of Triton kernels only.
+    bool descends = false; ///< It was generated with Inductor's coordinate descent on.
+    std::string variant;   ///< See Kernel.
+    std::string lookupKey; ///< Its key in Inductor's autotune_lookup_table, which ignores types.
+    std::string types;     ///< "*bf16 *fp32 i32 constexpr"
 };
 
 bool isTritonModule(std::string_view text);

@@ -21,11 +21,18 @@ struct Object {
     /// A library call's result, which is a tensor or a tuple of them. Its use tells which.
     std::optional<int> resultOf;
     std::string variable;
+    std::optional<double> real;
+    int64_t offset = 0;
+    int64_t poolOffsetBytes = 0;
 };
 
 bool startsWithAny(std::string_view text, std::initializer_list<std::string_view> prefixes) {
     return std::any_of(prefixes.begin(), prefixes.end(),
                        [&](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
+bool isSymbol(std::string_view name) {
+    return startsWithAny(name, {"s", "u"}) && parseInteger(name.substr(1));
 }
 
 /// Statements that neither compute nor allocate.
@@ -58,10 +65,11 @@ bool isBookkeeping(std::string_view code) {
 
 class Follower {
 public:
-    Follower(WrapperSource source, const std::string& file, const Bindings& hints)
-        : functions_(std::move(source.functions)), file_(file) {
+    Follower(WrapperSource source, const std::string& file, const Bindings& hints, const Bindings& bound)
+        : functions_(std::move(source.functions)), file_(file), bound_(bound) {
         wrapper_.kernels = std::move(source.kernels);
-        wrapper_.sizes = hints;
+        wrapper_.sizes = bound;
+        wrapper_.sizes.insert(hints.begin(), hints.end());
         for (int i = 0; i < count(wrapper_.kernels); ++i) {
             kernels_[wrapper_.kernels[i].module.name] = i;
         }
@@ -130,6 +138,9 @@ private:
             return;
         }
         const auto sides = splitOutsideBrackets(code, '=');
+        if (sides.size() == 2 && isSymbol(sides[0])) {
+            addOnce(wrapper_.symbols, std::string(sides[0]));
+        }
         if (sides.size() == 2 && sides[1] == "args") {
             unpackArguments(namesIn(sides[0]), arguments);
         } else if (sides.size() == 2 && sides[1].starts_with("workspace") &&
@@ -152,6 +163,9 @@ private:
     void unpackArguments(const std::vector<std::string_view>& names, const std::optional<Object>& arguments) {
         for (size_t i = 0; i < names.size(); ++i) {
             const std::string name(names[i]);
+            if (isSymbol(name)) {
+                addOnce(wrapper_.symbols, name);
+            }
             if (arguments) {
                 assign(name, itemOf(*arguments, static_cast<int64_t>(i)));
                 continue;
@@ -168,6 +182,13 @@ private:
         if (value.storage && wrapper_.storages[*value.storage].name.empty()) {
             wrapper_.storages[*value.storage].name = name;
             wrapper_.storages[*value.storage].isInput = isInput;
+        }
+        if (bound_.contains(name)) {
+            // The argument that the symbol is read from is passed on under its own name too.
+            value.number = bound_.at(name);
+            if (variables_.contains(value.variable) && variables_.at(value.variable).number) {
+                variables_.at(value.variable).number = wrapper_.sizes[value.variable] = *value.number;
+            }
         }
         if (value.number) {
             wrapper_.sizes[name] = *value.number;
@@ -203,10 +224,10 @@ private:
                                                        : std::nullopt;
     }
 
-    /// The first view of a storage tells its size.
+    /// The first view of a storage tells its size. With bound sizes, an input's example does not count.
     void describe(Object& tensor, const std::optional<View>& view) {
         tensor.view = view;
-        if (WrapperStorage& storage = wrapper_.storages[tensor.storage.value()]; view && !storage.elements) {
+        if (WrapperStorage& storage = wrapper_.storages[tensor.storage.value()]; view && (!storage.elements || (storage.isInput && !bound_.empty() && tensor.variable == storage.name))) {
             storage.sizes = view->sizes;
             storage.elements = view->extentBytes();
         }
@@ -252,11 +273,12 @@ private:
     std::vector<WrapperArgument> flatten(Object object) {
         std::vector<WrapperArgument> tensors;
         if (asTensor(object).storage) {
-            std::optional<int64_t> elements;
+            WrapperArgument& tensor = tensors.emplace_back(WrapperArgument{
+                .variable = object.variable, .storage = object.storage, .offset = object.offset, .poolOffsetBytes = object.poolOffsetBytes});
             if (object.view) {
-                elements = std::min(object.view->elements(), object.view->extentBytes());
+                tensor.extent = object.view->extentBytes();
+                tensor.elements = std::min(object.view->elements(), object.view->extentBytes());
             }
-            tensors.push_back({object.variable, object.storage, elements});
         }
         for (const Object& item : object.items) {
             append(tensors, flatten(item));
@@ -281,6 +303,7 @@ private:
             }
         } else if (const auto number = evaluate(term, wrapper_.sizes)) {
             object.number = isFloating(number->dtype) ? std::nullopt : std::optional(number->integer);
+            object.real = isFloating(number->dtype) ? std::optional(number->real) : std::nullopt;
         } else if (term.is(Kind::Call)) {
             return call(term);
         }
@@ -307,6 +330,12 @@ private:
                                         ? tensor.view
                                         : viewFrom(findArgument(term.items, first, "size"),
                                                    findArgument(term.items, first + 1, "stride"));
+            const bool isPooled = name == "alloc_from_pool";
+            if (const Term* given = findArgument(term.items, isPooled ? 1 : 3, "storage_offset")) {
+                const int64_t offset = valueOf(*given).number.value_or(0);
+                int64_t& total = isPooled ? tensor.poolOffsetBytes : tensor.offset;
+                total = name == "as_strided" ? offset : checkedAdd(total, offset);
+            }
             return tensor;
         }
         if (name.starts_with("assert_size_stride") && term.items.size() >= 3) {
@@ -348,8 +377,10 @@ private:
             return term.items.empty() ? list : itemOf(list, term.items[0].integer);
         }
         if (contains(std::array{"data_ptr", "view", "detach"}, method)) {
-            return {
-                .storage = asTensor(receiver).storage, .view = receiver.view, .variable = receiver.variable};
+            return asTensor(receiver);
+        }
+        if (method == "item") {
+            return {};
         }
         if (!isPythonIdentifier(method)) {
             throw InputError("unknown");
@@ -365,7 +396,7 @@ private:
             if (!item.is(Kind::Keyword)) {
                 const Object value = valueOf(item);
                 const auto tensors = flatten(value);
-                launch.arguments.push_back(tensors.empty() ? WrapperArgument{.number = value.number}
+                launch.arguments.push_back(tensors.empty() ? WrapperArgument{.number = value.number, .real = value.real}
                                                            : tensors[0]);
             }
         }
@@ -375,6 +406,11 @@ private:
     Object callLibrary(const Term& term) {
         if (term.text.starts_with("c_") && term.items.size() == 1) {
             return valueOf(term.items[0]); // A ctypes wrapper around a C++ kernel's argument.
+        }
+        if (term.text == "align" && term.items.size() == 1) {
+            constexpr int64_t poolAlignment = 64;
+            const auto bytes = valueOf(term.items[0]).number;
+            return {.number = bytes ? std::optional(checkedMultiply(ceilDivide(*bytes, poolAlignment), poolAlignment)) : std::nullopt};
         }
         if (contains(std::array{"device", "torch.device", "dict", "float", "int"}, term.text) ||
             term.text.starts_with("math.")) {
@@ -432,6 +468,7 @@ private:
 
     std::map<std::string, std::vector<LogicalLine>> functions_;
     const std::string& file_;
+    const Bindings& bound_;
     Wrapper wrapper_;
     std::map<std::string, int> kernels_;
     std::map<std::string, Object> variables_;
@@ -444,8 +481,8 @@ private:
 
 } // namespace
 
-Wrapper readWrapper(std::string_view text, const std::string& file, const Bindings& hints, const Job& job) {
-    Wrapper wrapper = Follower(splitWrapper(text, file, job), file, hints).run(job);
+Wrapper readWrapper(std::string_view text, const std::string& file, const Bindings& hints, const Job& job, const Bindings& bound) {
+    Wrapper wrapper = Follower(splitWrapper(text, file, job), file, hints, bound).run(job);
     wrapper.aotId = wrapperAotId(text);
     return wrapper;
 }

@@ -35,6 +35,10 @@ struct WrapperArgument {
     std::optional<int64_t> elements; ///< The distinct ones of its view.
     std::optional<int64_t> number;
     bool isWritten = false; ///< For a library call; a kernel's parameters say it.
+    std::optional<double> real;
+    std::optional<int64_t> extent; ///< In elements, up to the last one that its view reaches.
+    int64_t offset = 0;            ///< In elements, from the storage's start.
+    int64_t poolOffsetBytes = 0;   ///< Added to that, in a pool of Inductor's memory planning.
 };
 
 struct WrapperCall {
@@ -60,6 +64,7 @@ struct Wrapper {
     std::vector<WrapperCall> calls;
     std::vector<WrapperReuse> reuses;
     Bindings sizes; ///< The values of symbolic sizes.
+    std::vector<std::string> symbols; ///< Those that call() names, such as s77 and u0.
     /// False if it branches or loops, so that `calls` lists what may run, and not what does.
     bool isStraight = true;
 };
@@ -70,8 +75,9 @@ bool isWrapper(std::string_view text);
 std::string wrapperFingerprint(std::string_view text);
 std::string wrapperAotId(std::string_view text);
 
-/// `hints` give symbolic sizes where the file has no benchmark section. An unknown statement is
-/// skipped with a warning. Throws InputError if call() is missing or cut off.
-Wrapper readWrapper(std::string_view text, const std::string& file, const Bindings& hints, const Job& job);
+/// `hints` give symbolic sizes where the file has no benchmark section, and `bound` ones override it. An
+/// unknown statement is skipped with a warning. Throws InputError if call() is missing or cut off.
+Wrapper readWrapper(std::string_view text, const std::string& file, const Bindings& hints, const Job& job,
+                    const Bindings& bound = {});
 
 } // namespace fusebench

@@ -41,6 +41,16 @@ void readComment(std::string_view comment, WrapperKernel& next) {
     }
 }
 
+/// Inductor escapes the backslashes and quotes of a user's kernel, to put it in a string.
+std::string unescaped(std::string_view text) {
+    std::string plain;
+    for (size_t at = 0; at < text.size(); ++at) {
+        const bool escapes = text[at] == '\\' && at + 1 < text.size() && std::string_view("\\'\"").find(text[at + 1]) != npos;
+        plain += text[at += escapes ? 1 : 0];
+    }
+    return plain;
+}
+
 /// name = async_compile.triton('name', '''source''', ...)
 KernelModule readDefinition(std::string_view statement) {
     const std::string_view target = trim(statement.substr(0, statement.find('=')));
@@ -50,7 +60,7 @@ KernelModule readDefinition(std::string_view statement) {
     const std::string_view callee = split(statement.substr(statement.find("async_compile.") + 14), '(')[0];
     KernelModule kernel;
     if (callee == "triton") {
-        kernel = readTritonModule(source);
+        kernel = readTritonModule(unescaped(source));
     } else if (callee.starts_with("cpp")) {
         kernel = readCppKernel(source);
     } else {

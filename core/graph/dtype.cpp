@@ -1,4 +1,5 @@
 #include "core/graph/dtype.h"
+#include <map>
 
 namespace fusebench {
 namespace {
@@ -71,6 +72,14 @@ std::optional<DType> dtypeFromTorch(std::string_view name) {
         }
     }
     return std::nullopt;
+}
+
+std::optional<DType> dtypeFromTriton(std::string_view name) {
+    static const std::map<std::string_view, DType> names{
+        {"i1", DType::Bool},       {"u1", DType::Bool},          {"fp16", DType::F16},
+        {"fp32", DType::F32},      {"fp64", DType::F64},         {"fp8e4nv", DType::F8E4M3},
+        {"fp8e5", DType::F8E5M2},  {"fp8e4b8", DType::F8E4M3Uz}, {"fp8e5b16", DType::F8E5M2Uz}};
+    return names.contains(name) ? names.at(name) : findByName<DType>(name);
 }
 
 int elementBytes(DType dtype) {

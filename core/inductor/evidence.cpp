@@ -105,13 +105,13 @@ Evidence readGraphOnly(const Dump& dump, const Job& job) {
 
 } // namespace
 
-Evidence readEvidence(const Dump& dump, const Job& job) {
+Evidence readEvidence(const Dump& dump, const Job& job, const Bindings& bound) {
     using Text = const std::string&;
     Evidence e = readGraphOnly(dump, job);
     tryPart(dump, Part::Transformed, "the graph after Inductor's passes is missing", job,
             [&](Text text, Text file) { e.transformed = readFxGraph(text, file); });
     tryPart(dump, Part::Wrapper, "the kernels and their order are missing", job,
-            [&](Text text, Text file) { e.wrapper = readWrapper(text, file, e.sizes, job); });
+            [&](Text text, Text file) { e.wrapper = readWrapper(text, file, e.sizes, job, bound); });
     tryPart(dump, Part::IrBefore, "the scheduler's nodes are missing", job,
             [&](Text text, Text file) { e.irBefore = readSchedulerIr(text, file); });
     tryPart(dump, Part::IrAfter, "the scheduler's fused nodes are missing", job,

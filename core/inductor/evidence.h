@@ -30,7 +30,7 @@ struct Evidence {
     bool tellsOfAPlan() const { return wrapper || irAfter || irBefore || log; }
 };
 
-/// A part that cannot be read is left out, with a warning.
-Evidence readEvidence(const Dump& dump, const Job& job);
+/// A part that cannot be read is left out, with a warning. `bound` sizes replace the wrapper's own.
+Evidence readEvidence(const Dump& dump, const Job& job, const Bindings& bound = {});
 
 } // namespace fusebench

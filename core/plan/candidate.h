@@ -25,6 +25,10 @@ struct Launch {
     std::array<int64_t, 3> grid{1, 1, 1};
     int threads = 1;
     std::vector<int> arguments; ///< Buffers: first those of the Workload, then the routine's temporaries.
+    /// If given, added to each argument's address. A buffer of -1 is at address 0, so it passes a number.
+    std::vector<int64_t> addends;
+    int sharedBytes = 0; ///< Dynamic shared memory.
+    bool isCooperative = false;
 
     bool operator==(const Launch&) const = default;
 };
@@ -34,13 +38,20 @@ struct Routine {
     std::vector<std::string> modules; ///< Sources until they are built, and binaries afterwards.
     std::vector<int64_t> temporaryBytes;
     std::vector<Launch> launches;
+    /// Its one module is a request to the user's Python, and the rest is known only once that is built.
+    bool isTriton = false;
 
     bool operator==(const Routine&) const = default;
 };
 
 /// How to make realistic contents for an input.
 struct Recipe {
-    enum class Kind : std::uint8_t { Normal, Uniform };
+    enum class Kind : std::uint8_t {
+        Normal,
+        Uniform,
+        Distinct, ///< Scattered integers, of which any high - low in a row all differ.
+        Zero,
+    };
 
     Kind kind = Kind::Normal;
     /// Uniform values lie in [low, high). Integers are always uniform.
@@ -51,7 +62,7 @@ struct Recipe {
 };
 
 constexpr auto enumNames(Recipe::Kind) {
-    return std::array{"normal", "uniform"};
+    return std::array{"normal", "uniform", "distinct", "zero"};
 }
 
 struct Argument {
@@ -63,6 +74,8 @@ struct Argument {
     Use use = Use::Read;
     Recipe recipe;
     std::optional<std::string> data; ///< Given contents, in place of the recipe.
+    bool isRead = true;     ///< If not, what one sample stored cannot touch the next, and is not undone.
+    bool isScratch = false; ///< What it holds afterwards depends on the config, and is not compared.
 
     bool operator==(const Argument&) const = default;
 };
@@ -77,12 +90,20 @@ constexpr auto enumNames(Argument::Use) {
 ///   n           the fault flag: an int that a kernel sets when an index is out of range
 ///   n+1 ...     a candidate's temporaries
 ///
-/// The reference runs first and changes no argument. For a written or mutated argument i it fills
+/// A bounded reference runs first and changes no argument. For a written or mutated argument i it fills
 /// expectedBuffer(i) with the right values and slackBuffer(i) with the error that each may have.
+/// Any other reference is a candidate, whose results the others must match.
 struct Workload {
+    enum class Check : std::uint8_t { Bounded, Close, Bitwise };
+
     std::uint64_t seed = 0;
     std::vector<Argument> arguments;
     std::optional<Routine> reference;
+    Check check = Check::Bounded;
+    /// The device memory for the originals of mutated arguments, and for what checking those takes.
+    /// What does not fit is kept in pinned host memory. Without a budget, only the device's room counts.
+    std::optional<int64_t> cloneBudgetBytes;
+    std::optional<int64_t> checkBudgetBytes;
 
     int faultFlag() const { return count(arguments); }
     int firstTemporary() const { return faultFlag() + 1; }
@@ -91,6 +112,17 @@ struct Workload {
     int firstReferenceTemporary() const { return expectedBuffer(count(arguments)); }
 
     bool operator==(const Workload&) const = default;
+};
+
+constexpr auto enumNames(Workload::Check) {
+    return std::array{"bounded", "close", "bitwise"};
+}
+
+/// Launches of a kernel with other sizes than it is tuned on.
+struct OtherSizes {
+    int launches = 0;
+    Workload workload;
+    std::function<Routine(const Config&)> candidate;
 };
 
 /// A kernel as the tuner sees it.
@@ -103,6 +135,14 @@ struct Tunable {
     Workload workload;
     /// The candidate for a config. Its time covers all its launches.
     std::function<Routine(const Config&)> candidate;
+
+    /// The compiler's other default configs.
+    std::vector<Config> peers;
+    /// The compiler would time the start and its peers, and take the fastest.
+    bool isStartOpen = false;
+    std::string whyFixed; ///< If set, it is timed and not searched.
+    int launches = 1;     ///< With these sizes.
+    std::vector<OtherSizes> otherSizes;
 };
 
 } // namespace fusebench

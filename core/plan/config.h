@@ -47,6 +47,7 @@ struct Field {
     Scale scale = Scale::PowerOfTwo;
     std::int64_t minimum = 1;
     std::int64_t maximum = 1;
+    int reach = 1; ///< Neighbours lie within this many steps.
 };
 
 struct Space {

@@ -63,4 +63,18 @@ std::optional<int64_t> peakBytes(const Plan& plan) {
     return peak;
 }
 
+void budgetMemory(Workload& workload, const Plan& plan, int step, bool optimize) {
+    int64_t held = 0;
+    bool mutates = false;
+    for (const Argument& argument : workload.arguments) {
+        mutates = mutates || argument.use == Argument::Use::Mutated;
+        held += argument.bytes * (argument.use == Argument::Use::Read ? 1 : 2);
+    }
+    if (const auto peak = mutates ? peakBytes(plan) : std::nullopt) {
+        const int64_t room = *peak - liveBytes(plan).at(step).value_or(*peak);
+        workload.cloneBudgetBytes = optimize ? std::optional(room) : std::nullopt;
+        workload.checkBudgetBytes = std::max<int64_t>(*peak - held, 0);
+    }
+}
+
 } // namespace fusebench

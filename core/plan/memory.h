@@ -1,6 +1,7 @@
 // Lifetimes and live bytes, computed the same way for every origin.
 #pragma once
 
+#include "core/plan/candidate.h"
 #include "core/plan/plan.h"
 
 namespace fusebench {
@@ -14,5 +15,10 @@ std::vector<std::optional<int64_t>> liveBytes(const Plan& plan);
 
 /// Unknown if any step's figure is. A plan with no steps holds just its inputs.
 std::optional<int64_t> peakBytes(const Plan& plan);
+
+/// Bounds the copies that tuning makes of the mutated arguments of a step, so that they raise no peak.
+/// With `optimize`, originals may take the plan's peak minus what is live at the step. What checking
+/// takes must fit beside the arguments under the plan's peak. An unknown peak bounds nothing.
+void budgetMemory(Workload& workload, const Plan& plan, int step, bool optimize);
 
 } // namespace fusebench

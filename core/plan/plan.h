@@ -42,7 +42,7 @@ constexpr auto enumNames(Buffer::Role) {
 struct Kernel {
     std::string name;
     std::string kind; ///< "pointwise", "tiled_pointwise", or "looped_", "persistent_" or "split_reduction".
-    std::string identity; ///< A hash that survives renumbering. Trials belong to it.
+    std::string identity; ///< A hash that survives renumbering.
     std::string shape;    ///< The loops in words, such as "16384 rows of 4096".
     int launchesPerStep = 1;
     /// Each element that it reads or writes, once. Of its largest step, if they differ.
@@ -52,6 +52,11 @@ struct Kernel {
     std::string source;
     std::string path;                   ///< In Inductor's cache.
     std::optional<Config> chosenConfig; ///< By Inductor.
+    std::string variant; ///< A hash of what else shapes a Triton kernel's binary, such as its size hints.
+
+    bool isTriton() const { return !variant.empty(); }
+    /// What its trials and outcomes belong to.
+    std::string key() const { return isTriton() ? identity + "-" + variant : identity; }
 };
 
 /// What one step reads from, or writes to, one buffer.

@@ -22,12 +22,14 @@ constexpr auto enumNames(CachePolicy) {
 struct Setup {
     std::string deviceModel; ///< "NVIDIA H200"
     std::string toolchain;   ///< The compiler's and the driver's versions.
-    std::string generator;   ///< The version of the code generator.
+    std::string generator;   ///< The version of the code generator: ours, or PyTorch.
     std::string timer;       ///< "cupti", "events" or "clock".
     CachePolicy cache = CachePolicy::Cold;
+    bool isBitwise = false; ///< Only outputs with the same bits as the start's count as right.
+    std::string sizes;      ///< Of a Triton kernel's launch: "xnumel=1536 ks0=384".
 
     std::string describe() const {
-        return deviceModel + ", " + timer + " timer, " + nameOf(cache) + " cache";
+        return deviceModel + ", " + timer + " timer, " + nameOf(cache) + " cache" + (isBitwise ? ", bitwise" : "");
     }
     auto operator<=>(const Setup&) const = default;
 };
@@ -59,12 +61,13 @@ enum class TrialStatus : std::uint8_t {
     Timeout,
     WrongOutput,
     OutOfMemory,
-    TimerError
+    TimerError,
+    SameBinary, ///< As that of an earlier config, so it was not measured.
 };
 
 constexpr auto enumNames(TrialStatus) {
     return std::array{"ok",      "compile_error", "launch_error",  "fault",
-                      "timeout", "wrong_output",  "out_of_memory", "timer_error"};
+                      "timeout", "wrong_output",  "out_of_memory", "timer_error", "same_binary"};
 }
 
 struct Trial {
@@ -78,7 +81,10 @@ struct Trial {
     std::vector<double> samplesUs;
     Resources resources;
     std::optional<double> occupancy;       ///< The share of a multiprocessor's threads that can be resident.
-    std::optional<std::int64_t> peakBytes; ///< Arguments and scratch, as allocated.
+    std::optional<std::int64_t> peakBytes; ///< The steady peak: arguments and scratch, as allocated.
+    /// With the copies and buffers that measuring needs, by the device's own count of its free memory.
+    std::optional<std::int64_t> tuningPeakBytes;
+    std::optional<std::int64_t> hostBytes; ///< Copies that were kept in pinned host memory instead.
     std::string measuredAt;
 };
 
@@ -96,6 +102,9 @@ struct Outcome {
         TooClose,  ///< Another config's median was lower, but within the noise. The start stays.
         StartKept, ///< Nothing was faster than the start.
         Failed,    ///< No config worked.
+        NotTunable,
+        BaselineOnly, ///< Only the compiler's own configs were asked for.
+        LostInModel,  ///< The winner was slower inside the user's model, and was dropped.
     };
 
     Verdict verdict = Verdict::Failed;
@@ -105,8 +114,13 @@ struct Outcome {
     bool complete = true; ///< False if the search was stopped or ran out of budget.
     std::string device;
     std::string measuredAt;
+    std::string note; ///< Why it is not tunable, or failed, or kept its start.
 
     bool operator==(const Outcome&) const = default;
+
+    bool wasSearched() const {
+        return best && verdict != Verdict::NotTunable && verdict != Verdict::BaselineOnly;
+    }
 
     std::optional<Timing> timingOf(const std::optional<Config>& config) const {
         for (const Finalist& finalist : finalists) {
@@ -119,10 +133,10 @@ struct Outcome {
 };
 
 constexpr auto enumNames(Outcome::Verdict) {
-    return std::array{"improved", "too_close_to_call", "start_kept", "failed"};
+    return std::array{"improved", "too_close_to_call", "start_kept", "failed", "not_tunable", "baseline_only", "lost_in_model"};
 }
 
-/// How an output compares with the fp64 reference.
+/// How an output compares with the reference.
 struct Comparison {
     std::string name;
     std::int64_t elements = 0;
@@ -158,5 +172,38 @@ struct Execution {
     std::int64_t peakBytes = 0;          ///< The most that the worker had allocated for it.
     std::string measuredAt;
 };
+
+/// One thing's time inside the user's model: with PyTorch's configs, and with ours. Steps are paired.
+struct Change {
+    Timing before;
+    Timing after;
+    Timing difference; ///< After minus before, pair by pair.
+    int pairs = 0;
+
+    enum class Verdict : std::uint8_t { Faster, Slower, TooClose };
+    Verdict verdict = Verdict::TooClose;
+};
+
+constexpr auto enumNames(Change::Verdict) {
+    return std::array{"faster", "slower", "too_close_to_call"};
+}
+
+/// What a new process did with one kernel.
+struct Verification {
+    enum class Status : std::uint8_t { Took, OtherConfig, NotLaunched, GraphNotRun };
+
+    Status status = Status::NotLaunched;
+    Config before; ///< PyTorch's.
+    Config expected;
+    std::optional<Config> launched;
+    int benchmarks = 0;           ///< How often PyTorch still timed a config of it.
+    std::optional<Change> change; ///< Of all its launches in a step.
+    std::string deviceModel;
+    std::string measuredAt;
+};
+
+constexpr auto enumNames(Verification::Status) {
+    return std::array{"took", "other_config", "not_launched", "graph_not_run"};
+}
 
 } // namespace fusebench

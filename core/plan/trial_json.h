@@ -18,6 +18,7 @@ inline void from_json(const Json& json, Config& config) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spillStoreBytes, spillLoadBytes, stackBytes,
                                    sharedBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, medianUs, lowUs, highUs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Change, before, after, difference, pairs, verdict)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finalist, config, timing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Comparison, name, elements, wrong, unbounded, firstWrong, largestError)
 

@@ -5,11 +5,11 @@
 namespace fusebench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, arch)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, module, entry, grid, threads, arguments)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, module, entry, grid, threads, arguments, addends, sharedBytes, isCooperative)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Routine, modules, temporaryBytes, launches)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, kind, low, high)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, name, dtype, bytes, use, recipe, data)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload, seed, arguments, reference)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, name, dtype, bytes, use, recipe, data, isRead, isScratch)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload, seed, arguments, reference, check, cloneBudgetBytes, checkBudgetBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, uuid, model, target, toolchain, memoryBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListRequest, withGpus)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListReply, devices, whyNoGpu, whyNoCpu)
@@ -18,8 +18,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuildReply, status, binary, log, compiler, re
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sampling, cache, fewest, most, seconds, giveUpAboveUs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureRequest, deviceUuid, workload, candidates, sampling, returnMemory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CandidateReport, comparisons, indexOutOfRange, samplesUs, occupancy,
-                                   peakBytes, memory)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureReply, status, message, timer, reports)
+                                   peakBytes, tuningPeakBytes, hostBytes, memory)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureReply, status, message, timer, reports, isIntact)
 
 namespace {
 

@@ -11,7 +11,7 @@
 namespace fusebench {
 
 /// Raise it with every change to this file's structs.
-constexpr int protocolVersion = 1;
+constexpr int protocolVersion = 2;
 
 struct DeviceInfo {
     std::string name; ///< "cpu" or "cuda:0"
@@ -76,6 +76,8 @@ struct CandidateReport {
     std::vector<double> samplesUs;
     std::optional<double> occupancy; ///< Of the first launch.
     int64_t peakBytes = 0;
+    int64_t tuningPeakBytes = 0; ///< See Trial.
+    int64_t hostBytes = 0;
     std::vector<std::string> memory; ///< Each argument after the checked run, if asked for.
 };
 
@@ -85,6 +87,7 @@ struct MeasureReply {
     std::string message;
     std::string timer;
     std::vector<CandidateReport> reports;
+    bool isIntact = true; ///< False if the worker may be damaged, and must be replaced.
 };
 
 using WorkerRequest = std::variant<ListRequest, BuildRequest, MeasureRequest>;

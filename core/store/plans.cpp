@@ -23,7 +23,7 @@ template <class Row> void forEachRow(const Plan& plan, const Row& row) {
     }
     for (int i = 0; const Kernel& k : plan.kernels) {
         row("kernels", i++, k.name, k.kind, k.identity, k.shape, k.launchesPerStep, k.bytesMoved, k.source,
-            k.path, k.chosenConfig);
+            k.path, k.chosenConfig, k.variant);
     }
     for (int i = 0; const Step& s : plan.steps) {
         row("steps", i++, s.name, s.kernel, dumpJson(s.nodes), dumpJson(s.reads), dumpJson(s.writes), s.note,
@@ -135,9 +135,9 @@ Plan loadPlan(const Database& database, const PlanRecord& record) {
         plan.buffers.push_back(b);
     }
     Statement kernels = select("name, kind, identity, shape, launches_per_step, bytes_moved, source, path, "
-                               "chosen_config FROM kernels");
+                               "chosen_config, variant FROM kernels");
     for (Kernel k; kernels.next(k.name, k.kind, k.identity, k.shape, k.launchesPerStep, k.bytesMoved,
-                                k.source, k.path, k.chosenConfig);) {
+                                k.source, k.path, k.chosenConfig, k.variant);) {
         plan.kernels.push_back(k);
     }
     Statement steps = select("name, kernel, nodes, reads, writes, note, transfers FROM steps");

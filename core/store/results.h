@@ -1,4 +1,4 @@
-// What was measured, and what compilers reported. Kernels are known here by their identity.
+// What was measured, and what compilers reported. Kernels are known here by Kernel::key().
 #pragma once
 
 #include "core/plan/trial.h"
@@ -28,6 +28,9 @@ std::vector<Measured<Trial>> listTrials(const Database& database, const ResultFi
 void saveOutcome(Database& database, RowId run, const std::string& identity, const Setup& setup,
                  const Outcome& outcome);
 std::vector<Measured<Outcome>> listOutcomes(const Database& database, const ResultFilter& filter);
+
+void saveVerification(Database& database, RowId run, const std::string& identity, const Verification& seen);
+std::optional<Verification> latestVerification(const Database& database, RowId run, const std::string& identity);
 
 /// A kernel compiled for an architecture, with no device.
 struct Build {

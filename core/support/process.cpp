@@ -70,14 +70,29 @@ bool hasEnded(pid_t id) {
 
 } // namespace
 
-ChildProcess::ChildProcess(const std::vector<std::string>& command) {
+ChildProcess::ChildProcess(const std::vector<std::string>& command, const Descriptor& log) {
     auto [ours, theirs] = makeSockets();
-    id_ = spawn(command, {theirs.get(), theirs.get(), -1}, true);
+    id_ = spawn(command, {theirs.get(), log.isOpen() ? log.get() : theirs.get(), log.get()}, true);
     socket_ = std::move(ours);
 }
 
 ChildProcess::~ChildProcess() {
     stop();
+}
+
+Descriptor ChildProcess::connectAgain() const {
+    auto [ours, theirs] = makeSockets();
+    char byte = 0;
+    iovec data{&byte, 1};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+    const msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+    cmsghdr* header = CMSG_FIRSTHDR(&message);
+    header->cmsg_len = CMSG_LEN(sizeof(int));
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    const int number = theirs.get();
+    std::memcpy(CMSG_DATA(header), &number, sizeof number);
+    return ::sendmsg(socket_.get(), &message, MSG_NOSIGNAL) == 1 ? std::move(ours) : Descriptor();
 }
 
 std::string ChildProcess::stop() {

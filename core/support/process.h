@@ -13,13 +13,17 @@ namespace fusebench {
 /// Ctrl-C in the terminal reaches only us, and we decide when it ends.
 class ChildProcess {
 public:
+    /// With a `log`, its output and errors go there, and it answers on its standard input.
     /// Throws WorkError if the program cannot be started.
-    explicit ChildProcess(const std::vector<std::string>& command);
+    explicit ChildProcess(const std::vector<std::string>& command, const Descriptor& log = Descriptor());
     ~ChildProcess();
     ChildProcess(const ChildProcess&) = delete;
     ChildProcess& operator=(const ChildProcess&) = delete;
 
     int socket() const { return socket_.get(); }
+
+    /// Sends the child one end of a new connection, and returns the other. Closed if the child is gone.
+    Descriptor connectAgain() const;
 
     /// Hangs up, gives the child a moment to clean up, then kills its group.
     /// Returns how it ended, such as "exit status 1" or "Segmentation fault".

@@ -23,18 +23,23 @@ void Bench::prepare(const Workload& workload, const Job& job) {
     if (worker_.isRunning() && prepared_ == workload) {
         return;
     }
+    const bool isBounded = workload.check == Workload::Check::Bounded;
+    prepared_.reset();
     request_ = {.deviceUuid = device_.uuid, .workload = workload};
     if (workload.reference) {
         BuiltRoutine reference = pool_.build(device_.target, *workload.reference, job);
         if (!reference.routine) {
-            throw WorkError("the fp64 reference does not compile: " + reference.error);
+            throw WorkError((isBounded ? "the fp64 reference does not compile: " : "") + reference.error);
         }
         request_.workload.reference = std::move(reference.routine);
     }
-    const double timeout = 300 + 20 * secondsToRun(workload, {workload.reference.value_or(Routine())});
+    const double timeout = (isBounded ? 300 : 60) + 20 * secondsToRun(workload, {workload.reference.value_or(Routine())});
     const auto reply = std::get<MeasureReply>(worker_.ask(request_, timeout, [&] { return job.stopped(); }));
     if (reply.status != TrialStatus::Ok) {
         worker_.dismiss();
+        if (reply.status == TrialStatus::Fault && !isBounded) {
+            throw ReferenceFaulted("its starting config faults on the data that Fusebench made: " + reply.message);
+        }
         throw WorkError(fmt::format("cannot prepare {}: {}", device_.name, reply.message));
     }
     prepared_ = workload;
@@ -42,6 +47,7 @@ void Bench::prepare(const Workload& workload, const Job& job) {
 }
 
 Setup Bench::setup(const std::string& generator, CachePolicy cache, const Job& job) {
+    const std::scoped_lock lock(turn_);
     if (timer_.empty()) {
         prepare({}, job);
     }
@@ -50,6 +56,7 @@ Setup Bench::setup(const std::string& generator, CachePolicy cache, const Job& j
 
 MeasureReply Bench::measure(const Workload& workload, const std::vector<Routine>& candidates,
                             const Sampling& sampling, const Job& job, bool returnMemory) {
+    const std::scoped_lock lock(turn_);
     const std::string timer = timer_;
     prepare(workload, job);
     if (!timer.empty() && timer != timer_) {
@@ -70,22 +77,20 @@ MeasureReply Bench::measure(const Workload& workload, const std::vector<Routine>
         return {.status = lost.timedOut() ? TrialStatus::Timeout : TrialStatus::Fault,
                 .message = lost.what()};
     }
-    // A fault ruins a CUDA context, and a kernel that writes wrong values may also have written over the
-    // inputs.
-    if (reply.status != TrialStatus::Ok ||
-        std::any_of(reply.reports.begin(), reply.reports.end(),
-                    [](const CandidateReport& report) { return anyWrong(report.comparisons); })) {
+    if (!reply.isIntact) {
         worker_.dismiss();
     }
     return reply;
 }
 
-std::string describeWrong(const std::vector<Comparison>& comparisons) {
+std::string describeWrong(const std::vector<Comparison>& comparisons, Workload::Check check) {
+    constexpr std::array standards{"the fp64 reference by more than rounding explains",
+                                   "the starting config's by more than rounding explains",
+                                   "the starting config's in their bits"};
     for (const Comparison& each : comparisons) {
         if (each.wrong > 0) {
-            return fmt::format("{} of {} elements of {} differ from the fp64 reference by more than rounding "
-                               "explains, the first at {}",
-                               each.wrong, each.elements, each.name, each.firstWrong);
+            return fmt::format("{} of {} elements of {} differ from {}, the first at {}",
+                               each.wrong, each.elements, each.name, standards.at(static_cast<size_t>(check)), each.firstWrong);
         }
     }
     return {};

@@ -1,11 +1,17 @@
-// One device with its measuring worker. It runs one request at a time, and replaces the worker
-// after anything that may have damaged it.
+// One device with its measuring worker. It runs one request at a time, from any thread, and replaces
+// the worker after anything that may have damaged it.
 #pragma once
 
 #include "core/tuning/build_pool.h"
 #include "core/tuning/worker.h"
 
 namespace fusebench {
+
+/// The reference itself made an illegal access, so the data may be at fault.
+class ReferenceFaulted : public WorkError {
+public:
+    using WorkError::WorkError;
+};
 
 class Bench {
 public:
@@ -15,6 +21,9 @@ public:
 
     const DeviceInfo& device() const { return device_; }
     BuildPool& pool() const { return pool_; }
+
+    /// The worker holds one workload's data. Whoever locks this keeps it from changing between measurements.
+    std::recursive_mutex& turn() { return turn_; }
 
     /// Opens the device to learn which timer works there. Throws WorkError if it cannot be used.
     Setup setup(const std::string& generator, CachePolicy cache, const Job& job);
@@ -32,13 +41,14 @@ private:
     DeviceInfo device_;
     BuildPool& pool_;
     std::optional<double> timeoutSeconds_;
+    std::recursive_mutex turn_;
     Worker worker_;
-    Workload prepared_;      ///< As it was given.
+    std::optional<Workload> prepared_;      ///< As it was given.
     MeasureRequest request_; ///< With the same workload, built.
     std::string timer_;
 };
 
-/// "3 of 4096 elements of add are wrong, the first at 17". Empty if all are right.
-std::string describeWrong(const std::vector<Comparison>& comparisons);
+/// "3 of 4096 elements of add differ ..., the first at 17". Empty if all are right.
+std::string describeWrong(const std::vector<Comparison>& comparisons, Workload::Check check = Workload::Check::Bounded);
 
 } // namespace fusebench

@@ -44,48 +44,62 @@ BuildReply buildWith(Worker& worker, const BuildRequest& request, const std::fun
     return {.status = BuildReply::Status::Rejected, .log = "while compiling, " + lost};
 }
 
+BuildReply buildWith(Python* python, Descriptor& connection, const BuildRequest& request,
+                     const std::function<bool()>& abort) {
+    try {
+        require(python != nullptr, "a pool without a Python was given a Triton kernel");
+        TritonReply reply = python->ask(connection, request.source, abort);
+        return {.binary = std::move(reply.binary), .log = std::move(reply.json),
+                .compiler = "Triton " + python->versions(abort).triton};
+    } catch (const std::exception& error) {
+        return {.status = BuildReply::Status::NoCompiler, .log = error.what()};
+    }
+}
+
+std::string keyOf(const BuildRequest& request) {
+    return request.target.arch + sha256(request.source);
+}
+
 } // namespace
 
-BuildPool::BuildPool(int processes) : processes_(processes > 0 ? processes : usableCores()) {}
+BuildPool::BuildPool(Python* python) : python_(python), processes_(usableCores()) {}
 
 BuildPool::~BuildPool() {
     {
         const std::scoped_lock lock(mutex_);
         closing_ = true;
     }
-    changed_.notify_all();
+    wished_.notify_all();
     for (std::thread& thread : threads_) {
         thread.join();
     }
 }
 
-std::shared_ptr<BuildPool::Entry> BuildPool::submit(const Target& target, const std::string& source,
-                                                    Urgency urgency) {
-    const std::string key = target.arch + sha256(source);
+std::shared_ptr<BuildPool::Entry> BuildPool::submit(const BuildRequest& request, bool isForPython, double priority,
+                                                    const Interest& interest) {
+    const std::string key = keyOf(request);
     const std::scoped_lock lock(mutex_);
     auto& entry = entries_[key];
     if (!entry) {
-        entry = std::make_shared<Entry>(Entry{{target, source}, false, std::nullopt});
-        ++unfinished_;
-    }
-    if (!entry->started) {
-        queues_.at(static_cast<size_t>(urgency)).push_back(entry);
-        if (threads_.size() < std::min(processes_, unfinished_)) {
+        entry = std::make_shared<Entry>(Entry{request, isForPython});
+        if (threads_.size() < std::min(processes_, running_ + queue_.size() + 1)) {
             threads_.emplace_back([this] { work(); });
         }
-        changed_.notify_all();
+    }
+    if (!entry->started) {
+        queue_.emplace(priority, interest ? Wish{entry, interest} : Wish{entry});
+        wished_.notify_one();
     }
     return entry;
 }
 
 std::shared_ptr<BuildPool::Entry> BuildPool::takeNext() {
-    for (std::unique_lock lock(mutex_); !closing_; changed_.wait(lock)) {
-        for (auto& queue : queues_) {
-            for (; !queue.empty(); queue.pop_front()) {
-                if (!queue.front()->started) {
-                    queue.front()->started = true;
-                    return queue.front();
-                }
+    for (std::unique_lock lock(mutex_); !closing_; wished_.wait(lock)) {
+        while (!queue_.empty()) {
+            if (const Wish wish = std::move(queue_.extract(queue_.begin()).mapped()); wish.stands()) {
+                wish.entry->started = true;
+                ++running_;
+                return wish.entry;
             }
         }
     }
@@ -94,62 +108,93 @@ std::shared_ptr<BuildPool::Entry> BuildPool::takeNext() {
 
 void BuildPool::work() {
     Worker worker;
+    Descriptor connection;
+    const auto abort = [this] { return closing_.load(); };
     while (const auto entry = takeNext()) {
-        BuildReply reply =
-            buildWith(worker, std::exchange(entry->request, {}), [this] { return closing_.load(); });
+        const auto start = std::chrono::steady_clock::now();
+        const BuildRequest request = std::exchange(entry->request, {});
+        BuildReply reply = entry->isForPython ? buildWith(python_, connection, request, abort)
+                                              : buildWith(worker, request, abort);
         const std::scoped_lock lock(mutex_);
         entry->reply = std::move(reply);
-        --unfinished_;
-        changed_.notify_all();
+        entry->seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+        --running_;
+        finished_.notify_all();
     }
 }
 
 void BuildPool::waitUntil(const std::function<bool()>& condition, const Job& job) {
     std::unique_lock lock(mutex_);
-    while (!changed_.wait_for(lock, std::chrono::milliseconds(20), condition)) {
+    while (!finished_.wait_for(lock, std::chrono::milliseconds(20), condition)) {
         if (job.stopped()) {
             throw Stopped();
         }
     }
 }
 
-void BuildPool::prefetch(const Target& target, const Routine& routine, Urgency urgency) {
+void BuildPool::prefetch(const Target& target, const Routine& routine, double priority, const Interest& interest) {
     for (const std::string& source : routine.modules) {
-        submit(target, source, urgency);
+        submit({target, source}, routine.isTriton, priority, interest);
     }
 }
 
-BuiltRoutine BuildPool::build(const Target& target, const Routine& routine, const Job& job) {
-    prefetch(target, routine, Urgency::Now);
-    BuiltRoutine built;
-    Routine binaries = routine;
+bool BuildPool::isBuilt(const Target& target, const Routine& routine) {
+    return std::ranges::all_of(routine.modules, [&](const std::string& source) {
+        const std::string key = keyOf({target, source});
+        const std::scoped_lock lock(mutex_);
+        return entries_.contains(key) && entries_[key]->reply;
+    });
+}
+
+std::shared_ptr<BuildPool::Entry> BuildPool::await(const BuildRequest& request, bool isForPython, double priority,
+                                                   const Job& job) {
+    auto entry = submit(request, isForPython, priority);
+    waitUntil([&] { return entry->reply.has_value(); }, job);
+    const BuildReply& reply = entry->reply.value();
+    if (reply.status == BuildReply::Status::UnknownTarget) {
+        throw InputError(reply.log);
+    }
+    if (reply.status == BuildReply::Status::NoCompiler) {
+        throw WorkError(isForPython ? reply.log : "cannot compile for " + request.target.arch + ": " + reply.log);
+    }
+    return entry;
+}
+
+BuiltRoutine BuildPool::build(const Target& target, const Routine& routine, const Job& job, double priority) {
+    prefetch(target, routine, priority);
+    BuiltRoutine built{.routine = routine};
     for (int module = 0; module < count(routine.modules); ++module) {
-        const auto entry = submit(target, routine.modules[module], Urgency::Now);
-        waitUntil([&] { return entry->reply.has_value(); }, job);
+        const auto entry = await({target, routine.modules[module]}, routine.isTriton, priority, job);
         const BuildReply& reply = entry->reply.value();
-        switch (reply.status) {
-        case BuildReply::Status::UnknownTarget:
-            throw InputError(reply.log);
-        case BuildReply::Status::NoCompiler:
-            throw WorkError("cannot compile for " + target.arch + ": " + reply.log);
-        case BuildReply::Status::Rejected:
-            return {.error = firstComplaint(reply.log)};
-        case BuildReply::Status::Built:
-            break;
-        }
-        binaries.modules[module] = reply.binary;
         built.compiler = reply.compiler;
+        built.seconds += entry->seconds;
+        if (reply.status == BuildReply::Status::Rejected) {
+            return {.error = firstComplaint(reply.log)};
+        }
+        if (routine.isTriton) {
+            try {
+                auto [binaries, resources] = readBuild(routine, {reply.log, reply.binary});
+                return {std::move(binaries), resources, built.compiler, "", built.seconds};
+            } catch (const WorkError& error) {
+                return {.error = singleLine(error.what())};
+            }
+        }
+        built.routine.value().modules[module] = reply.binary;
         if (const Launch& first = routine.launches.at(0);
             first.module == module && reply.resources.contains(first.entry)) {
             built.resources = reply.resources.at(first.entry);
         }
     }
-    built.routine = std::move(binaries);
     return built;
 }
 
+TritonReply BuildPool::askPython(const std::string& request, const Job& job) {
+    return {await({{}, request}, true, atOnce, job)->reply.value().log};
+}
+
 void BuildPool::drain(const Job& job) {
-    waitUntil([&] { return unfinished_ == 0; }, job);
+    const auto stands = [](const auto& queued) { return queued.second.stands(); };
+    waitUntil([&] { return running_ == 0 && std::ranges::none_of(queue_, stands); }, job);
 }
 
 } // namespace fusebench

@@ -1,13 +1,11 @@
-// Compiles in a pool of worker processes, since NVRTC scales poorly over threads. All searches share
-// its one queue, and a source is built only once.
+// Compiles in a pool of processes, since NVRTC scales poorly over threads and Triton not at all. All
+// searches share its one queue, and a source is built only once.
 #pragma once
 
 #include "core/protocol/messages.h"
-#include "core/support/job.h"
+#include "core/tuning/python.h"
 
 #include <condition_variable>
-#include <deque>
-#include <mutex>
 #include <thread>
 
 namespace fusebench {
@@ -17,24 +15,35 @@ struct BuiltRoutine {
     std::optional<Routine> routine;
     Resources resources; ///< Of the first launch.
     std::string compiler;
-    std::string error; ///< The compiler's first complaint.
+    std::string error;  ///< The compiler's first complaint.
+    double seconds = 0; ///< That compiling took.
 };
 
 class BuildPool {
 public:
-    /// With 0, as many processes as this program may use cores. They start only when there is work.
-    explicit BuildPool(int processes = 0);
+    /// As many processes as this program may use cores. They start only when there is work.
+    /// Triton's routines need `python`, which must outlive the pool.
+    explicit BuildPool(Python* python = nullptr);
     ~BuildPool();
     BuildPool(const BuildPool&) = delete;
     BuildPool& operator=(const BuildPool&) = delete;
 
-    enum class Urgency : std::uint8_t { Now, Soon, Later };
+    int processes() const { return static_cast<int>(processes_); }
 
-    void prefetch(const Target& target, const Routine& routine, Urgency urgency);
+    /// The highest is built first.
+    static constexpr double atOnce = 1e9;
+    /// Once no copy of it is left, what was asked for with it is not started.
+    using Interest = std::shared_ptr<const void>;
+
+    void prefetch(const Target& target, const Routine& routine, double priority, const Interest& interest = {});
+    bool isBuilt(const Target& target, const Routine& routine);
 
     /// Waits for the routine's modules. Throws Stopped if the job is, InputError for an unknown
     /// target, and WorkError if there is no compiler: those say nothing about the routine.
-    BuiltRoutine build(const Target& target, const Routine& routine, const Job& job);
+    BuiltRoutine build(const Target& target, const Routine& routine, const Job& job, double priority = atOnce);
+
+    /// Any other request of protocol/triton.h. Throws as build() does.
+    TritonReply askPython(const std::string& request, const Job& job);
 
     /// Waits until nothing is being built, so that the host can be timed undisturbed.
     void drain(const Job& job);
@@ -42,21 +51,34 @@ public:
 private:
     struct Entry {
         BuildRequest request;
+        bool isForPython = false; ///< Then the reply's log is Python's JSON.
         bool started = false;
         std::optional<BuildReply> reply;
+        double seconds = 0;
     };
 
-    std::shared_ptr<Entry> submit(const Target& target, const std::string& source, Urgency urgency);
+    struct Wish {
+        std::shared_ptr<Entry> entry;
+        std::optional<std::weak_ptr<const void>> interest;
+
+        bool stands() const { return !entry->started && !(interest && interest->expired()); }
+    };
+
+    std::shared_ptr<Entry> submit(const BuildRequest& request, bool isForPython, double priority,
+                                  const Interest& interest = {});
+    std::shared_ptr<Entry> await(const BuildRequest& request, bool isForPython, double priority, const Job& job);
     std::shared_ptr<Entry> takeNext();
     void work();
     void waitUntil(const std::function<bool()>& condition, const Job& job);
 
+    Python* python_;
     size_t processes_;
     std::mutex mutex_;
-    std::condition_variable changed_;
+    std::condition_variable wished_;
+    std::condition_variable finished_;
     std::map<std::string, std::shared_ptr<Entry>> entries_;
-    std::array<std::deque<std::shared_ptr<Entry>>, 3> queues_; ///< By urgency. An entry may be in several.
-    size_t unfinished_ = 0;
+    std::multimap<double, Wish, std::greater<>> queue_; ///< An entry may be in it several times.
+    size_t running_ = 0;
     std::atomic<bool> closing_ = false;
     std::vector<std::thread> threads_;
 };

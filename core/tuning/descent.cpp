@@ -11,7 +11,7 @@ constexpr double mustBeBelow = 0.999;
 std::vector<std::int64_t> neighbourValues(const Field& field, std::int64_t value, int radius) {
     const bool doubles = field.scale == Field::Scale::PowerOfTwo;
     const std::int64_t reach =
-        field.scale == Field::Scale::Categorical ? field.maximum - field.minimum : radius;
+        field.scale == Field::Scale::Categorical ? field.maximum - field.minimum : std::max(radius, field.reach);
     std::vector<std::int64_t> values;
     for (const bool upwards : {true, false}) {
         std::int64_t next = value;
@@ -32,8 +32,7 @@ public:
 
     DescentResult run(const std::vector<Config>& starts, const DescentOptions& options) {
         result_.best = starts.at(0);
-        prefetch(starts);
-        prefetchNeighbours(0);
+        prefetchNeighbours(0, starts);
         result_.cost = costs_[starts[0]] = evaluator_.evaluate(starts[0]);
         for (const Config& start : starts) {
             tryConfig(start, 1);
@@ -47,14 +46,13 @@ private:
     void prefetch(std::vector<Config> configs) {
         std::erase_if(
             configs, [&](const Config& config) { return costs_.contains(config) || !space_.allows(config); });
-        if (!configs.empty() && result_.complete) {
+        if (result_.complete) {
             evaluator_.prefetch(configs);
         }
     }
 
     /// All neighbours of the best config, in the order in which a sweep from that field meets them.
-    void prefetchNeighbours(size_t firstField) {
-        std::vector<Config> configs;
+    void prefetchNeighbours(size_t firstField, std::vector<Config> configs = {}) {
         for (size_t i = 0; i < space_.fields.size(); ++i) {
             const Field& field = space_.fields[(firstField + i) % space_.fields.size()];
             for (const std::int64_t value : neighbourValues(field, result_.best[field.name], 1)) {

@@ -10,7 +10,7 @@ public:
     virtual ~Evaluator() = default;
     /// The config's cost, or nothing if it failed. No config is asked for twice in one search.
     virtual std::optional<double> evaluate(const Config& config) = 0;
-    /// These may be asked for soon, likeliest first.
+    /// These may be asked for soon, likeliest first. It replaces what was said before.
     virtual void prefetch(const std::vector<Config>& /*configs*/) {}
     virtual bool shouldStop() const { return false; }
 };

@@ -2,22 +2,25 @@
 
 #include "core/support/containers.h"
 #include "core/support/text.h"
+#include "core/tuning/finals.h"
 #include "core/tuning/statistics.h"
 
-#include <set>
+#include <cmath>
 
 namespace fusebench {
 namespace {
 
 /// A candidate that is this much slower than the best gets only its first few samples.
 constexpr double clearLoss = 1.1;
+/// About how much less likely a config is to be needed than the one before it in a descent's forecast.
+constexpr double forecastDecay = 0.8;
 
 class Search : public Evaluator {
 public:
     Search(const Tunable& kernel, Bench& bench, const SearchOptions& options, const KnownResults& known,
            const TrialSink& sink, const Job& job)
         : kernel_(kernel), bench_(bench), options_(options), knownOutcome_(known.outcome), sink_(sink),
-          job_(job) {
+          job_(job), turn_(bench.turn(), std::defer_lock) {
         for (const Trial& trial : known.trials) {
             // Memory that another program held, or a fault of the timer, says nothing about the config.
             if (trial.status != TrialStatus::OutOfMemory && trial.status != TrialStatus::TimerError) {
@@ -27,15 +30,24 @@ public:
     }
 
     Outcome run() {
+        const bool searches = kernel_.whyFixed.empty() && !options_.baselineOnly;
         std::vector<Config> starts{kernel_.start};
-        append(starts, options_.maxAutotune ? kernel_.others : std::vector<Config>());
-        Outcome outcome{.start = kernel_.start, .complete = false, .device = bench_.device().name};
+        if (kernel_.isStartOpen || options_.baselineOnly || options_.maxAutotune) {
+            append(starts, kernel_.peers);
+        }
+        append(starts, options_.maxAutotune && kernel_.whyFixed.empty() ? kernel_.others : std::vector<Config>());
+        Outcome outcome{.complete = false, .device = bench_.device().name};
         try {
-            outcome.complete = descend(kernel_.space, starts, *this, options_.descent).complete;
+            outcome.complete = descend(searches ? kernel_.space : Space(), starts, *this, options_.descent).complete;
         } catch (const Stopped&) {
             if (trials_.empty()) {
                 throw;
             }
+        }
+        interest_.reset();
+        outcome.start = compilersChoice();
+        if (!searches && knownOutcome_ && knownOutcome_->wasSearched()) {
+            return *knownOutcome_;
         }
         // A winner of a wider search stays in the running, though this one did not come by it.
         if (knownOutcome_ && knownOutcome_->best && known_.contains(*knownOutcome_->best) &&
@@ -43,17 +55,24 @@ public:
                          [&](const Trial& trial) { return trial.config == knownOutcome_->best; })) {
             evaluate(*knownOutcome_->best);
         }
-        const std::vector<Config> finalists = chooseFinalists(kernel_.start, trials_);
+        std::vector<Config> finalists = chooseFinalists(outcome.start, trials_);
+        std::erase_if(finalists, [&](const Config& config) { return !searches && config != outcome.start; });
         const auto wasTimed = [&](const Config& config) {
             return knownOutcome_->timingOf(config).has_value();
         };
-        if (knownOutcome_ && !measuredAny_ && std::all_of(finalists.begin(), finalists.end(), wasTimed)) {
+        if (knownOutcome_ && knownOutcome_->best && knownOutcome_->wasSearched() == searches && !measuredAny_ &&
+            knownOutcome_->start == outcome.start && std::all_of(finalists.begin(), finalists.end(), wasTimed)) {
             knownOutcome_->complete = knownOutcome_->complete || outcome.complete;
             return *knownOutcome_;
         }
-        outcome.finalists = retime(finalists);
-        outcome.measuredAt = timestamp();
-        judgeFinalists(outcome);
+        giveUpTurn();
+        runFinals(kernel_, finalists, bench_, options_.cache, sink_, outcome);
+        if (!outcome.best) {
+            outcome.note = trials_.front().message;
+        } else if (!searches) {
+            outcome.verdict = kernel_.whyFixed.empty() ? Outcome::Verdict::BaselineOnly : Outcome::Verdict::NotTunable;
+            outcome.note = kernel_.whyFixed;
+        }
         return outcome;
     }
 
@@ -68,11 +87,13 @@ public:
         return trial.timing->medianUs;
     }
 
+    /// A search ends no sooner than its chain of builds, so kernels that compile slowly go first.
     void prefetch(const std::vector<Config>& configs) override {
-        for (const Config& config : configs) {
-            if (!known_.contains(config) && prefetched_.insert(config).second) {
-                bench_.pool().prefetch(bench_.device().target, kernel_.candidate(config),
-                                       BuildPool::Urgency::Soon);
+        const auto earlier = std::exchange(interest_, std::make_shared<int>());
+        for (double priority = buildSeconds_; const Config& config : configs) {
+            if (!known_.contains(config)) {
+                bench_.pool().prefetch(target(), routineOf(config), priority, interest_);
+                priority *= forecastDecay;
             }
         }
     }
@@ -80,17 +101,42 @@ public:
     bool shouldStop() const override { return job_.stopped() || options_.isPastDeadline(); }
 
 private:
-    Trial blankTrial(const Config& config) const {
-        return {.config = config,
-                .device = bench_.device().name,
-                .deviceUuid = bench_.device().uuid,
-                .measuredAt = timestamp()};
+    const Target& target() const { return bench_.device().target; }
+
+    const Routine& routineOf(const Config& config) {
+        const auto found = routines_.find(config);
+        return found != routines_.end() ? found->second : routines_[config] = kernel_.candidate(config);
+    }
+
+    Config compilersChoice() const {
+        const Trial* fastest = nullptr;
+        for (const Trial& trial : trials_) {
+            const bool competes = trial.config == kernel_.start || (kernel_.isStartOpen && contains(kernel_.peers, trial.config));
+            if (competes && trial.timing && (fastest == nullptr || trial.timing->medianUs < fastest->timing.value().medianUs)) {
+                fastest = &trial;
+            }
+        }
+        return fastest != nullptr ? fastest->config : kernel_.start;
+    }
+
+    void giveUpTurn() {
+        if (turn_) {
+            turn_.unlock();
+        }
+    }
+
+    /// Other searches get the device while this one waits for the compiler, and only then, since each
+    /// change of turn makes the worker build its data anew.
+    BuiltRoutine build(const Routine& routine) {
+        if (!bench_.pool().isBuilt(target(), routine)) {
+            giveUpTurn();
+        }
+        return bench_.pool().build(target(), routine, job_, buildSeconds_);
     }
 
     Trial measure(const Config& config) {
-        const BuiltRoutine built =
-            bench_.pool().build(bench_.device().target, kernel_.candidate(config), job_);
-        Trial trial = blankTrial(config);
+        const BuiltRoutine built = build(routineOf(config));
+        Trial trial = blankTrial(config, bench_.device());
         trial.resources = built.resources;
         measuredAny_ = true;
         if (!built.routine) {
@@ -98,64 +144,30 @@ private:
             trial.message = built.error;
             return trial;
         }
-        const Sampling brief{options_.cache, fewestSamples, 25, 0.25,
+        buildSeconds_ = binaries_.empty() ? built.seconds : std::lerp(buildSeconds_, built.seconds, 0.3);
+        for (const auto& [twin, binary] : binaries_) {
+            if (binary == *built.routine) {
+                trial.status = TrialStatus::SameBinary;
+                trial.message = "it compiles to the same binary as " + twin.toString();
+                return trial;
+            }
+        }
+        binaries_.emplace_back(config, *built.routine);
+        if (kernel_.workload.reference) {
+            build(*kernel_.workload.reference);
+        }
+        if (!turn_) {
+            turn_.lock();
+        }
+        const Sampling brief{options_.cache, fewestSamples, 25, 0.1,
                              fastestUs_ ? std::optional(*fastestUs_ * clearLoss) : std::nullopt};
         const MeasureReply reply = bench_.measure(kernel_.workload, {*built.routine}, brief, job_);
         trial.status = reply.status;
         trial.message = reply.message;
         if (reply.status == TrialStatus::Ok) {
-            applyReport(reply.reports.at(0), trial);
+            applyReport(reply.reports.at(0), kernel_.workload, trial);
         }
         return trial;
-    }
-
-    static void applyReport(const CandidateReport& report, Trial& trial) {
-        trial.occupancy = report.occupancy;
-        trial.peakBytes = report.peakBytes;
-        trial.samplesUs = report.samplesUs;
-        if (anyWrong(report.comparisons)) {
-            trial.status = TrialStatus::WrongOutput;
-            trial.message = describeWrong(report.comparisons);
-        } else {
-            trial.timing = summarize(report.samplesUs);
-        }
-    }
-
-    /// Checks the finalists once more, and times them interleaved, so that drift touches all alike.
-    std::vector<Finalist> retime(const std::vector<Config>& configs) {
-        const Job unstoppable; // This is what makes the best so far trustworthy.
-        std::vector<Routine> routines;
-        for (const Config& config : configs) {
-            bench_.pool().prefetch(bench_.device().target, kernel_.candidate(config),
-                                   BuildPool::Urgency::Now);
-        }
-        for (const Config& config : configs) {
-            BuiltRoutine built =
-                bench_.pool().build(bench_.device().target, kernel_.candidate(config), unstoppable);
-            if (!built.routine) {
-                throw WorkError(config.toString() + " no longer compiles: " + built.error);
-            }
-            routines.push_back(std::move(*built.routine));
-        }
-        std::vector<Finalist> finalists;
-        if (routines.empty()) {
-            return finalists;
-        }
-        const MeasureReply reply = bench_.measure(kernel_.workload, routines,
-                                                  {options_.cache, 7, 101, 1.0, std::nullopt}, unstoppable);
-        if (reply.status != TrialStatus::Ok) {
-            throw WorkError("the final timing failed: " + reply.message);
-        }
-        for (size_t i = 0; i < configs.size(); ++i) {
-            Trial trial = blankTrial(configs[i]);
-            applyReport(reply.reports.at(i), trial);
-            if (trial.timing) {
-                finalists.push_back({configs[i], *trial.timing});
-            } else {
-                sink_(trial); // Right once and wrong now: a race, which must be on record.
-            }
-        }
-        return finalists;
     }
 
     const Tunable& kernel_;
@@ -165,17 +177,44 @@ private:
     std::optional<Outcome> knownOutcome_;
     const TrialSink& sink_;
     const Job& job_;
+    std::unique_lock<std::recursive_mutex> turn_;
     std::vector<Trial> trials_;
-    std::set<Config> prefetched_;
+    std::map<Config, Routine> routines_;
+    std::vector<std::pair<Config, Routine>> binaries_;
+    BuildPool::Interest interest_;
+    double buildSeconds_ = 0.5; ///< Of one candidate; a guess until one is built.
     std::optional<double> fastestUs_;
     bool measuredAny_ = false;
 };
+
+/// Bits are compared with the start's, so the start alone is held to the fp64 reference.
+Tunable askingForSameBits(Tunable kernel, Bench& bench, bool isChecked, const Job& job) {
+    const Routine start = kernel.candidate(kernel.start);
+    if (kernel.workload.check == Workload::Check::Bounded && !isChecked) {
+        const BuiltRoutine built = bench.pool().build(bench.device().target, start, job);
+        for (const auto& report : built.routine ? bench.measure(kernel.workload, {*built.routine}, {}, job).reports
+                                                : std::vector<CandidateReport>()) {
+            if (anyWrong(report.comparisons)) {
+                throw WorkError("its starting config is wrong: " + describeWrong(report.comparisons));
+            }
+        }
+    }
+    kernel.workload.reference = start;
+    kernel.workload.check = Workload::Check::Bitwise;
+    for (OtherSizes& other : kernel.otherSizes) {
+        other.workload.check = Workload::Check::Bitwise;
+    }
+    return kernel;
+}
 
 } // namespace
 
 Outcome searchKernel(const Tunable& kernel, Bench& bench, const SearchOptions& options,
                      const KnownResults& known, const TrialSink& sink, const Job& job) {
-    return Search(kernel, bench, options, known, sink, job).run();
+    const Tunable asked = options.bitwise && kernel.whyFixed.empty()
+                              ? askingForSameBits(kernel, bench, !known.trials.empty(), job)
+                              : kernel;
+    return Search(asked, bench, options, known, sink, job).run();
 }
 
 } // namespace fusebench

@@ -60,6 +60,21 @@ std::vector<Config> chooseFinalists(const Config& start, const std::vector<Trial
     return finalists;
 }
 
+Change compareInPairs(const std::vector<double>& before, const std::vector<double>& after) {
+    require(before.size() == after.size(), "the samples are not in pairs");
+    std::vector<double> differences(before.size());
+    std::transform(after.begin(), after.end(), before.begin(), differences.begin(),
+                   [](double a, double b) { return std::round((a - b) * 1000) / 1000; });
+    Change change{summarize(before), summarize(after), summarize(differences), static_cast<int>(before.size())};
+    const double leastUs = change.before.medianUs * 0.001;
+    if (change.pairs >= fewestSamples && change.difference.highUs < -leastUs) {
+        change.verdict = Change::Verdict::Faster;
+    } else if (change.pairs >= fewestSamples && change.difference.lowUs > leastUs) {
+        change.verdict = Change::Verdict::Slower;
+    }
+    return change;
+}
+
 void judgeFinalists(Outcome& outcome) {
     if (outcome.finalists.empty()) {
         outcome.verdict = Outcome::Verdict::Failed;

@@ -21,4 +21,8 @@ std::vector<Config> chooseFinalists(const Config& start, const std::vector<Trial
 /// Sets the verdict and the best config from the start and the finalists.
 void judgeFinalists(Outcome& outcome);
 
+/// `before[i]` and `after[i]` were measured side by side. It takes at least `fewestSamples` pairs, and an
+/// interval of their differences that excludes 0, to call a side faster.
+Change compareInPairs(const std::vector<double>& before, const std::vector<double>& after);
+
 } // namespace fusebench

@@ -68,7 +68,7 @@ void Batch::readRun() {
 
 void Batch::compile(Inputs inputs) {
     if (request_.origin == Origin::Inductor) {
-        throw InputError("this works on native plans only; Inductor's can be explained and exported");
+        throw InputError("only native plans can be run; Inductor's runs inside your model");
     }
     Settings::parse(request_.inputs.settings);
     std::vector<Subject> compiled;

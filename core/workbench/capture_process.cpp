@@ -1,7 +1,6 @@
 #include "core/workbench/capture_process.h"
 
 #include "core/support/error.h"
-#include "core/support/process_tree.h"
 #include "core/support/resources.h"
 #include "core/support/text.h"
 
@@ -15,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::array hookFiles{"sitecustomize.py",   "fusebench_imports.py", "fusebench_output.py",
-                               "fusebench_dumps.py", "fusebench_steps.py",   "fusebench_recorders.py"};
+                               "fusebench_dumps.py", "fusebench_steps.py",   "fusebench_recorders.py", "fusebench_calls.py", "fusebench_verify.py", "fusebench_pins.py"};
 
 std::string variable(const char* name) {
     const char* value = std::getenv(name);
@@ -28,24 +27,6 @@ std::vector<Path> entriesOf(const Path& folder) {
     std::vector<Path> entries(fs::directory_iterator(folder, error), fs::directory_iterator{});
     std::ranges::sort(entries);
     return entries;
-}
-
-std::map<std::string, std::string> hookVariables(const CaptureOptions& options, const Path& hook,
-                                                 const Path& dump) {
-    // An empty entry in PYTHONPATH would stand for the working folder.
-    const std::string usersPath = variable("PYTHONPATH");
-    std::map<std::string, std::string> variables{
-        {"PYTHONPATH", hook.string() + (usersPath.empty() ? "" : ":" + usersPath)},
-        {"TORCH_TRACE", (dump / "trace").string()},
-        {"FUSEBENCH_CAPTURE_FOLDER", dump.string()},
-        {"FUSEBENCH_CAPTURE_PROFILE", options.profile ? "1" : "0"},
-        {"FUSEBENCH_CAPTURE_MEMORY", options.memorySnapshot ? "1" : "0"},
-        {"FUSEBENCH_CAPTURE_STEPS", std::to_string(options.profiledSteps)},
-    };
-    if (options.onOutput) {
-        variables["PYTHONUNBUFFERED"] = "1"; // Python holds back what it prints to a pipe.
-    }
-    return variables;
 }
 
 /// The hook links to each .best_config before tuning has written it. Untuned kernels never get one.
@@ -78,10 +59,40 @@ void shareTrace(const CaptureOptions& options, const Path& dump, const Job& job)
     }
 }
 
-/// Each process keeps its notes in a file of its own, and ranks tend to say the same.
 void mergeNotes(const Path& dump) {
+    std::vector<std::string> notes = takeHookNotes(dump);
+    if (entriesOf(dump / "torch_compile_debug").empty()) {
+        notes.insert(notes.begin(),
+                     "Inductor was not seen to compile anything. The command must call a function made by "
+                     "torch.compile, in a Python that heeds PYTHONPATH (no -E, -I or -S, and no container).");
+    }
+    if (!notes.empty()) {
+        writeFile(dump / captureNotesFile, join(notes, "\n") + "\n");
+    }
+}
+
+} // namespace
+
+int runWithHooks(UserCommand command, const std::string& hooks, const Path& folder, const Job& job) {
+    const TemporaryFolder code;
+    for (const std::string name : hookFiles) {
+        writeFile(code.path() / name, resource("python/" + name));
+    }
+    // An empty entry in PYTHONPATH would stand for the working folder.
+    const std::string usersPath = variable("PYTHONPATH");
+    command.variables["PYTHONPATH"] = fs::absolute(code.path()).string() + (usersPath.empty() ? "" : ":" + usersPath);
+    command.variables["FUSEBENCH_HOOKS"] = hooks;
+    command.variables["FUSEBENCH_CAPTURE_FOLDER"] = fs::absolute(folder);
+    if (command.onOutput) {
+        command.variables["PYTHONUNBUFFERED"] = "1"; // Python holds back what it prints to a pipe.
+    }
+    return runUserCommand(command, job);
+}
+
+/// Each process keeps its notes in a file of its own, and ranks tend to say the same.
+std::vector<std::string> takeHookNotes(const Path& folder) {
     std::vector<std::string> notes;
-    for (const Path& file : entriesOf(dump)) {
+    for (const Path& file : entriesOf(folder)) {
         const std::string name = file.filename().string();
         if (name.starts_with("capture_notes-")) {
             const std::string text = readFile(file);
@@ -95,17 +106,8 @@ void mergeNotes(const Path& dump) {
             fs::remove(file, error);
         }
     }
-    if (entriesOf(dump / "torch_compile_debug").empty()) {
-        notes.insert(notes.begin(),
-                     "Inductor was not seen to compile anything. The command must call a function made by "
-                     "torch.compile, in a Python that heeds PYTHONPATH (no -E, -I or -S, and no container).");
-    }
-    if (!notes.empty()) {
-        writeFile(dump / captureNotesFile, join(notes, "\n") + "\n");
-    }
+    return notes;
 }
-
-} // namespace
 
 int runCaptured(const CaptureOptions& options, const Path& dumpFolder, const Job& job) {
     if (options.profiledSteps < 1) {
@@ -113,16 +115,14 @@ int runCaptured(const CaptureOptions& options, const Path& dumpFolder, const Job
     }
     makeFolders(dumpFolder);
     const Path dump = fs::absolute(dumpFolder); // The command may change its working folder.
-    const TemporaryFolder hook;
-    for (const std::string name : hookFiles) {
-        writeFile(hook.path() / name, resource("python/" + name));
-    }
-
-    const int status = runUserCommand({.arguments = options.command,
-                                       .variables = hookVariables(options, fs::absolute(hook.path()), dump),
-                                       .workingFolder = options.workingFolder,
-                                       .onOutput = options.onOutput},
-                                      job);
+    const int status = runWithHooks({.arguments = options.command,
+                                     .variables = {{"TORCH_TRACE", (dump / "trace").string()},
+                                                   {"FUSEBENCH_CAPTURE_PROFILE", options.profile ? "1" : "0"},
+                                                   {"FUSEBENCH_CAPTURE_MEMORY", options.memorySnapshot ? "1" : "0"},
+                                                   {"FUSEBENCH_CAPTURE_STEPS", std::to_string(options.profiledSteps)}},
+                                     .workingFolder = options.workingFolder,
+                                     .onOutput = options.onOutput},
+                                    "fusebench_dumps fusebench_steps", dump, job);
     replaceLinksByCopies(dump / "inductor_cache");
     shareTrace(options, dump, job);
     mergeNotes(dump);

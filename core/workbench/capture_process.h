@@ -1,8 +1,7 @@
 // Runs a user's command so that every PyTorch process in it dumps what the importer reads.
 #pragma once
 
-#include "core/support/files.h"
-#include "core/support/job.h"
+#include "core/support/process_tree.h"
 
 #include <functional>
 #include <optional>
@@ -11,6 +10,13 @@
 #include <vector>
 
 namespace fusebench {
+
+/// `hooks` name modules of resources/python, whose install() runs in each of the command's processes that
+/// imports PyTorch. They write into `folder`. Returns as runUserCommand() does.
+int runWithHooks(UserCommand command, const std::string& hooks, const Path& folder, const Job& job);
+
+/// The hooks' warnings for the user. Their files, and any that are half written, are removed.
+std::vector<std::string> takeHookNotes(const Path& folder);
 
 /// In the dump folder, if something could not be captured: one warning for the user on each line.
 inline constexpr std::string_view captureNotesFile = "capture_notes.txt";

@@ -103,11 +103,11 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
     report.plan = loadPlan(database, *plan);
     report.executions = listExecutions(database, plan->id);
     for (const Kernel& kernel : report.plan.kernels) {
-        const ResultFilter filter{kernel.identity, graph.run.id, std::nullopt};
+        const ResultFilter filter{kernel.key(), graph.run.id, std::nullopt};
         const auto outcomes = listOutcomes(database, filter);
         report.kernels.push_back({listTrials(database, filter),
                                   outcomes.empty() ? std::nullopt : std::optional(outcomes.back()),
-                                  latestBuild(database, kernel.identity)});
+                                  latestBuild(database, kernel.key()), std::nullopt, kernel.isTriton() ? latestVerification(database, graph.run.id, kernel.key()) : std::nullopt});
     }
     if (plan->origin == Origin::Inductor) {
         linkProfile(database, report);

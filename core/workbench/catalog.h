@@ -29,6 +29,7 @@ struct KernelReport {
     std::optional<Measured<Outcome>> outcome;
     std::optional<Build> build;
     std::optional<Profiled> profiled;
+    std::optional<Verification> verification;
 
     /// The trial of the outcome's best config.
     const Trial* bestTrial() const;

@@ -4,6 +4,7 @@
 #include "core/support/text.h"
 #include "core/tuning/build_pool.h"
 #include "core/workbench/batch.h"
+#include "core/workbench/triton_kernels.h"
 
 #include <fmt/core.h>
 
@@ -33,7 +34,7 @@ std::map<std::string, Build> buildAll(const std::vector<Pending>& pending, const
                                       Report& report, const Job& job) {
     BuildPool pool;
     for (const Pending& each : pending) {
-        pool.prefetch(target, each.routine, BuildPool::Urgency::Soon);
+        pool.prefetch(target, each.routine, 1);
     }
     std::map<std::string, Build> builds;
     for (int done = 0; const Pending& each : pending) {
@@ -61,9 +62,25 @@ void writeSources(const std::vector<Pending>& pending, const Target& target, con
     }
 }
 
+Report buildTriton(const Request& request, const CompileOptions& options, const Job& job) {
+    const std::string arch = options.arch.value_or("");
+    const std::string_view number = std::string_view(arch).substr(0, arch.find_last_not_of("af") + 1);
+    if (!number.starts_with("sm_") || parseInteger(number.substr(3)).value_or(0) < 10 || !options.build || options.sourceFolder) {
+        throw InputError("Inductor's plan is imported, so `compile --origin inductor` only builds its kernels: give an "
+                         "--arch such as sm_90, and neither --plan-only nor --sources");
+    }
+    Python python(options.python);
+    const TritonKernels kernels(request, job);
+    auto failures = kernels.build({arch}, python, job);
+    return {kernels.reports(), std::move(failures)};
+}
+
 } // namespace
 
 Report compilePlans(const Request& request, const CompileOptions& options, const Job& job) {
+    if (request.origin == Origin::Inductor) {
+        return buildTriton(request, options, job);
+    }
     Batch batch(request, job);
     batch.compile(Batch::Inputs::AsGiven);
     Report report;

@@ -18,8 +18,10 @@ struct CompileOptions {
     bool build = true; ///< False builds nothing, even with an architecture.
     /// Writes each kernel's source into this folder: for `arch`, or else for the CPU.
     std::optional<Path> sourceFolder;
+    std::optional<std::string> python; ///< For Inductor's kernels.
 };
 
+/// If the request's origin is Inductor, it only builds the imported Triton kernels, with the user's Python.
 Report compilePlans(const Request& request, const CompileOptions& options, const Job& job);
 
 /// "aten.mm.default (12), aten.index.Tensor": the ops that stay library calls. Empty if there is none.

@@ -21,6 +21,11 @@ std::string scriptName(const std::vector<std::string>& command) {
 } // namespace
 
 ImportReport importPaths(const Request& request, const Job& job) {
+    return importPaths(request, job, [](const Database&, const ImportReport&) {});
+}
+
+ImportReport importPaths(const Request& request, const Job& job,
+                         const std::function<void(const Database&, const ImportReport&)>& check) {
     checkNames(request);
     std::vector<SourceModel> models;
     {
@@ -35,6 +40,7 @@ ImportReport importPaths(const Request& request, const Job& job) {
         for (const SourceModel& model : models) {
             append(report.graphs, ModelMerge(database, run, model).store(database, run, report.changed, job));
         }
+        check(database, report);
     });
     return report;
 }

@@ -15,6 +15,10 @@ struct ImportReport {
 /// All of it is stored, or none.
 ImportReport importPaths(const Request& request, const Job& job);
 
+/// The same, but nothing is stored either if `check` throws. It sees the database with the import in it.
+ImportReport importPaths(const Request& request, const Job& job,
+                         const std::function<void(const Database&, const ImportReport&)>& check);
+
 struct CaptureReport {
     int status = 0; ///< The command's.
     ImportReport imported;

@@ -16,7 +16,7 @@ std::optional<Config> knownWinner(const Database& database, const std::string& i
     std::optional<Config> near;
     for (const auto& [other, outcome] : listOutcomes(database, {.identity = identity})) {
         if (other.deviceModel == setup.deviceModel && other.toolchain == setup.toolchain &&
-            other.generator == setup.generator) {
+            other.generator == setup.generator && outcome.wasSearched()) {
             (other == setup ? exact : near) = outcome.best;
         }
     }
@@ -38,7 +38,7 @@ public:
     std::vector<std::string> run(const Workload& workload, bool returnMemory) {
         job_.progress(fmt::format("Running {} on {}", subject_.title(), bench_.device().name));
         if (workload.reference) {
-            bench_.pool().prefetch(bench_.device().target, *workload.reference, BuildPool::Urgency::Soon);
+            bench_.pool().prefetch(bench_.device().target, *workload.reference, BuildPool::atOnce);
         }
         const BuiltRoutine built = bench_.pool().build(bench_.device().target, executable_.routine(), job_);
         if (!built.routine) {

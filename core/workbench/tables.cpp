@@ -61,7 +61,9 @@ Rows kernelRows(const PlanReport& report, const Patterns& kernels) {
             row(kernel.identity,
                 kernel.chosenConfig ? kernel.chosenConfig->toString() : profiled.value_or(Profiled()).config,
                 kernel.path) +
-            (profiled ? row(profiled->medianUs, profiled->deviceModel) : Row(2)));
+            (profiled ? row(profiled->medianUs, profiled->deviceModel) : Row(2)) +
+            (results.outcome ? row(results.outcome->result.note, results.outcome->setup.sizes, results.outcome->setup.isBitwise) : Row(3)) +
+            (best != nullptr ? row(best->peakBytes, best->tuningPeakBytes, best->hostBytes) : Row(3)));
     }
     return rows;
 }
@@ -76,7 +78,7 @@ Rows trialRows(const PlanReport& report, const Patterns& kernels) {
             rows.push_back(row(name, t.device, t.config, t.status) + timingCells(t.timing) +
                            row(t.samplesUs.size(), r.registers, r.spillStoreBytes, r.spillLoadBytes,
                                r.stackBytes, r.sharedBytes, t.occupancy, t.peakBytes, t.message) +
-                           setupCells(setup) + row(t.deviceUuid, t.measuredAt, t.id));
+                           setupCells(setup) + row(t.deviceUuid, t.measuredAt, t.id, setup.sizes, setup.isBitwise, t.tuningPeakBytes, t.hostBytes));
         }
     }
     return rows;
@@ -149,6 +151,18 @@ Rows executionRows(const PlanReport& report, const Patterns& /*kernels*/) {
     return rows;
 }
 
+Rows verificationRows(const PlanReport& report, const Patterns& kernels) {
+    Rows rows;
+    for (size_t i = 0; i < report.kernels.size(); ++i) {
+        const std::string& name = report.plan.kernels[i].name;
+        if (const auto& seen = report.kernels[i].verification; seen && matchesAny(kernels, name)) {
+            rows.push_back(row(name, seen->status, seen->before, seen->expected, seen->launched, seen->benchmarks) +
+                           changeCells(seen->change) + row(seen->deviceModel, seen->measuredAt));
+        }
+    }
+    return rows;
+}
+
 struct Definition {
     const char* name;
     const char* columns;
@@ -165,13 +179,13 @@ constexpr std::array definitions{
                "resources_of occupancy baseline_us baseline_low_us baseline_high_us best_us best_low_us "
                "best_high_us baseline_config "
                "best_config verdict search_complete trials device device_model timer cache toolchain "
-               "generator identity inductor_config kernel_path profile_us profile_device_model",
+               "generator identity inductor_config kernel_path profile_us profile_device_model " "note timed_sizes bitwise steady_peak_bytes tuning_peak_bytes host_copy_bytes",
                kernelRows},
     Definition{"trials",
                "kernel_name device config status time_us low_us high_us samples num_regs spill_store_bytes "
                "spill_load_bytes stack_bytes "
                "shared_bytes occupancy peak_bytes message device_model timer cache toolchain generator "
-               "device_uuid measured_at trial",
+               "device_uuid measured_at trial timed_sizes bitwise tuning_peak_bytes host_copy_bytes",
                trialRows},
     Definition{
         "decisions",
@@ -190,9 +204,19 @@ constexpr std::array definitions{
                "unchecked_elements largest_error "
                "device_model timer cache toolchain generator measured_at",
                executionRows},
+    Definition{"verifications",
+               "kernel_name status before_config expected_config launched_config benchmarks before_us after_us "
+               "change_us change_low_us change_high_us step_pairs verdict device_model measured_at",
+               verificationRows},
 };
 
 } // namespace
+
+std::vector<Cell> changeCells(const std::optional<Change>& change) {
+    return change ? row(change->before.medianUs, change->after.medianUs) + timingCells(change->difference) +
+                        row(change->pairs, change->verdict)
+                  : Row(7);
+}
 
 std::vector<std::string> tableNames() {
     std::vector<std::string> names(definitions.size());
@@ -242,6 +266,9 @@ std::string howToGet(std::string_view name) {
     }
     if (contains(modelTableNames(), name)) {
         return fmt::format("TORCHINDUCTOR_ENABLED_METRIC_TABLES={} gives it.", name);
+    }
+    if (name == "verifications") {
+        return "`fusebench verify` gives them.";
     }
     return name == "trials" || name == "executions" ? "Tune gives them." : "";
 }

@@ -8,6 +8,9 @@
 
 namespace fusebench {
 
+/// The medians before and after, their difference with its interval, the number of pairs, and the verdict.
+std::vector<Cell> changeCells(const std::optional<Change>& change);
+
 std::vector<std::string> tableNames();
 
 /// `kernels` narrows the tables that have a row for a kernel or a trial (see Request). Throws

@@ -9,17 +9,19 @@ namespace fusebench {
 struct TuneOptions {
     std::vector<std::string> devices; ///< See findDevices().
     SearchOptions search;
-    std::optional<int> top; ///< Only this many kernels: those that move the most bytes.
+    std::optional<int> top; ///< Only this many kernels: the costliest, by a profile or else by bytes moved.
     std::optional<double> budgetSeconds;
     std::optional<double> timeoutSeconds; ///< For one measurement, after which the kernel counts as endless.
     bool fresh = false;                   ///< Measure again what is known.
+    std::optional<bool> optimizeMemory; ///< See optimizesMemory().
+    std::optional<std::string> python;  ///< For Inductor's kernels; see Python.
 };
 
 /// Told of each result as soon as it is stored: from any thread, but by one at a time.
 struct TuneListener {
-    std::function<void(const std::string& identity, const Measured<Trial>&)> onTrial = [](const auto&,
+    std::function<void(const std::string& key, const Measured<Trial>&)> onTrial = [](const auto&,
                                                                                           const auto&) {};
-    std::function<void(const std::string& identity, const Measured<Outcome>&)> onOutcome = [](const auto&,
+    std::function<void(const std::string& key, const Measured<Outcome>&)> onOutcome = [](const auto&,
                                                                                               const auto&) {};
 };
 
@@ -32,7 +34,8 @@ struct TuneReport : Report {
     int knownTrials = 0; ///< Taken from the database, and not measured again.
 };
 
-/// Devices of one model share the kernels; each other model tunes them all again. A plan whose
+/// Works on the native plans, unless the request's origin is Inductor, which runs the user's Python.
+/// Devices of one model share the kernels; each other model tunes them all again. A native plan whose
 /// kernels were all tuned is then run whole against the fp64 reference. A stop keeps the best so far.
 TuneReport tuneKernels(const Request& request, const TuneOptions& options, const Job& job,
                        const TuneListener& listener = {});

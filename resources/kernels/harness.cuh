@@ -6,11 +6,15 @@ struct Task {
     i64 count;
     u64 seed;
     double low, high; // Equal bounds ask for a standard normal distribution.
+    u64 stride;       // If not 0, the values step through [low, high) by it.
+    double relativeSlack, absoluteSlack; // Where there are no slacks. Negative ones ask for the same bits.
 };
 
 struct Findings {
     i64 wrong, unbounded, firstWrong;
     double largestError;
+    double sumOfSizes; // Over the finite expected values.
+    i64 finite;
 };
 
 // A counter-based generator: element i depends only on the seed, so every device makes the same data.
@@ -31,21 +35,40 @@ template <class T> FB_FUNCTION void fill(const Task* task, T* data) {
             const float angle = float(scramble(bits) >> 40) * 0x1p-24f * 6.2831853f;
             value = sqrt(-2 * log(float(1 - uniform))) * cos(angle) * (1 + uniform * 0x1p-24);
         }
+        if (task->stride != 0) {
+            const u64 range = u64(task->high - task->low);
+            value = task->low + double((stream % range + u64(i) % range * task->stride) % range);
+        }
         store(data + i, cast<T>(isReal<InRegister<T>> ? value : fmin(floor(value), task->high - 1)));
     }
 }
 
+template <class T> FB_FUNCTION bool haveSameBits(T a, T b) {
+    bool same = true;
+    for (int byte = 0; byte < sizeof(T); ++byte) {
+        same = same && reinterpret_cast<const char*>(&a)[byte] == reinterpret_cast<const char*>(&b)[byte];
+    }
+    return same;
+}
+
 template <class T>
 FB_FUNCTION void compare(const Task* task, const T* actual, const T* expected, const float* slacks, Findings* findings) {
-    Findings found{0, 0, -1, 0};
+    Findings found{0, 0, -1, 0, 0, 0};
     FB_FOR_EACH(i, task->count) {
-        const auto a = load(actual + i);
-        const auto b = load(expected + i);
+        const T actualBits = actual[i];
+        const T expectedBits = expected[i];
+        const auto a = load(&actualBits);
+        const auto b = load(&expectedBits);
+        const bool isFinite = b == b && !isInfinite(double(b));
+        const double size = isFinite ? fabs(double(b)) : 0;
+        const double slack = slacks ? slacks[i] : task->relativeSlack * size + task->absoluteSlack;
         // Two large integers can differ and yet be the same double.
         const double error = a == b || isReal<InRegister<T>> ? gap(a, b) : fmax(gap(a, b), 1.0);
-        if (isInfinite(slacks[i]) || (isSame<T, bool> && slacks[i] > 0)) {
+        found.sumOfSizes += size;
+        found.finite += isFinite;
+        if (isInfinite(slack) || (isSame<T, bool> && slack > 0)) {
             ++found.unbounded;
-        } else if (error > slacks[i]) {
+        } else if (slack < 0 ? !haveSameBits(actualBits, expectedBits) : error > slack) {
             found.firstWrong = found.wrong++ == 0 ? i : found.firstWrong;
         }
         found.largestError = isInfinite(error) ? found.largestError : fmax(found.largestError, error);

@@ -31,11 +31,8 @@ def prepare_for_torch() -> None:
         os.environ.pop("TORCH_TRACE", None)
         return
     try:
-        import fusebench_dumps
-        import fusebench_steps
-
-        fusebench_dumps.install()
-        fusebench_steps.install()
+        for name in os.environ["FUSEBENCH_HOOKS"].split():
+            __import__(name).install()
     except Exception as error:
         sys.stderr.write(f"fusebench: warning: nothing is captured: {error!r}\n")
 

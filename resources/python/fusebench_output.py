@@ -43,7 +43,7 @@ def guarded(function: Callable[..., object]) -> Callable[..., None]:
             function(*arguments, **keywords)
         except Exception as error:
             if "failure" not in _notes:
-                text = f"The capture is incomplete, as {function.__name__} failed: {error!r:.300}"
+                text = f"The recording is incomplete, as {function.__name__} failed: {error!r:.300}"
                 try:
                     note("failure", text)
                 except OSError:

@@ -13,9 +13,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import fusebench_dumps
+from fusebench_calls import Function, is_inside_other_work, watch_calls
 from fusebench_imports import after_import
 from fusebench_output import guarded, note
 from fusebench_recorders import MemoryHistory, Profile
@@ -30,30 +31,9 @@ MAX_ATTEMPTS = 8
 PATIENCE_SECONDS = 30.0
 
 
-class Function(NamedTuple):
-    code: int
-    instance: int  # Tells apart the layers of a model that is compiled layer by layer.
-
-
-def identify(target: Any) -> Function:
-    """The same for each torch.compile(target), which some scripts call in their loop."""
-    owner = getattr(target, "__self__", target)
-    if hasattr(owner, "__code__"):
-        return Function(id(owner.__code__), 0)
-    return Function(id(type(owner)), id(owner))
-
-
 def compilations() -> tuple[int, int]:
     statistics = sys.modules["torch._dynamo.utils"].counters.get("stats", {})
     return statistics.get("unique_graphs", 0), fusebench_dumps.compiled_graphs
-
-
-def is_inside_other_work() -> bool:
-    """Checkpointing calls the model again in backward, and a CUDA graph's capture forbids waiting."""
-    torch = sys.modules["torch"]
-    if getattr(torch._C, "_current_graph_task_id", lambda: -1)() != -1:
-        return True
-    return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
 
 
 class Window:
@@ -225,47 +205,6 @@ class Steps:
 steps = Steps()
 
 
-def attach(eval_frame: Any, context: Any, target: Any) -> None:
-    """Uses Dynamo's own entry hooks, since a wrapper would be traced and show up in tracebacks."""
-    if "_fusebench_attached" in vars(context):
-        return  # A module is passed first, and then its __call__.
-    context._fusebench_attached = True
-    enter = functools.partial(steps.enter, identify(target))
-    if hasattr(context, "enter_exit_hooks"):
-        # First, so that the script's settings are in force and no other hook's clean-up can be lost.
-        context.enter_exit_hooks.insert(0, lambda: enter())
-        eval_frame.skip_code(context.enter_exit_hooks[0].__code__)
-        return
-    original = context.on_enter
-
-    def on_enter() -> None:
-        # Early versions have no exit hook. There, a call is outermost if Dynamo is still off.
-        outer = eval_frame.set_eval_frame(None)
-        try:
-            if outer is None:
-                enter()()
-        finally:
-            eval_frame.set_eval_frame(outer)
-        original()
-
-    eval_frame.skip_code(on_enter.__code__)
-    context.on_enter = on_enter
-
-
-def watch_calls(eval_frame: Any) -> None:
-    original = eval_frame.OptimizeContext.__call__
-    try_attach = guarded(attach)
-
-    def compile_function(context: Any, fn: Any) -> Any:
-        try_attach(eval_frame, context, fn)
-        return original(context, fn)
-
-    # These may run after a graph break, where Dynamo compiles every function that it meets.
-    for function in (compile_function, try_attach, attach, identify, Steps.enter, Steps.leave):
-        eval_frame.skip_code(function.__code__)
-    eval_frame.OptimizeContext.__call__ = compile_function
-
-
 def give_way_to(owner: Any, name: str, is_profiler: bool) -> None:
     original = getattr(owner, name)
 
@@ -292,4 +231,4 @@ def install() -> None:
     if WANTS_PROFILE or WANTS_MEMORY:
         os.register_at_fork(after_in_child=steps.after_fork)
         after_import("torch", guarded(watch_recorders))
-        after_import("torch._dynamo.eval_frame", guarded(watch_calls))
+        after_import("torch._dynamo.eval_frame", lambda module: guarded(watch_calls)(steps, module))

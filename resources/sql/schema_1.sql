@@ -88,6 +88,7 @@ CREATE TABLE kernels (
     source TEXT NOT NULL,
     path TEXT NOT NULL,
     chosen_config TEXT,
+    variant TEXT NOT NULL, -- Of a Triton kernel, whose results are stored under "identity-variant".
     PRIMARY KEY (plan_id, position)
 ) STRICT, WITHOUT ROWID;
 
@@ -133,7 +134,9 @@ CREATE TABLE setups (
     generator TEXT NOT NULL,
     timer TEXT NOT NULL,
     cache TEXT NOT NULL,
-    UNIQUE (device_model, toolchain, generator, timer, cache)
+    is_bitwise INTEGER NOT NULL,
+    sizes TEXT NOT NULL,
+    UNIQUE (device_model, toolchain, generator, timer, cache, is_bitwise, sizes)
 ) STRICT;
 
 -- Trials and outcomes belong to a kernel's identity, not to a plan or a run.
@@ -157,6 +160,8 @@ CREATE TABLE trials (
     shared_bytes INTEGER,
     occupancy REAL,
     peak_bytes INTEGER,
+    tuning_peak_bytes INTEGER,
+    host_bytes INTEGER,
     measured_at TEXT NOT NULL
 ) STRICT;
 CREATE INDEX trials_by_kernel ON trials (identity, setup_id);
@@ -180,9 +185,26 @@ CREATE TABLE outcomes (
     finalists TEXT NOT NULL, -- JSON: each config with its final timing.
     is_complete INTEGER NOT NULL,
     device TEXT NOT NULL,
-    measured_at TEXT NOT NULL
+    measured_at TEXT NOT NULL,
+    note TEXT NOT NULL
 ) STRICT;
 CREATE INDEX outcomes_by_kernel ON outcomes (identity, run_id);
+
+-- What `verify` saw of a kernel inside the user's model. The highest id counts.
+CREATE TABLE verifications (
+    id INTEGER PRIMARY KEY,
+    run_id INTEGER NOT NULL REFERENCES runs,
+    identity TEXT NOT NULL,
+    status TEXT NOT NULL,
+    before_config TEXT NOT NULL,
+    expected_config TEXT NOT NULL,
+    launched_config TEXT,
+    benchmarks INTEGER NOT NULL,
+    change TEXT NOT NULL, -- JSON: the times before and after, or null.
+    device_model TEXT NOT NULL,
+    measured_at TEXT NOT NULL
+) STRICT;
+CREATE INDEX verifications_by_kernel ON verifications (identity, run_id);
 
 -- What the compiler reported for a kernel's starting config, with no device. The highest id counts.
 CREATE TABLE builds (

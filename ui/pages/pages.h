@@ -10,6 +10,8 @@ class Workspace;
 QWidget* makeFusionPage(Workspace& workspace);
 QWidget* makeKernelsPage(Workspace& workspace);
 QWidget* makeTablesPage(Workspace& workspace);
+/// The part of the tuning page that sets what Tune will do.
+QWidget* makeTuneChoices(Workspace& workspace);
 QWidget* makeTuningPage(Workspace& workspace);
 QWidget* makeMemoryPage(Workspace& workspace);
 

@@ -1,4 +1,4 @@
-// What Tune will do, and the selected kernel's trials as they come.
+// The selected kernel's trials as they come.
 #include "core/support/text.h"
 #include "core/workbench/tables.h"
 #include "ui/pages/pages.h"
@@ -7,10 +7,7 @@
 #include "ui/widgets/plot.h"
 #include "ui/widgets/table_view.h"
 
-#include <QCheckBox>
-#include <QComboBox>
 #include <QLabel>
-#include <QSpinBox>
 #include <QVBoxLayout>
 
 namespace fusebench {
@@ -41,7 +38,7 @@ PlotData timePlot(const Trials& trials, const std::optional<Config>& winner) {
             if (trial.config == winner) {
                 chosen.samples = {{x, timing->medianUs}};
             }
-        } else {
+        } else if (trial.status != TrialStatus::SameBinary) {
             failed.samples.push_back({x, 0, std::nullopt, tipFor(trial)});
         }
         ++x;
@@ -86,7 +83,7 @@ public:
         caption_->setWordWrap(true);
         caption_->setObjectName("tuning caption");
         auto* layout = new QVBoxLayout(this);
-        layout->addLayout(makeChoices());
+        layout->addWidget(makeTuneChoices(workspace));
         layout->addWidget(caption_);
         layout->addWidget(times_, 4);
         layout->addWidget(spills_, 2);
@@ -96,7 +93,13 @@ public:
             refresh();
         });
         connect(&workspace, &Workspace::resultsChanged, this, &TuningPage::refresh);
-        connect(&workspace, &Workspace::tuningKernel, this, [this](int kernel) { searched_ = kernel; });
+        connect(&workspace, &Workspace::tuningKernel, this, [this](int kernel) {
+            // Several searches may run side by side. The page stays with one until it ends.
+            const auto& kernels = workspace_.document()->report.kernels;
+            if (!searched_ || kernels[*searched_].outcome) {
+                searched_ = kernel;
+            }
+        });
         connect(&workspace.selection(), &Selection::changed, this, [this] {
             searched_.reset();
             refresh();
@@ -106,42 +109,6 @@ public:
     }
 
 private:
-    QLayout* makeChoices() {
-        TuneChoices& choices = workspace_.tuneChoices();
-        auto* scope = new QComboBox;
-        scope->addItems({tr("Selected kernel"), tr("This graph"), tr("Whole model")});
-        scope->setCurrentIndex(static_cast<int>(choices.scope));
-        connect(scope, &QComboBox::currentIndexChanged, this,
-                [&](int index) { choices.scope = static_cast<TuneChoices::Scope>(index); });
-        auto* cache = new QComboBox;
-        cache->addItems({tr("Cold cache"), tr("Warm cache")});
-        cache->setToolTip(
-            tr("Cold empties the L2 cache before each sample. Times are never compared across the two."));
-        connect(cache, &QComboBox::currentIndexChanged, this,
-                [&](int index) { choices.cache = static_cast<CachePolicy>(index); });
-        auto* budget = new QSpinBox;
-        budget->setRange(0, 86400);
-        budget->setSingleStep(10);
-        budget->setSuffix(tr(" s budget"));
-        budget->setSpecialValueText(tr("No budget"));
-        connect(budget, &QSpinBox::valueChanged, this, [&](int seconds) {
-            choices.budgetSeconds = seconds > 0 ? std::optional<double>(seconds) : std::nullopt;
-        });
-        auto* maxAutotune = new QCheckBox(tr("Max autotune"));
-        maxAutotune->setObjectName("max autotune");
-        maxAutotune->setToolTip(tr("Start from the best of several configs."));
-        connect(maxAutotune, &QCheckBox::toggled, this, [&](bool on) { choices.maxAutotune = on; });
-        auto* fresh = new QCheckBox(tr("Fresh"));
-        fresh->setToolTip(tr("Measure again what the database knows."));
-        connect(fresh, &QCheckBox::toggled, this, [&](bool on) { choices.fresh = on; });
-        auto* row = new QHBoxLayout;
-        for (QWidget* widget : std::initializer_list<QWidget*>{scope, cache, budget, maxAutotune, fresh}) {
-            row->addWidget(widget);
-        }
-        row->addStretch();
-        return row;
-    }
-
     /// The one being searched, or the selected one, or else the costliest.
     std::optional<int> shownKernel() const {
         const Document* document = workspace_.document();
@@ -175,6 +142,9 @@ private:
                                                                             : std::nullopt;
                 caption += tr(", measured on %1.").arg(QString::fromStdString(setup.describe()));
             }
+            if (results.outcome && !results.outcome->result.note.empty()) {
+                caption += tr("\nNote: %1.").arg(QString::fromStdString(results.outcome->result.note));
+            }
             shown = {.graph = report.graph,
                      .plan = {.kernels = {report.plan.kernels[*kernel]}},
                      .kernels = {{.trials = trials}}};
@@ -184,7 +154,7 @@ private:
         spills_->setData(spillPlot(trials));
         table_->setTable(makeTable("trials", {shown}),
                          {"config", "status", "time_us", "num_regs", "spill_store_bytes", "occupancy",
-                          "peak_bytes", "message"});
+                          "peak_bytes", "tuning_peak_bytes", "message"});
     }
 
     Workspace& workspace_;

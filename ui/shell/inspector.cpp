@@ -141,6 +141,7 @@ private:
                  {"Start", describe(results.baseline())},
                  {"Best", describe(results.best())},
                  {"Verdict", outcome ? replaceAll(nameOf(outcome->result.verdict), "_", " ") : ""},
+                 {"Note", outcome ? outcome->result.note : ""},
                  {"Config", outcome ? outcome->result.best.value_or(Config()).toString()
                                     : kernel.chosenConfig.value_or(Config()).toString()},
                  {"Measured on", outcome ? outcome->setup.describe() : ""},

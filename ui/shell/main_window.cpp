@@ -143,8 +143,9 @@ void MainWindow::addPlanActions(QToolBar* bar) {
     bar->widgetForAction(stop)->setObjectName("stop");
     const auto enable = [this, tune, stop] {
         const Document* document = workspace_.document();
-        tune->setEnabled(document != nullptr && document->report.graph.ops &&
-                         !document->plan().kernels.empty() && !workspace_.isTuning());
+        tune->setEnabled(
+            document != nullptr && !document->plan().kernels.empty() && !workspace_.isTuning() &&
+            (document->report.graph.ops || std::ranges::any_of(document->plan().kernels, &Kernel::isTriton)));
         stop->setEnabled(workspace_.canStop());
     };
     enable();

@@ -10,7 +10,7 @@ QWidget* makePlanPicker(Workspace& workspace) {
     picker->setObjectName("plan");
     picker->addItems({QObject::tr("Native plan"), QObject::tr("Inductor's plan")}); // In the order of Origin.
     picker->setToolTip(QObject::tr("Inductor's plan is what your model ran. The native one is what Fusebench "
-                                   "makes of the same graph, and tunes."));
+                                   "makes of the same graph. Tune works on the one shown."));
     picker->setEnabled(false);
     QObject::connect(picker, &QComboBox::activated, &workspace,
                      [&workspace](int index) { workspace.preferOrigin(static_cast<Origin>(index)); });

@@ -107,7 +107,8 @@ void Workspace::show(const GraphRecord& graph) {
 void Workspace::adopt(std::shared_ptr<Document> document) {
     if (document_ && document_->report.hasPlan() &&
         document_->report.record.id == document->report.record.id &&
-        document->plan().origin == Origin::Native &&
+        (document->plan().origin == Origin::Native ||
+         document_->graph.nodes.size() == document->graph.nodes.size()) &&
         document_->hasInductorPlan == document->hasInductorPlan) {
         document_->report = std::move(document->report);
         Q_EMIT resultsChanged();
@@ -139,11 +140,10 @@ void Workspace::compile(const PlanInputs& inputs) {
     });
 }
 
-void Workspace::update(RowId run, const std::string& identity,
-                       const std::function<void(KernelReport&)>& change) {
+void Workspace::update(RowId run, const std::string& key, const std::function<void(KernelReport&)>& change) {
     for (int kernel = 0; document_->report.graph.run.id == run && kernel < count(document_->plan().kernels);
          ++kernel) {
-        if (document_->plan().kernels[kernel].identity == identity) {
+        if (document_->plan().kernels[kernel].key() == key) {
             change(document_->report.kernels[kernel]);
             Q_EMIT tuningKernel(kernel);
             if (!resultsTimer_.isActive()) {
@@ -156,28 +156,39 @@ void Workspace::update(RowId run, const std::string& identity,
 void Workspace::tune() {
     const TuneChoices& choices = tuneChoices_;
     Request request = requestFor(database_, document_->report.graph);
+    const bool isNative = document_->plan().origin == Origin::Native;
+    const bool isTriton = std::ranges::any_of(document_->plan().kernels, &Kernel::isTriton);
+    request.origin = isTriton ? Origin::Inductor : Origin::Native;
     if (choices.scope == TuneChoices::Scope::Model) {
         request.graphs.clear();
     } else if (choices.scope == TuneChoices::Scope::Kernel) {
-        const auto kernel = document_->plan().origin == Origin::Native ? selectedKernel() : std::nullopt;
+        const auto kernel = isNative || isTriton ? selectedKernel() : std::nullopt;
         if (!kernel) {
-            Q_EMIT jobs_.failed(tr("Select a kernel of the native plan first, or tune the whole graph."));
+            Q_EMIT jobs_.failed(
+                isNative || isTriton
+                    ? tr("Select a kernel first, or tune the whole graph.")
+                    : tr("Select a kernel of the native plan first, or tune the whole graph."));
             return;
         }
         request.kernels = {literalPattern(document_->plan().kernels[*kernel].name)};
     }
     const TuneOptions options{.devices = choices.devices,
-                              .search = {.maxAutotune = choices.maxAutotune, .cache = choices.cache},
+                              .search = {.maxAutotune = choices.maxAutotune,
+                                         .baselineOnly = choices.baselineOnly,
+                                         .bitwise = choices.bitwise,
+                                         .cache = choices.cache},
                               .budgetSeconds = choices.budgetSeconds,
-                              .fresh = choices.fresh};
+                              .fresh = choices.fresh,
+                              .optimizeMemory = choices.optimizeMemory,
+                              .python = choices.python};
     const RowId run = document_->report.graph.run.id;
-    if (document_->plan().origin != Origin::Native) {
+    if (!isNative && !isTriton) { // Inductor's C++ kernels have nothing to tune.
         preferOrigin(Origin::Native);
     }
     TuneListener listener;
-    listener.onTrial = [this, run](const std::string& identity, const Measured<Trial>& trial) {
-        jobs_.post([this, run, identity, trial] {
-            update(run, identity, [&](KernelReport& kernel) {
+    listener.onTrial = [this, run](const std::string& key, const Measured<Trial>& trial) {
+        jobs_.post([this, run, key, trial] {
+            update(run, key, [&](KernelReport& kernel) {
                 if (std::none_of(kernel.trials.begin(), kernel.trials.end(),
                                  [&](const auto& each) { return each.result.id == trial.result.id; })) {
                     kernel.trials.push_back(trial);
@@ -185,9 +196,9 @@ void Workspace::tune() {
             });
         });
     };
-    listener.onOutcome = [this, run](const std::string& identity, const Measured<Outcome>& outcome) {
-        jobs_.post([this, run, identity, outcome] {
-            update(run, identity, [&](KernelReport& kernel) { kernel.outcome = outcome; });
+    listener.onOutcome = [this, run](const std::string& key, const Measured<Outcome>& outcome) {
+        jobs_.post([this, run, key, outcome] {
+            update(run, key, [&](KernelReport& kernel) { kernel.outcome = outcome; });
         });
     };
     jobs_.start("tune", [this, request, options, listener](const Job& job) -> Jobs::Finish {

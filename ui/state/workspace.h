@@ -19,7 +19,11 @@ struct TuneChoices {
     CachePolicy cache = CachePolicy::Cold;
     std::optional<double> budgetSeconds;
     bool maxAutotune = false;
+    bool baselineOnly = false;
+    bool bitwise = false;
     bool fresh = false;
+    std::optional<bool> optimizeMemory;
+    std::optional<std::string> python;
 };
 
 class Workspace : public QObject {
@@ -71,8 +75,8 @@ Q_SIGNALS:
 private:
     Jobs::Finish listGraphsAndShow(const std::vector<GraphRecord>& imported);
     void adopt(std::shared_ptr<Document> document);
-    /// Applies a live result to the open plan's kernel with this identity, if it has one.
-    void update(RowId run, const std::string& identity, const std::function<void(KernelReport&)>& change);
+    /// Applies a live result to the open plan's kernel with this key, if it has one.
+    void update(RowId run, const std::string& key, const std::function<void(KernelReport&)>& change);
 
     Path database_;
     Selection selection_;

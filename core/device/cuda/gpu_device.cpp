@@ -57,26 +57,33 @@ public:
         if (*std::max_element(launch.grid.begin(), launch.grid.end()) > std::numeric_limits<int>::max()) {
             throw DeviceError(TrialStatus::LaunchError, "the grid has too many blocks");
         }
-        checkCuda(driver().cuLaunchKernel(function(launch.entry), launch.grid[0], launch.grid[1],
-                                          launch.grid[2], launch.threads, 1, 1, 0, nullptr, parameters.data(),
-                                          nullptr),
+        const auto unsignedOf = [](int64_t value) { return static_cast<unsigned>(value); };
+        CUlaunchAttribute cooperative{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = 1}};
+        const CUlaunchConfig config{unsignedOf(launch.grid[0]), unsignedOf(launch.grid[1]), unsignedOf(launch.grid[2]),
+                                    unsignedOf(launch.threads), 1, 1, unsignedOf(launch.sharedBytes), nullptr,
+                                    &cooperative, launch.isCooperative ? 1U : 0U};
+        checkCuda(driver().cuLaunchKernelEx(&config, function(launch), parameters.data(), nullptr),
                   "launching a kernel");
     }
 
     std::optional<double> occupancy(const Launch& launch) override {
         int blocks = 0;
-        checkCuda(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function(launch.entry),
-                                                                       launch.threads, 0),
+        checkCuda(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function(launch), launch.threads, launch.sharedBytes),
                   "finding the occupancy");
         return 1.0 * blocks * launch.threads /
                deviceAttribute(device_, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
     }
 
 private:
-    CUfunction function(const std::string& entry) {
-        CUfunction& found = functions_[entry];
+    CUfunction function(const Launch& launch) {
+        constexpr int sharedBytesUnasked = 48 << 10;
+        CUfunction& found = functions_[launch.entry];
         if (found == nullptr) {
-            checkCuda(driver().cuModuleGetFunction(&found, module_, entry.c_str()), "finding a kernel");
+            checkCuda(driver().cuModuleGetFunction(&found, module_, launch.entry.c_str()), "finding a kernel");
+            if (launch.sharedBytes > sharedBytesUnasked) {
+                checkCuda(driver().cuFuncSetAttribute(found, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, launch.sharedBytes),
+                          ("asking for " + formatBytes(launch.sharedBytes) + " of shared memory").c_str());
+            }
         }
         return found;
     }
@@ -114,12 +121,34 @@ public:
                 }};
     }
 
+    /// Pinning takes about a second for each few GB, so idle blocks are kept while they are large enough.
+    Memory allocateOnHost(int64_t bytes) override {
+        const auto isIdle = [](const auto& block) { return block.second.use_count() == 1; };
+        const auto found = std::find_if(pinned_.lower_bound(bytes), pinned_.end(), isIdle);
+        if (found != pinned_.end()) {
+            return found->second;
+        }
+        synchronize();
+        std::erase_if(pinned_, isIdle);
+        void* block = nullptr;
+        checkCuda(driver().cuMemAllocHost(&block, std::max<int64_t>(bytes, 1)),
+                  ("pinning " + formatBytes(bytes) + " of host memory").c_str());
+        return pinned_.emplace(bytes, Memory(block, driver().cuMemFreeHost))->second;
+    }
+
+    int64_t freeBytes() override {
+        size_t free = 0;
+        size_t total = 0;
+        checkCuda(driver().cuMemGetInfo(&free, &total), "asking about the GPU's memory");
+        return static_cast<int64_t>(free);
+    }
+
     void fill(void* to, unsigned char byte, int64_t bytes) override {
         checkCuda(driver().cuMemsetD8Async(address(to), byte, bytes, nullptr), "filling memory");
     }
 
     void copy(void* to, const void* from, int64_t bytes) override {
-        checkCuda(driver().cuMemcpyDtoDAsync(address(to), address(from), bytes, nullptr), "copying memory");
+        checkCuda(driver().cuMemcpyAsync(address(to), address(from), bytes, nullptr), "copying memory");
     }
 
     void upload(void* to, std::string_view bytes) override {
@@ -141,6 +170,7 @@ private:
     CUdevice device_ = 0;
     Target target_;
     std::unique_ptr<Timer> timer_;
+    std::multimap<int64_t, Memory> pinned_; ///< By size.
 };
 
 } // namespace

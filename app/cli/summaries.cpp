@@ -1,0 +1,102 @@
+#include "app/cli/summaries.h"
+
+#include "app/cli/terminal.h"
+#include "core/plan/memory.h"
+#include "core/support/cells.h"
+#include "core/support/text.h"
+#include "core/workbench/tables.h"
+
+#include <fmt/core.h>
+
+namespace fusebench {
+
+std::string heading(const PlanReport& report) {
+    const Plan& plan = report.plan;
+    const auto peak = peakBytes(plan);
+    return fmt::format(
+        "{}: {}{} and {}{}\n", singleLine(report.graph.title()),
+        report.graph.ops ? counted(*report.graph.ops, "op") + " in " : "", counted(plan.kernelLaunches(), "kernel launch"),
+        counted(plan.libraryCalls(), "library call"), peak ? "; computed peak " + formatBytes(*peak) : "");
+}
+
+std::string describeExecution(const Measured<Execution>& measured) {
+    const auto& [setup, execution] = measured;
+    std::string text = fmt::format("Whole plan on {}: ", execution.device);
+    if (const auto& timing = execution.timing) {
+        text += fmt::format("{} ({} to {}; {}), ", formatTime(timing->medianUs), formatTime(timing->lowUs),
+                            formatTime(timing->highUs), setup.describe());
+    }
+    text += formatBytes(execution.peakBytes) + " allocated.\n";
+    if (!execution.comparisons.empty()) {
+        const Comparison total = combine(execution.comparisons);
+        text += total.wrong > 0
+                    ? fmt::format("{} of {} output elements are WRONG.", total.wrong, total.elements)
+                    : fmt::format("{} checked against the fp64 reference: none is wrong, and the largest "
+                                  "error is {:.3g}.",
+                                  counted(total.elements - total.unbounded, "output element"),
+                                  total.largestError);
+        text += total.unbounded > 0
+                    ? fmt::format(" {} more depend too much on rounding to be checked.\n", total.unbounded)
+                    : "\n";
+    }
+    return text;
+}
+
+std::string describeNotes(const PlanReport& report, const std::vector<std::string>& kernels) {
+    std::string text;
+    const Trial* highest = nullptr;
+    for (size_t i = 0; i < report.kernels.size(); ++i) {
+        const std::string& name = report.plan.kernels[i].name;
+        const auto& outcome = report.kernels[i].outcome;
+        if (!outcome || !outcome->result.best || !matchesAny(kernels, name)) {
+            continue;
+        }
+        text += outcome->result.note.empty() ? "" : singleLine(name + ": " + outcome->result.note) + ".\n";
+        const Trial* best = report.kernels[i].bestTrial();
+        highest = best != nullptr && (highest == nullptr || best->tuningPeakBytes > highest->tuningPeakBytes) ? best : highest;
+    }
+    if (highest != nullptr && highest->tuningPeakBytes) {
+        const int64_t host = highest->hostBytes.value_or(0);
+        text += fmt::format("Tuning peak: {} on the device{}.\n", formatBytes(*highest->tuningPeakBytes),
+                            host > 0 ? ", with " + formatBytes(host) + " of copies on the host" : "");
+    }
+    return text;
+}
+
+std::string describeApplied(const ApplyReport& report) {
+    std::string text = report.winners.rows.empty()
+                           ? ""
+                           : layOut(report.winners, {"kernel_name", "baseline_us", "best_us", "route", "config", "stale"}) + "\n";
+    text += singleLine(report.done) + (report.nextSteps.empty() ? "\n" : " Next:\n");
+    for (int number = 0; const std::string& step : report.nextSteps) {
+        text += fmt::format("  {}. {}\n", ++number, singleLine(step));
+    }
+    return text;
+}
+
+Answer answerWithTotals(const VerifyReport& report) {
+    static const std::map<std::string, std::string> titles{
+        {"step", "Whole step"}, {"gpu_work", "Its GPU work"}, {"tuned_kernels", "Tuned kernels"}};
+    Answer answer{fmt::format("\n{} took.\n", counted(report.took, "config")),
+                  tableWith("total before_us after_us change_us change_low_us change_high_us step_pairs verdict device_model")};
+    for (const auto& [name, change] : report.totals) {
+        answer.table.rows.push_back(row(name) + changeCells(change) + row(report.deviceModel));
+        const auto share = [&, &before = change.before](double us) { return 100 * us / before.medianUs; };
+        answer.text += fmt::format("{:<14} {} before, {} after: {:+.1f}% ({:+.1f}% to {:+.1f}%), {}.\n", titles.at(name),
+                                   formatTime(change.before.medianUs), formatTime(change.after.medianUs),
+                                   share(change.difference.medianUs), share(change.difference.lowUs),
+                                   share(change.difference.highUs), replaceAll(nameOf(change.verdict), "_", " "));
+    }
+    if (!report.totals.empty()) {
+        answer.text += fmt::format("Measured on {} over {} of steps, with PyTorch's configs and ours by turns. A kernel's "
+                                   "time is that of all its launches in a step.\n",
+                                   singleLine(report.deviceModel), counted(report.totals[0].second.pairs, "pair"));
+    }
+    if (report.losers > 0) {
+        answer.text += fmt::format("{} slower inside the model. To drop {}, apply again with --drop-losers.\n",
+                                   counted(report.losers, "winner") + (report.losers == 1 ? " is" : " are"), report.losers == 1 ? "it" : "them");
+    }
+    return answer;
+}
+
+} // namespace fusebench

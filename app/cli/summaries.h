@@ -1,0 +1,17 @@
+// What compiling, tuning, applying and verifying found, in words for a terminal.
+#pragma once
+
+#include "app/cli/answers.h"
+#include "core/workbench/applying.h"
+#include "core/workbench/verifying.h"
+
+namespace fusebench {
+
+std::string heading(const PlanReport& report);
+std::string describeExecution(const Measured<Execution>& measured);
+/// Why kernels were left as they were, and what tuning took of the device's memory.
+std::string describeNotes(const PlanReport& report, const std::vector<std::string>& kernels);
+std::string describeApplied(const ApplyReport& report);
+Answer answerWithTotals(const VerifyReport& report);
+
+} // namespace fusebench

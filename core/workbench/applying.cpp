@@ -1,0 +1,223 @@
+#include "core/workbench/applying.h"
+
+#include "core/support/cells.h"
+#include "core/support/json.h"
+#include "core/support/resources.h"
+#include "core/support/text.h"
+#include "core/workbench/inductor_cache.h"
+#include "core/workbench/triton_kernels.h"
+
+#include <fmt/core.h>
+
+namespace fusebench {
+namespace {
+
+/// The versions whose CachingAutotuner has what the module relies on.
+constexpr std::array knownVersions{"2.10", "2.11", "2.12", "2.13", "2.14"};
+
+/// "2.11" of "2.11.0+cu130"
+std::string minorOf(const std::string& version) {
+    return version.substr(0, version.find('.', version.find('.') + 1));
+}
+
+std::string whyStale(const Winner& winner, const std::vector<DeviceInfo>& gpus, const std::optional<TritonVersions>& here) {
+    const Setup& setup = winner.outcome.setup;
+    const TritonVersions tuned = versionsIn(setup);
+    const GraphRecord& graph = winner.graphs.at(0);
+    const auto gpu = std::ranges::find(gpus, setup.deviceModel, &DeviceInfo::model);
+    const std::string wantedGpu = gpu != gpus.end() ? gpu->model : (gpus.empty() ? graph.captureGpu.value_or(setup.deviceModel) : gpus[0].model);
+    const std::string wantedTorch = here ? here->torch : graph.torchVersion.value_or(tuned.torch);
+    if (wantedGpu != setup.deviceModel) {
+        return fmt::format("tuned on {}, not on {}", setup.deviceModel, wantedGpu);
+    }
+    if (split(wantedTorch, '+')[0] != split(tuned.torch, '+')[0]) {
+        return fmt::format("tuned with PyTorch {}, not with {}", tuned.torch, wantedTorch);
+    }
+    if (here && here->triton != tuned.triton) {
+        return fmt::format("tuned with Triton {}, not with {}", tuned.triton, here->triton);
+    }
+    if (gpu != gpus.end() && tritonToolchain(tuned, *gpu) != setup.toolchain) {
+        return fmt::format("tuned with {}, not with {}", setup.toolchain, tritonToolchain(tuned, *gpu));
+    }
+    return {};
+}
+
+/// JSON of texts and integers is Python too, and keeps users' text as text.
+std::string literal(const nlohmann::ordered_json& json) {
+    return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+std::string moduleText(const std::vector<Winner>& winners, const std::vector<std::string>& stale, const Job& job) {
+    std::vector<std::string> versions;
+    std::string entries;
+    for (size_t i = 0; i < winners.size(); ++i) {
+        const Winner& winner = winners[i];
+        const TritonVersions tuned = versionsIn(winner.outcome.setup);
+        addOnce(versions, minorOf(tuned.torch));
+        nlohmann::ordered_json entry{{"name", winner.module.name}};
+        for (const auto& [field, value] : winner.config.entries()) {
+            entry["config"][field] = value;
+        }
+        entry.update({{"route", winner.fitsTable ? "table" : "launcher"}, {"gpu", winner.outcome.setup.deviceModel},
+                      {"triton", tuned.triton}, {"stale", stale[i]}, {"key", winner.module.lookupKey}, {"types", winner.module.types}});
+        entries += "    " + literal(entry) + ",\n";
+    }
+    std::erase_if(versions, [&](const std::string& version) {
+        if (!contains(knownVersions, version)) {
+            job.warn(fmt::format("Fusebench cannot pin kernels in PyTorch {}, so the module changes nothing there", version));
+        }
+        return !contains(knownVersions, version);
+    });
+    // With descent on, Inductor generates other kernels, so a capture that had it on needs it on.
+    const bool neededDescent = std::ranges::any_of(winners, [](const Winner& each) { return each.module.descends; });
+    std::string text(resource("python/fusebench_pins.py"));
+    text = replaceAll(text, "list[str] = []", "list[str] = " + literal(versions));
+    text = replaceAll(text, "bool = False", neededDescent ? "bool = False" : "bool = True");
+    return replaceAll(text, "Any]] = []", "Any]] = [\n" + entries + "]");
+}
+
+void dropLosers(const Path& file, std::vector<Winner>& winners) {
+    Database database(file, Database::Access::Write);
+    database.transaction([&] {
+        for (Winner& winner : winners) {
+            if (Outcome& outcome = winner.outcome.result; winner.lostInModel()) {
+                outcome.note = winner.config.toString() + " was slower inside the model";
+                outcome.verdict = Outcome::Verdict::LostInModel;
+                outcome.best = winner.config = outcome.start;
+                saveOutcome(database, winner.graphs.at(0).run.id, winner.key, winner.outcome.setup, outcome);
+            }
+        }
+    });
+}
+
+class Applier {
+public:
+    Applier(const Request& request, const ApplyOptions& options, const Job& job)
+        : options_(options), job_(job), gpus_(targetGpus(options.device)),
+          winners_(findWinners(Database(request.database, Database::Access::Read), request, gpus_)) {
+        const auto here = askPython();
+        if (options.dropLosers) {
+            dropLosers(request.database, winners_);
+        }
+        std::map<std::string, int> reasons;
+        std::erase_if(winners_, [&](const Winner& winner) {
+            const std::string why = whyStale(winner, gpus_, here);
+            ++reasons[why];
+            return options.skipStale && !why.empty();
+        });
+        reasons.erase("");
+        for (const auto& [why, number] : reasons) {
+            job.warn(fmt::format("{} stale: {}. {}", counted(number, "winner") + (number == 1 ? " is" : " are"), why,
+                                 options.skipStale ? "They are left out" : "Tune again, or leave them out with --skip-stale"));
+        }
+        if (winners_.empty()) {
+            throw WorkError("every winner is stale, so nothing is applied");
+        }
+        for (const Winner& winner : winners_) {
+            stale_.push_back(whyStale(winner, gpus_, here));
+        }
+    }
+
+    ApplyReport writeModule(const Path& folder) {
+        makeFolders(folder);
+        writeFile(folder / winnersModuleFile, moduleText(winners_, stale_, job_));
+        for (size_t i = 0; i < winners_.size(); ++i) {
+            addRow(i, winners_[i].fitsTable ? "table" : "launcher");
+        }
+        report_.done = fmt::format("Wrote {} with {}.", (folder / winnersModuleFile).string(), counted(count(winners_), "config"));
+        report_.nextSteps = {
+            fmt::format("Put {} on your PYTHONPATH, or copy the file beside your script.", std::filesystem::absolute(folder).string()),
+            "Add `import fusebench_winners` before the first call of a compiled function. The first run compiles its graphs again.",
+            "Check it: fusebench verify -- YOUR COMMAND"};
+        return finish();
+    }
+
+    ApplyReport writeCache(const Path& cache) {
+        const CacheUpdate update = updateInductorCache(cache, winners_, python_.value(), job_);
+        int files = 0;
+        for (size_t i = 0; i < winners_.size(); ++i) {
+            addRow(i, update.files[i] > 0 ? "best_config" : "not_in_cache");
+            files += update.files[i];
+        }
+        if (const auto absent = std::ranges::count(update.files, 0); absent > 0) {
+            report_.failures.push_back(fmt::format("{} has no place for {} of {}; run the model once with this cache, or "
+                                                   "narrow the winners with --model", cache.string(), absent, counted(count(winners_), "kernel")));
+        }
+        report_.done = fmt::format("Wrote {} in {}, and removed {} that held the old configs.", counted(files, ".best_config file"),
+                                   cache.string(), counted(update.graphsDropped, "cached graph"));
+        if (files > 0) {
+            report_.nextSteps = {
+                fmt::format("Run your model with TORCHINDUCTOR_CACHE_DIR={}{}.", std::filesystem::absolute(cache).string(),
+                            update.needsDescentOn ? " and TORCHINDUCTOR_COORDINATE_DESCENT_TUNING=1. Inductor heeds the files "
+                                                    "only then, and runs no descent for these kernels" : ""),
+                "Check it, with the same settings: fusebench verify -- YOUR COMMAND",
+                "To undo it: fusebench apply --best-config --undo --cache-dir " + cache.string()};
+        }
+        return finish();
+    }
+
+private:
+    /// The module needs no Python here, so one that is missing matters only if it was asked for.
+    std::optional<TritonVersions> askPython() {
+        try {
+            return python_.emplace(options_.python).versions([&] { return job_.stopped(); });
+        } catch (const Stopped&) {
+            throw;
+        } catch (const std::runtime_error&) {
+            if (options_.python || options_.bestConfig) {
+                throw;
+            }
+            return std::nullopt;
+        }
+    }
+
+    void addRow(size_t i, const std::string& route) {
+        const Winner& winner = winners_[i];
+        const auto& [setup, outcome] = winner.outcome;
+        const auto timeOf = [&, &found = outcome](const Config& config) {
+            const auto timing = found.timingOf(config);
+            return timing ? row(timing->medianUs) : Row(1);
+        };
+        report_.winners.rows.push_back(row(winner.graphs[0].model, winner.graphs[0].name, winner.module.name, outcome.verdict,
+                                           winner.config) + timeOf(outcome.start) + timeOf(winner.config) +
+                                       row(route, stale_[i], setup.deviceModel, setup.toolchain, setup.generator));
+    }
+
+    ApplyReport finish() {
+        if (const auto losers = std::ranges::count_if(winners_, &Winner::lostInModel); losers > 0) {
+            job_.warn(counted(losers, "winner") + " lost inside the model when verified; --drop-losers drops them");
+        }
+        return std::move(report_);
+    }
+
+    const ApplyOptions& options_;
+    const Job& job_;
+    std::vector<DeviceInfo> gpus_;
+    std::vector<Winner> winners_;
+    std::vector<std::string> stale_; ///< For each winner: why, or nothing.
+    std::optional<Python> python_;
+    ApplyReport report_{tableWith("model_name graph kernel_name verdict config baseline_us best_us route stale "
+                                  "device_model toolchain generator")};
+};
+
+} // namespace
+
+ApplyReport applyWinners(const Request& request, const ApplyOptions& options, const Job& job) {
+    const bool onCache = options.bestConfig || options.undo;
+    if (options.folder.has_value() == onCache || (options.cache && !onCache)) {
+        throw InputError("apply takes either -o DIR, for a Python module, or --best-config [--cache-dir DIR] [--undo]");
+    }
+    if (options.folder) {
+        return Applier(request, options, job).writeModule(*options.folder);
+    }
+    const Path cache = options.cache ? *options.cache : defaultInductorCache();
+    if (std::error_code ignored; !std::filesystem::is_directory(cache, ignored)) {
+        throw InputError(cache.string(), 0, "there is no cache of Inductor's here; give yours with --cache-dir");
+    }
+    if (options.undo) {
+        return {.done = fmt::format("Put {} of {} back as before.", counted(restoreInductorCache(cache), ".best_config file"), cache.string())};
+    }
+    return Applier(request, options, job).writeCache(cache);
+}
+
+} // namespace fusebench

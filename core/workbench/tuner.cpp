@@ -1,0 +1,169 @@
+#include "core/workbench/tuner.h"
+
+#include "core/support/containers.h"
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+#include <future>
+
+namespace fusebench {
+
+Tuner::Tuner(Database& database, BuildPool& pool, std::vector<Task> tasks, TuningStyle style,
+             const TuneOptions& options, const Job& job, const TuneListener& listener)
+    : database_(database), pool_(pool), tasks_(std::move(tasks)), style_(std::move(style)), options_(options),
+      job_(job), listener_(listener), recorder_(database, mutex_) {
+    std::ranges::stable_sort(tasks_, std::greater(), &Task::cost);
+    tasks_.resize(std::min<size_t>(tasks_.size(), options.top.value_or(count(tasks_))));
+}
+
+TuneReport Tuner::run(const std::vector<DeviceInfo>& devices) {
+    for (const DeviceInfo& device : devices) {
+        fleets_[device.model + device.toolchain].benches.emplace_back(device, pool_, options_.timeoutSeconds);
+    }
+    report_.kernels = count(tasks_) * count(fleets_);
+    std::vector<std::future<void>> benches;
+    for (auto& entry : fleets_) {
+        for (Bench& bench : entry.second.benches) {
+            benches.push_back(std::async(std::launch::async,
+                                         [this, &fleet = entry.second, &bench] { work(fleet, bench); }));
+        }
+    }
+    for (auto& bench : benches) {
+        bench.get();
+    }
+    recorder_.flush();
+    report_.unfinished = report_.kernels - settled_;
+    return std::move(report_);
+}
+
+bool Tuner::shouldStop() {
+    return job_.stopped() || options_.search.isPastDeadline() || recorder_.hasFailed();
+}
+
+void Tuner::work(Fleet& fleet, Bench& bench) {
+    try {
+        Setup setup = style_.setup(bench);
+        setup.isBitwise = options_.search.bitwise;
+        {
+            const std::scoped_lock lock(mutex_);
+            addOnce(report_.setups, setup);
+            if (setup.timer == "events") {
+                job_.warn(bench.device().name +
+                          " is timed by CUDA events and not by CUPTI, which adds a few µs to each time");
+            }
+        }
+        const auto lane = [&] {
+            for (auto task = takeTask(fleet, bench, setup); task; task = takeTask(fleet, bench, setup)) {
+                tune(*task, fleet, bench, setup);
+            }
+        };
+        // Many, so that the cores have work while searches wait for the device. A budget is better spent
+        // on finishing the costliest.
+        const int searches = options_.budgetSeconds ? pool_.processes() / 2 : pool_.processes() * 4;
+        const int share = std::min(searches, count(tasks_)) / count(fleet.benches);
+        std::vector<std::future<void>> lanes(
+            style_.interleaves && !bench.device().target.isCpu() ? std::max(share, 1) : 1);
+        std::ranges::generate(lanes, [&] { return std::async(std::launch::async, lane); });
+        for (auto& each : lanes) {
+            each.get();
+        }
+    } catch (const Stopped&) { // NOLINT(bugprone-empty-catch): what was measured is stored.
+    } catch (const WorkError& error) {
+        const std::scoped_lock lock(mutex_);
+        addOnce(report_.failures, std::string(error.what()));
+    }
+}
+
+std::optional<size_t> Tuner::takeTask(Fleet& fleet, Bench& bench, const Setup& setup) {
+    const std::scoped_lock lock(mutex_);
+    // Even the smallest budget gives the costliest kernel's starting time.
+    if (fleet.nextTask == tasks_.size() || job_.stopped() || (fleet.nextTask > 0 && shouldStop())) {
+        return std::nullopt;
+    }
+    const Target& target = bench.device().target;
+    const size_t ahead =
+        target.isCpu() || style_.interleaves ? 0 : fleet.nextTask + 1 + 3 * fleet.benches.size();
+    for (; fleet.prefetched < std::min(ahead, tasks_.size()); ++fleet.prefetched) {
+        const Task& task = tasks_[fleet.prefetched];
+        if (knownAbout(task, setup).trials.empty()) {
+            const Tunable kernel = task.tunable(bench, false, job_);
+            pool_.prefetch(target, kernel.workload.reference.value_or(Routine()), 0);
+            pool_.prefetch(target, kernel.candidate(kernel.start), 0);
+        }
+    }
+    return fleet.nextTask++;
+}
+
+KnownResults Tuner::knownAbout(const Task& task, const Setup& setup) const {
+    KnownResults known;
+    if (!options_.fresh) {
+        const ResultFilter filter{task.key, std::nullopt, setup};
+        for (auto& trial : listTrials(database_, filter)) {
+            known.trials.push_back(std::move(trial.result));
+        }
+        for (auto& outcome : listOutcomes(database_, filter)) {
+            known.outcome = std::move(outcome.result);
+        }
+    }
+    return known;
+}
+
+Outcome Tuner::search(const Task& task, Bench& bench, const Setup& setup, const TrialSink& sink) {
+    std::unique_lock lock(mutex_);
+    const KnownResults known = knownAbout(task, setup);
+    lock.unlock();
+    try {
+        try {
+            return searchKernel(task.tunable(bench, false, job_), bench, options_.search, known, sink, job_);
+        } catch (const ReferenceFaulted&) {
+            Outcome outcome =
+                searchKernel(task.tunable(bench, true, job_), bench, options_.search, known, sink, job_);
+            outcome.note += outcome.note.empty() ? "" : "; ";
+            outcome.note += "random indices made it fault, so it was timed with every integer 0";
+            return outcome;
+        }
+    } catch (const WorkError& error) {
+        return {.device = bench.device().name, .measuredAt = timestamp(), .note = error.what()};
+    }
+}
+
+void Tuner::tune(size_t position, Fleet& fleet, Bench& bench, Setup setup) {
+    const Task& task = tasks_[position];
+    setup.sizes = task.sizes;
+    int trials = 0;
+    const auto sink = [&](const Trial& given) {
+        const std::string progress =
+            fmt::format("[{}/{}] {} on {}, trial {}: {}: {}", position + 1, tasks_.size(), task.name,
+                        bench.device().name, ++trials, given.config.toString(),
+                        given.timing ? formatTime(given.timing->medianUs) : nameOf(given.status));
+        recorder_.add([this, &task, setup, progress, trial = given]() mutable {
+            ++(trial.id == 0 ? report_.newTrials : report_.knownTrials);
+            trial.id = saveTrial(database_, task.run, task.key, setup, trial);
+            return [this, &task, setup, progress, trial] {
+                job_.progress(progress);
+                listener_.onTrial(task.key, {setup, trial});
+            };
+        });
+    };
+    recorder_.add([this, &task, &fleet, setup, outcome = search(task, bench, setup, sink)] {
+        // That a kernel cannot be run today takes nothing from what was found before.
+        const auto earlier = listOutcomes(database_, {task.key, task.run, std::nullopt});
+        const bool isKept = earlier.empty() || !earlier.back().result.wasSearched() || outcome.wasSearched();
+        if (isKept) {
+            saveOutcome(database_, task.run, task.key, setup, outcome);
+        }
+        settled_ += outcome.complete ? 1 : 0;
+        if (outcome.best) {
+            fleet.finished.insert(task.key);
+        } else {
+            report_.failures.push_back(fmt::format("{} of {}: {}", task.name, task.graph, outcome.note));
+        }
+        return [this, &task, setup, outcome, isKept] {
+            if (isKept) {
+                listener_.onOutcome(task.key, {setup, outcome});
+            }
+        };
+    });
+}
+
+} // namespace fusebench

@@ -1,0 +1,236 @@
+#include "core/workbench/verifying.h"
+
+#include "core/support/containers.h"
+#include "core/support/json.h"
+#include "core/support/text.h"
+#include "core/tuning/statistics.h"
+#include "core/workbench/applying.h"
+#include "core/workbench/capture_process.h"
+#include "core/workbench/winners.h"
+
+#include <fmt/core.h>
+#include <set>
+
+namespace fusebench {
+namespace {
+
+/// Read by resources/python/fusebench_verify.py.
+std::string taskText(const std::vector<Winner>& winners, const VerifyOptions& options) {
+    Json task{{"steps", options.steps}, {"module", ""}, {"kernels", Json::array()}};
+    if (std::error_code ignored; options.module) {
+        const bool isFolder = std::filesystem::is_directory(*options.module, ignored);
+        const Path file = std::filesystem::absolute(isFolder ? *options.module / winnersModuleFile : *options.module);
+        readFile(file);
+        task["module"] = file.string();
+    }
+    for (const Winner& winner : winners) {
+        Json& kernel = task["kernels"].emplace_back(Json{{"key", winner.module.lookupKey}, {"types", winner.module.types}});
+        for (const auto& [field, value] : winner.outcome.result.start.entries()) {
+            kernel["before"][field] = value;
+        }
+    }
+    return dumpJson(task);
+}
+
+/// One for each process that launched a kernel, rank 0 first.
+std::vector<Json> readReports(const Path& folder) {
+    std::set<Path> files{std::filesystem::directory_iterator(folder), {}};
+    std::vector<Json> reports;
+    for (const Path& file : files) {
+        if (file.filename().string().starts_with("report-")) {
+            reports.push_back(Json::parse(readFile(file)));
+        }
+    }
+    return reports;
+}
+
+/// Over neighbouring steps of opposite sides, where both have the figure.
+std::optional<Change> changeOf(const Json& steps, const std::function<std::optional<double>(const Json&)>& figure) {
+    std::array<std::vector<double>, 2> sides;
+    for (size_t i = 0; i + 1 < steps.size(); ++i) {
+        const auto first = figure(steps[i]);
+        const auto second = figure(steps[i + 1]);
+        const bool isBefore = steps[i].at("isBefore");
+        if (first && second && isBefore != steps[i + 1].at("isBefore")) {
+            sides[0].push_back(isBefore ? *first : *second);
+            sides[1].push_back(isBefore ? *second : *first);
+            ++i;
+        }
+    }
+    return sides[0].empty() ? std::nullopt : std::optional(compareInPairs(sides[0], sides[1]));
+}
+
+/// The time of a step's launches of one winner, or of all.
+std::optional<double> launchesIn(const Json& step, std::optional<size_t> winner) {
+    std::optional<double> total;
+    for (const Json& launch : step.value("launches", Json::array())) {
+        if (!winner || launch.at(0) == *winner) {
+            total = total.value_or(0) + launch.at(1).get<double>();
+        }
+    }
+    return total;
+}
+
+/// With the fields in the order of `like`.
+Config configFrom(const Json& json, const Config& like) {
+    Config config;
+    for (const auto& entry : like.entries()) {
+        config = json.contains(entry.first) ? config.with(entry.first, json[entry.first]) : config;
+    }
+    for (const auto& entry : json.items()) {
+        config = entry.value().is_number_integer() ? config.with(entry.key(), entry.value()) : config;
+    }
+    return config;
+}
+
+/// It took only if it did in every process and every graph.
+std::vector<Verification> whatWasLaunched(const std::vector<Winner>& winners, const std::vector<Json>& reports) {
+    std::vector<Verification> seen;
+    seen.reserve(winners.size());
+    for (const Winner& winner : winners) {
+        seen.push_back({.before = winner.outcome.result.start, .expected = winner.config, .measuredAt = timestamp()});
+    }
+    for (const Json& report : reports) {
+        for (const Json& launched : report.at("launched")) {
+            Verification& kernel = seen.at(launched.at("number"));
+            kernel.benchmarks += launched.at("benchmarks").get<int>();
+            kernel.deviceModel = report.at("gpu");
+            if (kernel.status != Verification::Status::OtherConfig) {
+                kernel.launched = configFrom(launched.at("config"), kernel.expected);
+                kernel.status = kernel.launched == kernel.expected ? Verification::Status::Took : Verification::Status::OtherConfig;
+            }
+        }
+    }
+    return seen;
+}
+
+/// A command need not run every graph of the run. A graph ran if a kernel that only it has was launched,
+/// or if all its kernels were.
+std::set<RowId> graphsThatRan(const std::vector<Winner>& winners, const std::vector<Verification>& seen) {
+    std::set<RowId> ran;
+    std::map<RowId, bool> allLaunched;
+    for (size_t i = 0; i < winners.size(); ++i) {
+        for (const GraphRecord& graph : winners[i].graphs) {
+            allLaunched.emplace(graph.id, true).first->second &= seen[i].launched.has_value();
+            if (seen[i].launched && winners[i].graphs.size() == 1) {
+                ran.insert(graph.id);
+            }
+        }
+    }
+    for (const auto& [graph, all] : allLaunched) {
+        if (all) {
+            ran.insert(graph);
+        }
+    }
+    return ran;
+}
+
+void addTimes(const std::vector<Json>& reports, std::vector<Verification>& seen, VerifyReport& report, const Job& job) {
+    const auto most = std::ranges::max_element(reports, {}, [](const Json& each) { return each.at("steps").size(); });
+    const Json steps = most == reports.end() ? Json::array() : most->at("steps");
+    report.deviceModel = most == reports.end() ? "" : most->at("gpu").get<std::string>();
+    for (size_t i = 0; i < seen.size(); ++i) {
+        if (seen[i].status == Verification::Status::Took) {
+            seen[i].change = changeOf(steps, [&](const Json& step) { return launchesIn(step, i); });
+        }
+        if (auto& change = seen[i].change; change && seen[i].before == seen[i].expected) {
+            change->verdict = Change::Verdict::TooClose; // A config against itself ties, whatever its neighbours do to it.
+        }
+    }
+    const auto member = [](const char* name) {
+        return [name](const Json& step) { return step.contains(name) ? std::optional(step[name].get<double>()) : std::nullopt; };
+    };
+    for (const auto& [name, change] :
+         {std::pair("step", changeOf(steps, member("wallUs"))), std::pair("gpu_work", changeOf(steps, member("gpuUs"))),
+          std::pair("tuned_kernels", changeOf(steps, [](const Json& step) { return launchesIn(step, std::nullopt); }))}) {
+        if (change) {
+            report.totals.emplace_back(name, *change);
+        }
+    }
+    if (!reports.empty() && count(steps) < 2 * fewestSamples) {
+        job.warn(fmt::format("{} could be compared, and a verdict on times takes {}. That needs {} calls of the compiled function",
+                             counted(count(steps), "warm step"), 2 * fewestSamples, 2 * fewestSamples + 5));
+    }
+}
+
+void judge(const std::vector<Verification>& seen, const VerifyOptions& options, VerifyReport& report, const Job& job) {
+    const auto having = [&](Verification::Status status) { return std::ranges::count(seen, status, &Verification::status); };
+    report.took = static_cast<int>(having(Verification::Status::Took));
+    if (const auto others = having(Verification::Status::OtherConfig); others > 0) {
+        report.failures.push_back(fmt::format("{} ran with another config than ours{}", counted(others, "kernel"),
+                                              options.module ? "" : ". Follow the steps that `apply` printed, or give --module DIR"));
+    }
+    if (const auto absent = having(Verification::Status::NotLaunched); absent > 0) {
+        report.failures.push_back(counted(absent, "tuned kernel") + " never ran, though others of the same graph did. If the "
+                                  "model, its sizes or PyTorch's settings have changed, capture and tune again");
+    }
+    const auto idle = having(Verification::Status::GraphNotRun);
+    if (idle == count(seen)) {
+        report.failures.emplace_back("the command launched none of the tuned kernels. It must run the captured model on a GPU, "
+                                     "in a Python that heeds PYTHONPATH");
+    } else if (idle > 0) {
+        job.warn(counted(idle, "tuned kernel") + " belong to graphs that the command did not run");
+    }
+}
+
+} // namespace
+
+VerifyReport verifyWinners(const Request& request, const VerifyOptions& options, const Job& job) {
+    if (options.command.empty()) {
+        throw InputError("verify takes a command after --, as in: verify -- python train.py");
+    }
+    auto winners = findWinners(Database(request.database, Database::Access::Read), request, targetGpus(options.device));
+    const TemporaryFolder folder;
+    writeFile(folder.path() / "task.json", taskText(winners, options));
+    const int status = runWithHooks({.arguments = options.command, .workingFolder = options.workingFolder, .onOutput = options.onOutput},
+                                    "fusebench_verify", folder.path(), job);
+    std::ranges::for_each(takeHookNotes(folder.path()), job.warn);
+
+    VerifyReport report;
+    std::vector<Verification> seen;
+    try {
+        const std::vector<Json> reports = readReports(folder.path());
+        seen = whatWasLaunched(winners, reports);
+        addTimes(reports, seen, report, job);
+    } catch (const Json::exception& error) {
+        throw WorkError(std::string("the command's report is malformed: ") + error.what());
+    }
+    const std::set<RowId> ran = graphsThatRan(winners, seen);
+    Database database(request.database, Database::Access::Write);
+    std::set<std::string> keys;
+    std::map<RowId, GraphRecord> graphs;
+    database.transaction([&] {
+        for (size_t i = 0; i < winners.size(); ++i) {
+            for (const GraphRecord& graph : winners[i].graphs) {
+                if (ran.contains(graph.id) || (seen[i].launched && ran.empty())) {
+                    graphs.emplace(graph.id, graph);
+                    keys.insert(winners[i].key);
+                }
+            }
+            if (!keys.contains(winners[i].key) && !seen[i].launched) {
+                seen[i].status = Verification::Status::GraphNotRun;
+                continue;
+            }
+            saveVerification(database, winners[i].graphs.at(0).run.id, winners[i].key, seen[i]);
+            winners[i].verification = seen[i];
+            report.losers += winners[i].lostInModel() ? 1 : 0;
+        }
+    });
+    for (const auto& entry : graphs) {
+        append(report.plans, reportsOn(database, {entry.second}, Origin::Inductor));
+    }
+    for (PlanReport& plan : report.plans) {
+        for (size_t i = 0; i < plan.kernels.size(); ++i) {
+            if (!keys.contains(plan.plan.kernels[i].key())) {
+                plan.kernels[i].verification.reset();
+            }
+        }
+    }
+    if (status != 0) {
+        report.failures.push_back(fmt::format("{} ended with status {}", options.command[0], status));
+    }
+    judge(seen, options, report, job);
+    return report;
+}
+
+} // namespace fusebench

@@ -1,0 +1,31 @@
+// The configs that tuning chose for Inductor's kernels: what `apply` hands back and `verify` expects.
+#pragma once
+
+#include "core/formats/kernel_module.h"
+#include "core/protocol/messages.h"
+#include "core/workbench/catalog.h"
+
+namespace fusebench {
+
+struct Winner {
+    std::string key; ///< See Kernel::key().
+    KernelModule module;
+    std::vector<GraphRecord> graphs; ///< That launch it.
+    Measured<Outcome> outcome;
+    Config config;             ///< The start, where nothing beat it.
+    bool fitsTable = false;    ///< Inductor's lookup table can carry the config, and tells it from others.
+    std::optional<Verification> verification;
+
+    /// `verify` saw this very config lose beyond the noise.
+    bool lostInModel() const;
+};
+
+/// The GPUs that the winners are meant for: that of `device`, or else those of this host, if any.
+std::vector<DeviceInfo> targetGpus(const std::optional<std::string>& device);
+
+/// Each kernel's latest, preferring one from the model of a target or, with no target, of the capture.
+/// Throws InputError if there is none.
+std::vector<Winner> findWinners(const Database& database, const Request& request,
+                                const std::vector<DeviceInfo>& targets);
+
+} // namespace fusebench

@@ -1,0 +1,156 @@
+"""Serves Fusebench with compilations of Inductor's Triton kernels. It never touches a GPU.
+
+This process imports PyTorch and Triton once. For each socket that arrives on its standard input it then
+forks a child, which answers the requests on that socket. core/protocol/triton.h has the messages.
+"""
+
+from __future__ import annotations
+
+import gc
+import importlib.util
+import json
+import os
+import py_compile
+import shutil
+import signal
+import socket
+import struct
+import sys
+from pathlib import Path
+from typing import Any
+
+FOLDER = Path(__file__).resolve().parent
+HEADER = struct.Struct("<4sIq")
+LONGEST_COMPILE_SECONDS = 300
+# In the order in which they are imported, and without the large parts that are not.
+PACKAGES = ("triton", "torch", "numpy", "mpmath", "sympy")
+UNUSED_FOLDERS = {"tests", "testing", "benchmarks", "include", "lib", "onnx", "physics", "stats", "fx_passes"}
+
+
+def receive(connection: socket.socket) -> tuple[int, Any] | None:
+    """The protocol's version and the request, or nothing at the end."""
+    header = connection.recv(HEADER.size, socket.MSG_WAITALL)
+    if len(header) < HEADER.size:
+        return None
+    _, version, length = HEADER.unpack(header)
+    payload = b""
+    while len(payload) < length and (part := connection.recv(length - len(payload))):
+        payload += part
+    return version, json.loads(payload)
+
+
+def send(connection: socket.socket, version: int, reply: dict[str, Any]) -> None:
+    binary = reply.pop("binary", b"")
+    for payload in (json.dumps(reply).encode(), binary):
+        connection.sendall(HEADER.pack(b"FBWK", version, len(payload)) + payload)
+
+
+def compile_sources_ahead() -> None:
+    """In a read-only installation with no bytecode, importing PyTorch spends two thirds of its time on
+    compiling Python. The idle cores can do that ahead of it.
+    """
+    specs = [spec for spec in map(importlib.util.find_spec, PACKAGES) if spec and spec.origin]
+    roots = {spec.name: Path(str(spec.origin)).parent for spec in specs}
+    helpers = min(len(os.sched_getaffinity(0)), 32) - 1
+    if helpers < 3 or "torch" not in roots:
+        return
+    if os.path.exists(importlib.util.cache_from_source(str(roots["torch"] / "_dynamo/utils.py"))):
+        return
+    sys.pycache_prefix, sys.dont_write_bytecode = str(FOLDER / "bytecode"), True
+    for helper in range(helpers):
+        if os.fork() == 0:
+            try:
+                os.nice(5)
+                for file in source_files(list(roots.values()))[helper::helpers]:
+                    py_compile.compile(file, quiet=2)
+            finally:
+                os._exit(0)
+
+
+def source_files(roots: list[Path]) -> list[str]:
+    files = []
+    for root in roots:
+        for folder, children, names in os.walk(root):
+            children[:] = sorted(set(children) - UNUSED_FOLDERS, key=lambda name: (name[0] == "_", name))
+            files += [os.path.join(folder, name) for name in sorted(names) if name.endswith(".py")]
+    return files
+
+
+def start_up() -> dict[str, Any]:
+    compile_sources_ahead()
+    versions = {}
+    for name, title in (("triton", "Triton"), ("torch", "PyTorch")):
+        try:
+            versions[name] = str(__import__(name).__version__)
+        except Exception as error:
+            is_absent = isinstance(error, ModuleNotFoundError) and error.name == name
+            versions[name] = ""
+            versions["error"] = f"has no {title}" if is_absent else f"cannot import {title}: {error}"
+    if "error" not in versions:
+        try:
+            import fusebench_triton_kernel
+
+            fusebench_triton_kernel.prepare()
+        except Exception as error:
+            have = f"PyTorch {versions['torch']} and Triton {versions['triton']}"
+            versions["error"] = f"has {have}, whose Inductor runtime cannot be used: {error}"
+    return versions
+
+
+def answer(request: dict[str, Any]) -> dict[str, Any]:
+    import fusebench_triton_kernel
+
+    try:
+        return fusebench_triton_kernel.answer(request, FOLDER)
+    except Exception as error:
+        return {"error": fusebench_triton_kernel.describe_failure(error)}
+
+
+def serve_child(connection: socket.socket) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    os.nice(5)  # The worker that feeds the GPU comes first.
+    while message := receive(connection):
+        signal.alarm(LONGEST_COMPILE_SECONDS)
+        reply = answer(message[1])
+        signal.alarm(0)
+        send(connection, message[0], reply)
+
+
+def main() -> None:
+    control = socket.socket(fileno=os.dup(0))
+    os.environ.update(
+        CUDA_VISIBLE_DEVICES="",
+        TMPDIR=str(FOLDER),
+        TRITON_CACHE_DIR=str(FOLDER / "triton"),
+        TRITON_STORE_BINARY_ONLY="1",
+    )
+    for name in ("TORCH_TRACE", "TRITON_INTERPRET"):
+        os.environ.pop(name, None)
+    try:
+        if hello := receive(control):
+            gc.disable()  # Collecting takes a fifth of the imports' time, and would unshare the forks' pages.
+            reply = start_up()
+            gc.freeze()
+            gc.enable()
+            send(control, hello[0], reply)
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        while descriptors := socket.recv_fds(control, 1, 1)[1]:
+            if os.fork() == 0:
+                try:
+                    control.close()
+                    os.close(0)
+                    serve_child(socket.socket(fileno=descriptors[0]))
+                finally:
+                    sys.stderr.flush()
+                    os._exit(0)
+            os.close(descriptors[0])
+    finally:
+        # Fusebench has hung up, or was killed. Nothing of ours may outlive it.
+        shutil.rmtree(FOLDER, ignore_errors=True)
+        if os.getpgrp() == os.getpid():
+            os.killpg(0, signal.SIGKILL)
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,223 @@
+"""Sees which configs a script launches, and times its steps with ours and with PyTorch's by turns.
+
+A step runs from one call of an outermost compiled function to its next. Both sides run in one process,
+in the order ABBA, so that drift touches them alike. core/workbench/verifying.cpp reads the report.
+"""
+
+from __future__ import annotations
+
+import atexit
+import collections
+import functools
+import importlib.util
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from fusebench_calls import Function, is_inside_other_work, watch_calls
+from fusebench_imports import after_import
+from fusebench_output import FOLDER, guarded, note, own_path
+from fusebench_pins import config_of, key_of, launcher_for
+from fusebench_recorders import no_warnings
+
+TASK = json.loads((FOLDER / "task.json").read_text(encoding="utf-8"))
+EXPECTED = {(each["key"], each["types"]): number for number, each in enumerate(TASK["kernels"])}
+# The kernel of torch.cuda._sleep(), which marks the ends of steps on the GPU's own timeline.
+MARKER = "spin_kernel"
+
+
+class Kernel:
+    """An autotuner that has run."""
+
+    def __init__(self, autotuner: Any) -> None:
+        self.autotuner = autotuner
+        self.number = EXPECTED.get(key_of(autotuner))
+        self.name: str = autotuner.fn.__name__
+        self.after = autotuner.launchers[0]
+        self.before = self.after
+
+
+class Verifier:
+    def __init__(self) -> None:
+        self.kernels: dict[int, Kernel] = {}
+        self.benchmarks: collections.Counter[int] = collections.Counter()
+        self.depth = 0
+        self.launches = 0
+        self.calls: dict[Function, tuple[tuple[int, int], int]] = {}
+        self.function: Function | None = None  # Whose calls end the steps, while they are recorded.
+        self.profiler: Any = None
+        self.recorded: list[Kernel] = []
+        self.steps: list[dict[str, Any]] = []
+        self.started = 0.0
+        self.is_done = False
+
+    def observe_launch(self, autotuner: Any) -> None:
+        self.launches += 1
+        if id(autotuner) not in self.kernels:
+            self.add(autotuner)
+        if self.function is not None and id(autotuner) in self.kernels:
+            self.recorded.append(self.kernels[id(autotuner)])
+
+    @guarded
+    def add(self, autotuner: Any) -> None:
+        if not self.kernels:
+            atexit.register(self.finish)
+        self.kernels[id(autotuner)] = Kernel(autotuner)
+        self.save()
+
+    def enter(self, function: Function) -> Callable[[], None]:
+        if threading.current_thread() is not threading.main_thread():
+            return lambda: None
+        if self.depth == 0 and not self.is_done:
+            self.observe_call(function)
+        if self.depth == 0 and self.is_done:
+            raise SystemExit(0)
+        self.depth += 1
+        return self.leave
+
+    def leave(self) -> None:
+        self.depth -= 1
+
+    def compilations(self) -> tuple[int, int]:
+        statistics = sys.modules["torch._dynamo.utils"].counters.get("stats", {})
+        return statistics.get("unique_graphs", 0), len(self.kernels)
+
+    @guarded
+    def observe_call(self, function: Function) -> None:
+        if is_inside_other_work():
+            return
+        compiled, launches = self.calls.get(function, (None, 0))
+        is_warm = compiled == self.compilations()
+        self.calls[function] = self.compilations(), self.launches
+        if self.function == function:
+            self.end_step(is_warm)
+        elif self.function is None and is_warm and self.kernels:
+            self.start(function, is_replayed=launches == self.launches)
+        else:
+            return
+        if sum(step["isWarm"] for step in self.steps) >= TASK["steps"] or len(self.steps) > 4 * TASK["steps"]:
+            self.finish()
+        else:
+            self.begin_step()
+
+    def start(self, function: Function, is_replayed: bool) -> None:
+        torch = sys.modules["torch"]
+        self.function = function
+        if is_replayed:
+            note("graphs", "The steps replay CUDA graphs, whose configs cannot be changed, so no time is compared.")
+        if torch.autograd._profiler_enabled():
+            note("profile", "The script runs a profiler of its own, so there are no times for kernels.")
+            return
+        with no_warnings():
+            self.profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
+            self.profiler.start()
+
+    def begin_step(self) -> None:
+        torch = sys.modules["torch"]
+        number = len(self.steps)
+        is_before = number % 4 in (0, 3)
+        for kernel in self.kernels.values():
+            if number == 0 and kernel.number is not None:
+                kernel.before = launcher_for(kernel.autotuner, TASK["kernels"][kernel.number]["before"])
+            kernel.autotuner.launchers = [kernel.before if is_before else kernel.after]
+        self.steps.append({"isBefore": is_before, "isWarm": False, "first": len(self.recorded)})
+        torch.cuda._sleep(1)
+        torch.cuda.synchronize()
+        self.started = time.perf_counter()
+
+    def end_step(self, is_warm: bool) -> None:
+        sys.modules["torch"].cuda.synchronize()
+        self.steps[-1].update(wallUs=1e6 * (time.perf_counter() - self.started), last=len(self.recorded))
+        self.steps[-1]["isWarm"] = is_warm and len(self.steps) > 2  # The first of each side is left out.
+
+    def add_gpu_times(self) -> None:
+        torch = sys.modules["torch"]
+        profiler, self.profiler = self.profiler, None
+        with no_warnings():
+            profiler.stop()
+        events = profiler.profiler.kineto_results.events()
+        on_gpu = [event for event in events if event.device_type() == torch.autograd.DeviceType.CUDA]
+        groups: list[list[Any]] = []
+        for event in sorted(on_gpu, key=lambda event: event.start_ns()):
+            if MARKER in event.name():
+                groups.append([])
+            elif groups and not event.is_user_annotation():
+                groups[-1].append(event)
+        if len(groups) != len(self.steps):
+            note("profile", "The profiler's records do not match the steps, so there are no times for kernels.")
+            return
+        for step, group in zip(self.steps, groups):
+            step["gpuUs"] = sum(event.duration_ns() for event in group) / 1000
+            # Two graphs may give two kernels one name, so records go to launches in order.
+            launched, timed = collections.defaultdict(list), collections.defaultdict(list)
+            for kernel in self.recorded[step["first"] : step.get("last")]:
+                launched[kernel.name].append(kernel.number)
+            for event in sorted(group, key=lambda event: event.correlation_id()):
+                timed[event.name()].append(event.duration_ns() / 1000)
+            step["launches"] = [
+                [number, duration]
+                for name, numbers in launched.items()
+                if len(numbers) == len(timed[name])
+                for number, duration in zip(numbers, timed[name])
+                if number is not None
+            ]
+
+    @guarded
+    def finish(self) -> None:
+        if not self.is_done:
+            self.is_done, self.function = True, None
+            try:
+                if self.profiler is not None:
+                    self.add_gpu_times()
+            finally:
+                self.save()
+
+    def save(self) -> None:
+        """Also early, since the process may die without notice."""
+        torch = sys.modules["torch"]
+        launched = [
+            {"number": each.number, "config": config_of(each.after), "benchmarks": self.benchmarks[identity]}
+            for identity, each in self.kernels.items()
+            if each.number is not None
+        ]
+        # A step that launched nothing through Python ran the same configs on both sides.
+        steps = [step for step in self.steps if step["isWarm"] and step["last"] > step["first"]]
+        report = {"gpu": torch.cuda.get_device_name(), "launched": launched, "steps": steps}
+        partial = own_path("partial")
+        partial.write_text(json.dumps(report), encoding="utf-8")
+        partial.replace(own_path("report", ".json"))
+
+
+verifier = Verifier()
+
+
+def watch_launches(heuristics: Any) -> None:
+    if TASK["module"]:
+        spec = importlib.util.spec_from_file_location("fusebench_winners", TASK["module"])
+        assert spec is not None and spec.loader is not None
+        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[spec.name])
+    launch, benchmark = heuristics.CachingAutotuner.run, heuristics.CachingAutotuner.bench
+
+    @functools.wraps(launch)
+    def run(autotuner: Any, *arguments: Any, **keywords: Any) -> Any:
+        result = launch(autotuner, *arguments, **keywords)
+        verifier.observe_launch(autotuner)
+        return result
+
+    @functools.wraps(benchmark)
+    def bench(autotuner: Any, *arguments: Any, **keywords: Any) -> Any:
+        verifier.benchmarks[id(autotuner)] += 1
+        return benchmark(autotuner, *arguments, **keywords)
+
+    heuristics.CachingAutotuner.run, heuristics.CachingAutotuner.bench = run, bench
+
+
+def install() -> None:
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")
+    after_import("torch._inductor.runtime.triton_heuristics", guarded(watch_launches))
+    after_import("torch._dynamo.eval_frame", lambda module: guarded(watch_calls)(verifier, module))
