@@ -99,6 +99,8 @@ public:
         return ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / 10 * 8 - *allocated_;
     }
 
+    int64_t allocatedBytes() const override { return *allocated_; }
+
     void fill(void* to, unsigned char byte, int64_t bytes) override { std::memset(to, byte, bytes); }
     void copy(void* to, const void* from, int64_t bytes) override { std::memcpy(to, from, bytes); }
     void upload(void* to, std::string_view bytes) override {

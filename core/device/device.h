@@ -55,6 +55,8 @@ public:
     virtual Memory allocateOnHost(int64_t bytes) = 0;
     /// By the device's own count, which other programs change too.
     virtual int64_t freeBytes() = 0;
+    /// By our own.
+    virtual int64_t allocatedBytes() const = 0;
     virtual void fill(void* to, unsigned char byte, int64_t bytes) = 0;
     virtual void copy(void* to, const void* from, int64_t bytes) = 0;
     virtual void upload(void* to, std::string_view bytes) = 0;

@@ -18,7 +18,8 @@ bool isClearLoser(const CandidateReport& report, const Sampling& sampling) {
 Testbed::Testbed(Device& device, Harness& harness, Workload workload)
     : device_(device), harness_(harness), workload_(std::move(workload)),
       originals_(workload_.arguments.size()), expected_(originals_), slacks_(originals_),
-      tolerances_(originals_.size(), Tolerance::sameBits()), freeAtStart_(device.freeBytes()) {
+      tolerances_(originals_.size(), Tolerance::sameBits()), freeAtStart_(device.freeBytes()),
+      allocatedAtStart_(device.allocatedBytes()) {
     for (size_t i = 0; i < workload_.arguments.size(); ++i) {
         const Argument& argument = workload_.arguments[i];
         void* memory = buffers_.emplace_back(device.allocate(argument.bytes)).get();
@@ -61,7 +62,12 @@ Memory Testbed::allocateWithin(std::optional<int64_t>& budgetBytes, int64_t byte
 }
 
 void Testbed::notePeak(int64_t unseenBytes) {
-    peakBytes_ = std::max(peakBytes_, freeAtStart_ - device_.freeBytes() + unseenBytes);
+    // The device hands out pages of 2 MiB. More than that explains is another program's doing, or a stack's.
+    const int64_t roundingBytes = (int64_t{2} << 20) * (4 * count(buffers_) + 8);
+    const int64_t taken = freeAtStart_ - device_.freeBytes();
+    const bool isOurs = std::abs(taken - (device_.allocatedBytes() - allocatedAtStart_)) <= roundingBytes;
+    peakBytes_ =
+        peakBytes_ && isOurs ? std::optional(std::max(*peakBytes_, taken + unseenBytes)) : std::nullopt;
 }
 
 void Testbed::runReference(const Routine& reference) {

@@ -42,7 +42,8 @@ private:
     std::vector<Tolerance> tolerances_;
     Memory cacheFiller_;
     int64_t freeAtStart_;
-    int64_t peakBytes_ = 0;
+    int64_t allocatedAtStart_;
+    std::optional<int64_t> peakBytes_ = 0;
     int64_t hostBytes_ = 0;
     bool restoresFromHost_ = false; ///< More than the cache holds.
 };

@@ -33,10 +33,9 @@ std::string_view valueAfter(std::string_view text, std::string_view key) {
 
 std::optional<DType> dtypeOf(std::string_view type) {
     static const std::map<std::string_view, DType> names{
-        {"bool", DType::Bool},     {"float", DType::F32},        {"double", DType::F64},
-        {"half", DType::F16},      {"Half", DType::F16},         {"bfloat16", DType::BF16},
-        {"BFloat16", DType::BF16}, {"long", DType::I64},         {"int64_t", DType::I64},
-        {"int", DType::I32},       {"int32_t", DType::I32},      {"int8_t", DType::I8},
+        {"bool", DType::Bool},   {"float", DType::F32},     {"double", DType::F64},    {"half", DType::F16},
+        {"Half", DType::F16},    {"bfloat16", DType::BF16}, {"BFloat16", DType::BF16}, {"long", DType::I64},
+        {"int64_t", DType::I64}, {"int", DType::I32},       {"int32_t", DType::I32},   {"int8_t", DType::I8},
         {"uint8_t", DType::U8}};
     return names.contains(type) ? names.at(type) : dtypeFromTriton(type);
 }
@@ -107,7 +106,7 @@ std::string identityOf(const KernelModule& kernel) {
 std::string variantOf(const KernelModule& kernel, std::string_view decorator) {
     std::string text = kernel.sizeHints + kernel.types + kernel.fixedConfig.value_or(Config()).toString();
     for (const char* key : {"config=", "configs=", "'configs': ", "'constants': ", "'enable_fp_fusion': ",
-                            "'disable_ftz': ", "'assert_indirect_indexing': ", "'deterministic': ", "'RSPLIT_SIZE': "}) {
+                            "'disable_ftz': ", "'assert_indirect_indexing': ", "'deterministic': "}) {
         text += "\n" + std::string(valueAfter(decorator, key));
     }
     return sha256(text).substr(0, 12);
@@ -186,6 +185,10 @@ KernelModule readTritonModule(std::string_view source) {
     readParameters(kernel, decorator);
     if (kernel.kind == "template" || kernel.kind == "foreach") {
         readFixedConfig(kernel, decorator);
+    }
+    const std::string_view inductorMeta = valueAfter(decorator, "inductor_meta=");
+    if (const std::string_view split = valueAfter(inductorMeta, "'RSPLIT_SIZE': "); !split.empty()) {
+        kernel.types += " RSPLIT_SIZE=" + std::string(split);
     }
     kernel.descends = valueAfter(decorator, "'coordinate_descent_tuning': ") == "True";
     kernel.identity = identityOf(kernel);

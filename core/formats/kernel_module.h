@@ -35,7 +35,9 @@ struct KernelModule {
     bool descends = false; ///< It was generated with Inductor's coordinate descent on.
     std::string variant;   ///< See Kernel.
     std::string lookupKey; ///< Its key in Inductor's autotune_lookup_table, which ignores types.
-    std::string types;     ///< "*bf16 *fp32 i32 constexpr"
+    /// "*bf16 i32 constexpr". A mix-order reduction adds its split, for which the wrapper sizes its
+    /// workspace.
+    std::string types;
 };
 
 bool isTritonModule(std::string_view text);

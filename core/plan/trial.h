@@ -29,7 +29,8 @@ struct Setup {
     std::string sizes;      ///< Of a Triton kernel's launch: "xnumel=1536 ks0=384".
 
     std::string describe() const {
-        return deviceModel + ", " + timer + " timer, " + nameOf(cache) + " cache" + (isBitwise ? ", bitwise" : "");
+        return deviceModel + ", " + timer + " timer, " + nameOf(cache) + " cache" +
+               (isBitwise ? ", bitwise" : "");
     }
     auto operator<=>(const Setup&) const = default;
 };
@@ -66,8 +67,8 @@ enum class TrialStatus : std::uint8_t {
 };
 
 constexpr auto enumNames(TrialStatus) {
-    return std::array{"ok",      "compile_error", "launch_error",  "fault",
-                      "timeout", "wrong_output",  "out_of_memory", "timer_error", "same_binary"};
+    return std::array{"ok",           "compile_error", "launch_error", "fault",      "timeout",
+                      "wrong_output", "out_of_memory", "timer_error",  "same_binary"};
 }
 
 struct Trial {
@@ -83,6 +84,7 @@ struct Trial {
     std::optional<double> occupancy;       ///< The share of a multiprocessor's threads that can be resident.
     std::optional<std::int64_t> peakBytes; ///< The steady peak: arguments and scratch, as allocated.
     /// With the copies and buffers that measuring needs, by the device's own count of its free memory.
+    /// Unknown if something else changed that count meanwhile.
     std::optional<std::int64_t> tuningPeakBytes;
     std::optional<std::int64_t> hostBytes; ///< Copies that were kept in pinned host memory instead.
     std::string measuredAt;
@@ -133,7 +135,8 @@ struct Outcome {
 };
 
 constexpr auto enumNames(Outcome::Verdict) {
-    return std::array{"improved", "too_close_to_call", "start_kept", "failed", "not_tunable", "baseline_only", "lost_in_model"};
+    return std::array{"improved",    "too_close_to_call", "start_kept",   "failed",
+                      "not_tunable", "baseline_only",     "lost_in_model"};
 }
 
 /// How an output compares with the reference.

@@ -76,7 +76,7 @@ struct CandidateReport {
     std::vector<double> samplesUs;
     std::optional<double> occupancy; ///< Of the first launch.
     int64_t peakBytes = 0;
-    int64_t tuningPeakBytes = 0; ///< See Trial.
+    std::optional<int64_t> tuningPeakBytes; ///< See Trial.
     int64_t hostBytes = 0;
     std::vector<std::string> memory; ///< Each argument after the checked run, if asked for.
 };

@@ -20,12 +20,15 @@ std::string minorOf(const std::string& version) {
     return version.substr(0, version.find('.', version.find('.') + 1));
 }
 
-std::string whyStale(const Winner& winner, const std::vector<DeviceInfo>& gpus, const std::optional<TritonVersions>& here) {
+std::string whyStale(const Winner& winner, const std::vector<DeviceInfo>& gpus,
+                     const std::optional<TritonVersions>& here) {
     const Setup& setup = winner.outcome.setup;
     const TritonVersions tuned = versionsIn(setup);
     const GraphRecord& graph = winner.graphs.at(0);
     const auto gpu = std::ranges::find(gpus, setup.deviceModel, &DeviceInfo::model);
-    const std::string wantedGpu = gpu != gpus.end() ? gpu->model : (gpus.empty() ? graph.captureGpu.value_or(setup.deviceModel) : gpus[0].model);
+    const std::string wantedGpu =
+        gpu != gpus.end() ? gpu->model
+                          : (gpus.empty() ? graph.captureGpu.value_or(setup.deviceModel) : gpus[0].model);
     const std::string wantedTorch = here ? here->torch : graph.torchVersion.value_or(tuned.torch);
     if (wantedGpu != setup.deviceModel) {
         return fmt::format("tuned on {}, not on {}", setup.deviceModel, wantedGpu);
@@ -47,7 +50,22 @@ std::string literal(const nlohmann::ordered_json& json) {
     return json.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
-std::string moduleText(const std::vector<Winner>& winners, const std::vector<std::string>& stale, const Job& job) {
+/// With descent or max-autotune on, Inductor times a mix-order reduction's splits at each compilation, and
+/// may generate the kernel for another one than was tuned. This setting fixes it.
+constexpr const char* splitSetting = "triton.mix_order_reduction_split_size";
+
+std::vector<int64_t> splitsOf(const std::vector<Winner>& winners) {
+    std::vector<int64_t> splits;
+    for (const Winner& winner : winners) {
+        if (const auto split = winner.config.find("RSPLIT_SIZE")) {
+            addOnce(splits, *split);
+        }
+    }
+    return splits;
+}
+
+std::string moduleText(const std::vector<Winner>& winners, const std::vector<std::string>& stale,
+                       const Job& job) {
     std::vector<std::string> versions;
     std::string entries;
     for (size_t i = 0; i < winners.size(); ++i) {
@@ -58,21 +76,34 @@ std::string moduleText(const std::vector<Winner>& winners, const std::vector<std
         for (const auto& [field, value] : winner.config.entries()) {
             entry["config"][field] = value;
         }
-        entry.update({{"route", winner.fitsTable ? "table" : "launcher"}, {"gpu", winner.outcome.setup.deviceModel},
-                      {"triton", tuned.triton}, {"stale", stale[i]}, {"key", winner.module.lookupKey}, {"types", winner.module.types}});
+        entry.update({{"route", winner.fitsTable ? "table" : "launcher"},
+                      {"gpu", winner.outcome.setup.deviceModel},
+                      {"triton", tuned.triton},
+                      {"stale", stale[i]},
+                      {"key", winner.module.lookupKey},
+                      {"types", winner.module.types}});
         entries += "    " + literal(entry) + ",\n";
     }
     std::erase_if(versions, [&](const std::string& version) {
         if (!contains(knownVersions, version)) {
-            job.warn(fmt::format("Fusebench cannot pin kernels in PyTorch {}, so the module changes nothing there", version));
+            job.warn(fmt::format(
+                "Fusebench cannot pin kernels in PyTorch {}, so the module changes nothing there", version));
         }
         return !contains(knownVersions, version);
     });
     // With descent on, Inductor generates other kernels, so a capture that had it on needs it on.
-    const bool neededDescent = std::ranges::any_of(winners, [](const Winner& each) { return each.module.descends; });
+    const bool neededDescent =
+        std::ranges::any_of(winners, [](const Winner& each) { return each.module.descends; });
+    std::vector<std::string> settings(neededDescent ? 0 : 1, "\"coordinate_descent_tuning\": False");
+    const bool splitsWereTimed = neededDescent || std::ranges::any_of(winners, [](const Winner& each) {
+                                     return each.module.maxAutotune;
+                                 });
+    if (const auto splits = splitsOf(winners); splitsWereTimed && splits.size() == 1) {
+        settings.push_back(fmt::format("\"{}\": {}", splitSetting, splits[0]));
+    }
     std::string text(resource("python/fusebench_pins.py"));
     text = replaceAll(text, "list[str] = []", "list[str] = " + literal(versions));
-    text = replaceAll(text, "bool = False", neededDescent ? "bool = False" : "bool = True");
+    text = replaceAll(text, "Any] = {}", "Any] = {" + join(settings, ", ") + "}");
     return replaceAll(text, "Any]] = []", "Any]] = [\n" + entries + "]");
 }
 
@@ -107,8 +138,9 @@ public:
         });
         reasons.erase("");
         for (const auto& [why, number] : reasons) {
-            job.warn(fmt::format("{} stale: {}. {}", counted(number, "winner") + (number == 1 ? " is" : " are"), why,
-                                 options.skipStale ? "They are left out" : "Tune again, or leave them out with --skip-stale"));
+            job.warn(fmt::format(
+                "{} stale: {}. {}", counted(number, "winner") + (number == 1 ? " is" : " are"), why,
+                options.skipStale ? "They are left out" : "Tune again, or leave them out with --skip-stale"));
         }
         if (winners_.empty()) {
             throw WorkError("every winner is stale, so nothing is applied");
@@ -124,11 +156,13 @@ public:
         for (size_t i = 0; i < winners_.size(); ++i) {
             addRow(i, winners_[i].fitsTable ? "table" : "launcher");
         }
-        report_.done = fmt::format("Wrote {} with {}.", (folder / winnersModuleFile).string(), counted(count(winners_), "config"));
-        report_.nextSteps = {
-            fmt::format("Put {} on your PYTHONPATH, or copy the file beside your script.", std::filesystem::absolute(folder).string()),
-            "Add `import fusebench_winners` before the first call of a compiled function. The first run compiles its graphs again.",
-            "Check it: fusebench verify -- YOUR COMMAND"};
+        report_.done = fmt::format("Wrote {} with {}.", (folder / winnersModuleFile).string(),
+                                   counted(count(winners_), "config"));
+        report_.nextSteps = {fmt::format("Put {} on your PYTHONPATH, or copy the file beside your script.",
+                                         std::filesystem::absolute(folder).string()),
+                             "Add `import fusebench_winners` before the first call of a compiled function. "
+                             "The first run compiles its graphs again.",
+                             "Check it: fusebench verify -- YOUR COMMAND"};
         return finish();
     }
 
@@ -140,18 +174,16 @@ public:
             files += update.files[i];
         }
         if (const auto absent = std::ranges::count(update.files, 0); absent > 0) {
-            report_.failures.push_back(fmt::format("{} has no place for {} of {}; run the model once with this cache, or "
-                                                   "narrow the winners with --model", cache.string(), absent, counted(count(winners_), "kernel")));
+            report_.failures.push_back(
+                fmt::format("{} has no place for {} of {}; run the model once with this cache, or "
+                            "narrow the winners with --model",
+                            cache.string(), absent, counted(count(winners_), "kernel")));
         }
-        report_.done = fmt::format("Wrote {} in {}, and removed {} that held the old configs.", counted(files, ".best_config file"),
-                                   cache.string(), counted(update.graphsDropped, "cached graph"));
+        report_.done = fmt::format("Wrote {} in {}, and removed {} that held the old configs.",
+                                   counted(files, ".best_config file"), cache.string(),
+                                   counted(update.graphsDropped, "cached graph"));
         if (files > 0) {
-            report_.nextSteps = {
-                fmt::format("Run your model with TORCHINDUCTOR_CACHE_DIR={}{}.", std::filesystem::absolute(cache).string(),
-                            update.needsDescentOn ? " and TORCHINDUCTOR_COORDINATE_DESCENT_TUNING=1. Inductor heeds the files "
-                                                    "only then, and runs no descent for these kernels" : ""),
-                "Check it, with the same settings: fusebench verify -- YOUR COMMAND",
-                "To undo it: fusebench apply --best-config --undo --cache-dir " + cache.string()};
+            addCacheSteps(cache, update.needsDescentOn);
         }
         return finish();
     }
@@ -171,6 +203,29 @@ private:
         }
     }
 
+    /// A config that is pickled, on its way from a compile worker or into a cached graph, loses the mark
+    /// that descent found it. Inductor then runs its descent again, and overwrites the file.
+    void addCacheSteps(const Path& cache, bool needsDescentOn) {
+        auto& steps = report_.nextSteps;
+        steps = {fmt::format(
+            "Run your model with TORCHINDUCTOR_CACHE_DIR={}{}", std::filesystem::absolute(cache).string(),
+            needsDescentOn ? " TORCHINDUCTOR_COORDINATE_DESCENT_TUNING=1 TORCHINDUCTOR_COMPILE_THREADS=1 "
+                             "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER=0. Only with all of these does Inductor "
+                             "take the files as final; it then runs no descent for these kernels."
+                           : "")};
+        if (const auto splits = splitsOf(winners_); needsDescentOn && splits.size() == 1) {
+            steps.push_back(
+                fmt::format("Set torch._inductor.config.{} = {}, or Inductor may generate its mix-order "
+                            "reductions for another split than was tuned.",
+                            splitSetting, splits[0]));
+        } else if (needsDescentOn && !splits.empty()) {
+            job_.warn("Inductor may generate its mix-order reductions for other splits than were tuned; "
+                      "`verify` tells");
+        }
+        steps.emplace_back("Check it, with the same settings: fusebench verify -- YOUR COMMAND");
+        steps.push_back("To undo it: fusebench apply --best-config --undo --cache-dir " + cache.string());
+    }
+
     void addRow(size_t i, const std::string& route) {
         const Winner& winner = winners_[i];
         const auto& [setup, outcome] = winner.outcome;
@@ -178,14 +233,17 @@ private:
             const auto timing = found.timingOf(config);
             return timing ? row(timing->medianUs) : Row(1);
         };
-        report_.winners.rows.push_back(row(winner.graphs[0].model, winner.graphs[0].name, winner.module.name, outcome.verdict,
-                                           winner.config) + timeOf(outcome.start) + timeOf(winner.config) +
-                                       row(route, stale_[i], setup.deviceModel, setup.toolchain, setup.generator));
+        report_.winners.rows.push_back(
+            row(winner.graphs[0].model, winner.graphs[0].name, winner.module.name, outcome.verdict,
+                winner.config) +
+            timeOf(outcome.start) + timeOf(winner.config) +
+            row(route, stale_[i], setup.deviceModel, setup.toolchain, setup.generator));
     }
 
     ApplyReport finish() {
         if (const auto losers = std::ranges::count_if(winners_, &Winner::lostInModel); losers > 0) {
-            job_.warn(counted(losers, "winner") + " lost inside the model when verified; --drop-losers drops them");
+            job_.warn(counted(losers, "winner") +
+                      " lost inside the model when verified; --drop-losers drops them");
         }
         return std::move(report_);
     }
@@ -196,8 +254,9 @@ private:
     std::vector<Winner> winners_;
     std::vector<std::string> stale_; ///< For each winner: why, or nothing.
     std::optional<Python> python_;
-    ApplyReport report_{tableWith("model_name graph kernel_name verdict config baseline_us best_us route stale "
-                                  "device_model toolchain generator")};
+    ApplyReport report_{
+        tableWith("model_name graph kernel_name verdict config baseline_us best_us route stale "
+                  "device_model toolchain generator")};
 };
 
 } // namespace
@@ -205,17 +264,21 @@ private:
 ApplyReport applyWinners(const Request& request, const ApplyOptions& options, const Job& job) {
     const bool onCache = options.bestConfig || options.undo;
     if (options.folder.has_value() == onCache || (options.cache && !onCache)) {
-        throw InputError("apply takes either -o DIR, for a Python module, or --best-config [--cache-dir DIR] [--undo]");
+        throw InputError(
+            "apply takes either -o DIR, for a Python module, or --best-config [--cache-dir DIR] [--undo]");
     }
     if (options.folder) {
         return Applier(request, options, job).writeModule(*options.folder);
     }
     const Path cache = options.cache ? *options.cache : defaultInductorCache();
     if (std::error_code ignored; !std::filesystem::is_directory(cache, ignored)) {
-        throw InputError(cache.string(), 0, "there is no cache of Inductor's here; give yours with --cache-dir");
+        throw InputError(cache.string(), 0,
+                         "there is no cache of Inductor's here; give yours with --cache-dir");
     }
     if (options.undo) {
-        return {.done = fmt::format("Put {} of {} back as before.", counted(restoreInductorCache(cache), ".best_config file"), cache.string())};
+        return {.done =
+                    fmt::format("Put {} of {} back as before.",
+                                counted(restoreInductorCache(cache), ".best_config file"), cache.string())};
     }
     return Applier(request, options, job).writeCache(cache);
 }

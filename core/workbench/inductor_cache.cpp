@@ -21,7 +21,8 @@ constexpr const char* absentMark = ".absent";
 std::vector<Path> filesUnder(const Path& folder) {
     std::vector<Path> files;
     std::error_code error;
-    for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
         if (std::error_code ignored; entry->is_regular_file(ignored)) {
             files.push_back(*entry);
         }
@@ -33,9 +34,11 @@ std::vector<std::pair<Path, KernelModule>> modulesIn(const Path& cache) {
     std::vector<std::pair<Path, KernelModule>> modules;
     std::error_code ignored;
     for (const Path& folder : fs::directory_iterator(cache, ignored)) {
-        for (const Path& file : folder.filename().string().size() == 2 ? filesUnder(folder) : std::vector<Path>()) {
+        for (const Path& file :
+             folder.filename().string().size() == 2 ? filesUnder(folder) : std::vector<Path>()) {
             try {
-                if (file.extension() == ".py" && file.parent_path() == folder && isTritonModule(readFile(file))) {
+                if (file.extension() == ".py" && file.parent_path() == folder &&
+                    isTritonModule(readFile(file))) {
                     modules.emplace_back(file, readTritonModule(readFile(file)));
                 }
             } catch (const InputError&) {
@@ -46,13 +49,14 @@ std::vector<std::pair<Path, KernelModule>> modulesIn(const Path& cache) {
     return modules;
 }
 
-/// A cached graph has the path of each of its kernels' modules.
+/// A statically launched kernel is pickled into its graph, with its config and its module's path.
 int dropGraphsThatUse(const Path& cache, const std::set<std::string>& modules) {
     int dropped = 0;
     for (const char* name : {"fxgraph", "aotautograd"}) {
         for (const Path& file : modules.empty() ? std::vector<Path>() : filesUnder(cache / name)) {
             const std::string bytes = readFile(file);
-            if (std::ranges::any_of(modules, [&](const std::string& key) { return bytes.find(key) != std::string::npos; })) {
+            const auto has = [&](const std::string& text) { return bytes.find(text) != std::string::npos; };
+            if (has("StaticallyLaunchedAutotuner") && std::ranges::any_of(modules, has)) {
                 if (std::error_code error; !fs::remove(file, error) && error) {
                     throw WorkError("cannot remove " + file.string() + ": " + error.message());
                 }
@@ -86,17 +90,21 @@ Path defaultInductorCache() {
     }
     const passwd* account = ::getpwuid(::getuid());
     std::string user = account != nullptr ? account->pw_name : "uid_" + std::to_string(::getuid());
-    for (const char* variable : {"USERNAME", "LNAME", "USER", "LOGNAME"}) { // As Python's getpass, the last first.
+    for (const char* variable :
+         {"USERNAME", "LNAME", "USER", "LOGNAME"}) { // As Python's getpass, the last first.
         const char* value = std::getenv(variable);
         user = value != nullptr && *value != '\0' ? value : user;
     }
-    std::ranges::replace_if(user, [](char c) { return std::string_view("\\/:*?\"<>|").find(c) != std::string_view::npos; }, '_');
+    std::ranges::replace_if(
+        user, [](char c) { return std::string_view("\\/:*?\"<>|").find(c) != std::string_view::npos; }, '_');
     return fs::temp_directory_path() / ("torchinductor_" + user);
 }
 
-CacheUpdate updateInductorCache(const Path& cache, const std::vector<Winner>& winners, Python& python, const Job& job) {
+CacheUpdate updateInductorCache(const Path& cache, const std::vector<Winner>& winners, Python& python,
+                                const Job& job) {
     CacheUpdate update{.files = std::vector<int>(winners.size())};
-    std::map<std::string, std::pair<BestConfigPlace, size_t>> places; // By path. All are found before any is written.
+    std::map<std::string, std::pair<BestConfigPlace, size_t>>
+        places; // By path. All are found before any is written.
     Descriptor connection;
     for (const auto& [file, module] : modulesIn(cache)) {
         for (size_t i = 0; i < winners.size(); ++i) {
@@ -104,12 +112,14 @@ CacheUpdate updateInductorCache(const Path& cache, const std::vector<Winner>& wi
                 continue;
             }
             try {
-                const std::string request = locateRequest(module.source, fs::absolute(file), winners[i].config);
+                const std::string request =
+                    locateRequest(module.source, fs::absolute(file), winners[i].config);
                 const auto found = readPlaces(python.ask(connection, request, [&] { return job.stopped(); }));
                 for (const BestConfigPlace& place : found) {
                     places[place.path] = {place, i};
                 }
-                update.needsDescentOn = update.needsDescentOn || std::ranges::all_of(found, &BestConfigPlace::needsDescentOn);
+                update.needsDescentOn = update.needsDescentOn || module.descends ||
+                                        std::ranges::all_of(found, &BestConfigPlace::needsDescentOn);
             } catch (const WorkError& error) {
                 job.warn(file.string() + ": " + error.what());
             }
@@ -129,7 +139,8 @@ CacheUpdate updateInductorCache(const Path& cache, const std::vector<Winner>& wi
 int restoreInductorCache(const Path& cache) {
     const auto files = filesUnder(cache / backupName);
     if (files.empty()) {
-        throw InputError(cache.string(), 0, "there is no backup of Fusebench's in this cache, so nothing to undo");
+        throw InputError(cache.string(), 0,
+                         "there is no backup of Fusebench's in this cache, so nothing to undo");
     }
     std::set<std::string> modules;
     int restored = 0;

@@ -16,9 +16,10 @@ struct CacheUpdate {
     int graphsDropped = 0;
 };
 
-/// Keeps each file's first state in the cache's fusebench_backup folder. Cached graphs hold their kernels'
-/// configs and ignore the files, so those that have one of the kernels are removed.
-CacheUpdate updateInductorCache(const Path& cache, const std::vector<Winner>& winners, Python& python, const Job& job);
+/// Keeps each file's first state in the cache's fusebench_backup folder. Cached graphs that hold the
+/// old config of one of the kernels would ignore its file, so they are removed.
+CacheUpdate updateInductorCache(const Path& cache, const std::vector<Winner>& winners, Python& python,
+                                const Job& job);
 
 /// Returns how many files it put back or removed. Throws InputError if there is no backup.
 int restoreInductorCache(const Path& cache);

@@ -14,7 +14,7 @@ from typing import Any
 # What `fusebench apply` fills in. A kernel is known by a hash of its size hints and source, and by its
 # argument types, so its name, its number and the device's index may change.
 TORCH_VERSIONS: list[str] = []
-TURNS_DESCENT_OFF: bool = False
+SETTINGS: dict[str, Any] = {}  # Of torch._inductor.config.
 WINNERS: list[dict[str, Any]] = []
 
 # Autotuners are pickled into Inductor's cache, so a mark on one must not count in another process.
@@ -25,7 +25,10 @@ def key_of(kernel: Any) -> tuple[str, str]:
     from torch._inductor.runtime.triton_heuristics import generate_lookup_hash_from_source_code
 
     lookup_key = generate_lookup_hash_from_source_code(str(kernel.size_hints), kernel.fn.src)
-    return lookup_key, " ".join(kernel.triton_meta["signature"].values())
+    types = " ".join(kernel.triton_meta["signature"].values())
+    # The wrapper sizes a mix-order reduction's workspace for its split, so another split is another kernel.
+    split = kernel.inductor_meta.get("RSPLIT_SIZE")
+    return lookup_key, types + (f" RSPLIT_SIZE={split}" if split else "")
 
 
 def config_of(launcher: Any) -> dict[str, int]:
@@ -38,6 +41,8 @@ def launcher_for(kernel: Any, wanted: dict[str, int]) -> Any:
     import torch
     import triton
 
+    if any(config_of(each).get("RSPLIT") != wanted.get("RSPLIT") for each in kernel.launchers):
+        raise ValueError("it was tuned for a GPU with another number of multiprocessors")
     launcher = next((each for each in kernel.launchers if config_of(each) == wanted), None)
     if launcher is None:
         if kernel.fn.fn is None:  # It was compiled in another process, or came from the cache.
@@ -87,8 +92,8 @@ def install() -> None:
     # The table spares PyTorch from compiling its own candidates.
     table = {winner["key"]: winner["config"] for winner in WINNERS if winner["route"] == "table"}
     settings.autotune_lookup_table = {**settings.autotune_lookup_table, **table}
-    if TURNS_DESCENT_OFF:
-        settings.coordinate_descent_tuning = False
+    for name, value in SETTINGS.items():
+        setattr(settings, name, value)
 
     # The table carries only block sizes, compile workers can miss it, and Inductor may add a rival to
     # its entry. So every winner is also pinned before its kernel first runs.

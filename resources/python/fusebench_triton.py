@@ -22,9 +22,8 @@ from typing import Any
 FOLDER = Path(__file__).resolve().parent
 HEADER = struct.Struct("<4sIq")
 LONGEST_COMPILE_SECONDS = 300
-# In the order in which they are imported, and without the large parts that are not.
-PACKAGES = ("triton", "torch", "numpy", "mpmath", "sympy")
-UNUSED_FOLDERS = {"tests", "testing", "benchmarks", "include", "lib", "onnx", "physics", "stats", "fx_passes"}
+# Importing Inductor's runtime leaves out these large parts of PyTorch.
+UNUSED_FOLDERS = {"testing", "include", "lib", "onnx", "fx_passes", "codegen", "kernel", "_vendor", "benchmark"}
 
 
 def receive(connection: socket.socket) -> tuple[int, Any] | None:
@@ -49,30 +48,32 @@ def compile_sources_ahead() -> None:
     """In a read-only installation with no bytecode, importing PyTorch spends two thirds of its time on
     compiling Python. The idle cores can do that ahead of it.
     """
-    specs = [spec for spec in map(importlib.util.find_spec, PACKAGES) if spec and spec.origin]
-    roots = {spec.name: Path(str(spec.origin)).parent for spec in specs}
-    helpers = min(len(os.sched_getaffinity(0)), 32) - 1
-    if helpers < 3 or "torch" not in roots:
+    spec = importlib.util.find_spec("torch")
+    root = Path(spec.origin).parent if spec and spec.origin else None
+    cores = min(len(os.sched_getaffinity(0)), 32)
+    if cores < 6 or root is None or os.path.exists(importlib.util.cache_from_source(str(root / "_dynamo/utils.py"))):
         return
-    if os.path.exists(importlib.util.cache_from_source(str(roots["torch"] / "_dynamo/utils.py"))):
-        return
-    sys.pycache_prefix, sys.dont_write_bytecode = str(FOLDER / "bytecode"), True
-    for helper in range(helpers):
+    sys.pycache_prefix, sys.dont_write_bytecode = str(FOLDER / "bytecode"), False
+    packages = ["numpy", "mpmath", "sympy"]
+    sharers = cores - 1 - len(packages)
+    for helper in range(-len(packages), sharers):
         if os.fork() == 0:
             try:
-                os.nice(5)
-                for file in source_files(list(roots.values()))[helper::helpers]:
+                if helper < 0:
+                    __import__(packages[helper])
+                for file in source_files(root)[helper::sharers] if helper >= 0 else ():
                     py_compile.compile(file, quiet=2)
             finally:
                 os._exit(0)
 
 
-def source_files(roots: list[Path]) -> list[str]:
+def source_files(root: Path) -> list[str]:
+    """Roughly in the order in which they are imported."""
     files = []
-    for root in roots:
-        for folder, children, names in os.walk(root):
-            children[:] = sorted(set(children) - UNUSED_FOLDERS, key=lambda name: (name[0] == "_", name))
-            files += [os.path.join(folder, name) for name in sorted(names) if name.endswith(".py")]
+    for folder, children, names in os.walk(root):
+        is_late = {"_dynamo", "_inductor", "distributed"}.__contains__
+        children[:] = sorted(set(children) - UNUSED_FOLDERS, key=lambda name: (is_late(name), name))
+        files += [os.path.join(folder, name) for name in sorted(names) if name.endswith(".py")]
     return files
 
 

@@ -7,6 +7,7 @@ Each stage keeps its result in --folder, and is skipped if that is there.
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -74,11 +75,14 @@ class Bench:
         return reports | {name: json.loads(process.communicate()[0]) for name, process in running.items()}
 
     def verify_best_config(self):
+        steps = []
         for name in MODELS:
             flags = ["--best-config", "--model", name, "--python", sys.executable]
-            finish(self.fusebench("apply", *flags, cache=f"cache-{name}"))
-        # The first run refills the cache of graphs, and the second starts from that.
-        return [self.verify("cache", "", False, TORCHINDUCTOR_COORDINATE_DESCENT_TUNING="1") for _ in range(2)]
+            steps += json.loads(finish(self.fusebench("apply", *flags, cache=f"cache-{name}")))["next_steps"]
+        # It does as `apply` says. The first run fills the cache of graphs, and the second starts from that.
+        variables = dict(re.findall(r"(TORCHINDUCTOR_\w+)=(\d)", " ".join(steps)))
+        settings = "; ".join(["import torch._inductor.config", *set(re.findall(r"Set (.*?),", " ".join(steps))), ""])
+        return [self.verify("cache", settings, False, **variables) for _ in range(2)]
 
 
 def loop(name, steps, prelude=""):

@@ -2,6 +2,7 @@
 #include "core/support/process.h"
 #include "tests/helpers/graphs.h"
 #include "tests/helpers/machine.h"
+#include "tests/helpers/triton.h"
 #include "ui/pages/graph_page.h"
 #include "ui/shell/main_window.h"
 #include "ui/widgets/plot.h"
@@ -192,6 +193,26 @@ TEST_F(Window, CaptureRunsTheCommandFromItsDialog) {
     QTest::keyClick(&find<QLineEdit>("capture command"), Qt::Key_Return);
     settle();
     EXPECT_THAT(find<QLabel>("message").text().toStdString(), HasSubstr("sh ended with status 5"));
+}
+
+TEST_F(Window, TunesInductorsPlanWhenThatIsShown) {
+    if (!std::filesystem::exists(torchPython())) {
+        GTEST_SKIP() << "PyTorch is not installed in build/torch";
+    }
+    runCommand({"tar", "-xf", fixture("dumps.tar.xz"), "-C", folder.path(), "varied"});
+    open(folder.path() / "varied/model__9_inference_15.11");
+    workspace.tuneChoices().devices = {"cpu"};
+    find<QLineEdit>("python").setText(QString::fromStdString(makePythonOnCpu(folder.path())));
+    click("tune");
+    settle();
+    EXPECT_EQ(workspace.document()->plan().origin, Origin::Inductor);
+    EXPECT_TRUE(find<QLineEdit>("python").isVisible());
+    workspace.selectKernel(0);
+    EXPECT_THAT(find<QLabel>("tuning caption").text().toStdString(),
+                HasSubstr("a Triton kernel of your own"));
+    workspace.selectKernel(1);
+    EXPECT_GT(samplesIn("time plot"), 5U);
+    EXPECT_THAT(inspector(), HasSubstr("XBLOCK=16 num_warps=2"));
 }
 
 TEST_F(Window, TunesAFullSizeWorkloadOnTheGpu) {

@@ -59,16 +59,24 @@ public:
         }
         const auto unsignedOf = [](int64_t value) { return static_cast<unsigned>(value); };
         CUlaunchAttribute cooperative{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = 1}};
-        const CUlaunchConfig config{unsignedOf(launch.grid[0]), unsignedOf(launch.grid[1]), unsignedOf(launch.grid[2]),
-                                    unsignedOf(launch.threads), 1, 1, unsignedOf(launch.sharedBytes), nullptr,
-                                    &cooperative, launch.isCooperative ? 1U : 0U};
+        const CUlaunchConfig config{unsignedOf(launch.grid[0]),
+                                    unsignedOf(launch.grid[1]),
+                                    unsignedOf(launch.grid[2]),
+                                    unsignedOf(launch.threads),
+                                    1,
+                                    1,
+                                    unsignedOf(launch.sharedBytes),
+                                    nullptr,
+                                    &cooperative,
+                                    launch.isCooperative ? 1U : 0U};
         checkCuda(driver().cuLaunchKernelEx(&config, function(launch), parameters.data(), nullptr),
                   "launching a kernel");
     }
 
     std::optional<double> occupancy(const Launch& launch) override {
         int blocks = 0;
-        checkCuda(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function(launch), launch.threads, launch.sharedBytes),
+        checkCuda(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function(launch),
+                                                                       launch.threads, launch.sharedBytes),
                   "finding the occupancy");
         return 1.0 * blocks * launch.threads /
                deviceAttribute(device_, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
@@ -79,9 +87,11 @@ private:
         constexpr int sharedBytesUnasked = 48 << 10;
         CUfunction& found = functions_[launch.entry];
         if (found == nullptr) {
-            checkCuda(driver().cuModuleGetFunction(&found, module_, launch.entry.c_str()), "finding a kernel");
+            checkCuda(driver().cuModuleGetFunction(&found, module_, launch.entry.c_str()),
+                      "finding a kernel");
             if (launch.sharedBytes > sharedBytesUnasked) {
-                checkCuda(driver().cuFuncSetAttribute(found, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, launch.sharedBytes),
+                checkCuda(driver().cuFuncSetAttribute(found, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                                      launch.sharedBytes),
                           ("asking for " + formatBytes(launch.sharedBytes) + " of shared memory").c_str());
             }
         }
@@ -115,7 +125,9 @@ public:
         CUdeviceptr pointer = 0;
         checkCuda(driver().cuMemAlloc(&pointer, std::max<int64_t>(bytes, 1)),
                   ("allocating " + formatBytes(bytes)).c_str());
-        return {std::bit_cast<void*>(pointer), [](void* block) {
+        *allocated_ += bytes;
+        return {std::bit_cast<void*>(pointer), [allocated = allocated_, bytes](void* block) {
+                    *allocated -= bytes;
                     driver().cuStreamSynchronize(nullptr);
                     driver().cuMemFree(address(block));
                 }};
@@ -142,6 +154,8 @@ public:
         checkCuda(driver().cuMemGetInfo(&free, &total), "asking about the GPU's memory");
         return static_cast<int64_t>(free);
     }
+
+    int64_t allocatedBytes() const override { return *allocated_; }
 
     void fill(void* to, unsigned char byte, int64_t bytes) override {
         checkCuda(driver().cuMemsetD8Async(address(to), byte, bytes, nullptr), "filling memory");
@@ -170,6 +184,7 @@ private:
     CUdevice device_ = 0;
     Target target_;
     std::unique_ptr<Timer> timer_;
+    std::shared_ptr<int64_t> allocated_ = std::make_shared<int64_t>(0);
     std::multimap<int64_t, Memory> pinned_; ///< By size.
 };
 

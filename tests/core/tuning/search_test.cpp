@@ -128,6 +128,73 @@ TEST_P(Search, TimesOnTheDeviceAndSaysHow) {
     EXPECT_EQ(trials.at(0).resources.registers.has_value(), onGpu);
 }
 
+// PyTorch issue 189121: near-ties flipped between processes, and the numerics with them.
+TEST_P(Search, ComparesWithTheStartLooselyOrBitForBit) {
+    Tunable kernel =
+        doubling({slow, "x[i] = 2.000001f * x[i]", "x[i] = 2.001f * x[i]", "if (i > 0) x[i] = 2 * x[i]"});
+    kernel.workload.reference = kernel.candidate(kernel.start);
+    kernel.workload.check = Workload::Check::Close;
+    EXPECT_EQ(search(kernel).best.value_or(Config()).toString(), "variant=1");
+    EXPECT_THAT(trials.at(2).message, HasSubstr("differ from the starting config's"));
+    EXPECT_THAT(trials.at(3).message, HasSubstr("1 of 256 elements"));
+
+    options.bitwise = true;
+    EXPECT_EQ(search(kernel).verdict, Outcome::Verdict::StartKept);
+    EXPECT_THAT(trials.at(1).message, HasSubstr("in their bits"));
+    EXPECT_EQ(search(doubling({slow, quick})).verdict, Outcome::Verdict::Improved);
+    EXPECT_THROW(search(doubling({"x[i] = 3 * x[i]"})), WorkError);
+}
+
+TEST_P(Search, DoesNotMeasureTheSameBinaryTwice) {
+    search(doubling({slow, quick, quick}));
+    EXPECT_EQ(trials.at(2).status, TrialStatus::SameBinary);
+    EXPECT_EQ(trials.at(2).timing, std::nullopt);
+    EXPECT_THAT(trials.at(2).message, HasSubstr("variant=1"));
+}
+
+TEST_P(Search, TheStartIsTheFastestOfThoseThatTheCompilerWouldTime) {
+    Tunable kernel = doubling({slow, quick});
+    kernel.peers = {{{"variant", 1}}};
+    EXPECT_EQ(search(kernel).verdict, Outcome::Verdict::Improved);
+    kernel.isStartOpen = true;
+    const Outcome outcome = search(kernel);
+    EXPECT_EQ(outcome.start.toString(), "variant=1");
+    EXPECT_EQ(outcome.verdict, Outcome::Verdict::StartKept);
+}
+
+TEST_P(Search, AWinnerMustNotLoseOverAllItsLaunchesNorBeWrongInAny) {
+    Tunable kernel = doubling({slow, quick});
+    const auto withOther = [&](const std::vector<std::string>& bodies, int launches) {
+        kernel.launches = 10;
+        kernel.otherSizes = {{launches, kernel.workload, doubling(bodies).candidate}};
+        return search(kernel);
+    };
+    EXPECT_EQ(withOther({quick, slow}, 1).verdict, Outcome::Verdict::Improved);
+    const Outcome lost = withOther({quick, slow}, 100);
+    EXPECT_EQ(lost.best, kernel.start);
+    EXPECT_THAT(lost.note, HasSubstr("slower in total"));
+    EXPECT_THAT(withOther({slow, "x[i] = 0"}, 1).note, HasSubstr("wrong with other sizes"));
+}
+
+TEST_P(Search, OriginalsBeyondTheBudgetGoToTheHostInArgumentOrder) {
+    Tunable kernel = doubling({"x[i * (fb::abs(x[i]) > 7 ? 1LL << 40 : 1)] = 2 * x[i]"});
+    kernel.workload.check = Workload::Check::Close;
+    kernel.workload.reference = kernel.candidate(kernel.start);
+    for (const int64_t bytes : {4096, 512, 256}) {
+        kernel.workload.arguments.push_back({"other", DType::F32, bytes, Argument::Use::Mutated});
+    }
+    // Only arguments on a GPU go to the host.
+    const int onGpu = GetParam() == MachineKind::Gpu ? 1 : 0;
+    for (const auto& [budget, onHost] :
+         {std::pair(1600, 4096 + 256), std::pair(0, 5888), std::pair(5888, 0)}) {
+        kernel.workload.cloneBudgetBytes = budget;
+        search(kernel);
+        EXPECT_EQ(trials.at(0).message, "");
+        EXPECT_EQ(trials.at(0).hostBytes, onGpu * onHost);
+        EXPECT_EQ(trials.at(0).peakBytes, 5888);
+    }
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Search, ::testing::Values(MachineKind::Cpu, MachineKind::Gpu),
                          [](const auto& each) { return nameOf(each.param); });
 

@@ -56,5 +56,18 @@ TEST(Statistics, TheStartIsAlwaysAFinalist) {
                 ::testing::ElementsAre(start, rival, Config{{"X", 3}}, Config{{"X", 4}}));
 }
 
+TEST(Statistics, PairsSeeThroughDriftButNeedEnoughOfThem) {
+    std::vector<double> before{100, 200, 300, 400, 500, 600};
+    std::vector<double> after{98, 197, 299, 398, 497, 598};
+    EXPECT_EQ(compareInPairs(before, after).verdict, Change::Verdict::Faster);
+    EXPECT_EQ(compareInPairs(before, after).difference, (Timing{-2, -3, -1}));
+    std::swap(before, after);
+    EXPECT_EQ(compareInPairs(before, after).verdict, Change::Verdict::Slower);
+    EXPECT_EQ(compareInPairs(before, before).verdict, Change::Verdict::TooClose);
+    before.pop_back();
+    after.pop_back();
+    EXPECT_EQ(compareInPairs(before, after).verdict, Change::Verdict::TooClose);
+}
+
 } // namespace
 } // namespace fusebench
