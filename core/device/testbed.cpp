@@ -18,18 +18,24 @@ bool isClearLoser(const CandidateReport& report, const Sampling& sampling) {
 Testbed::Testbed(Device& device, Harness& harness, Workload workload)
     : device_(device), harness_(harness), workload_(std::move(workload)),
       originals_(workload_.arguments.size()), expected_(originals_), slacks_(originals_),
-      tolerances_(originals_.size(), Tolerance::sameBits()), freeAtStart_(device.freeBytes()),
-      allocatedAtStart_(device.allocatedBytes()) {
+      tolerances_(originals_.size(), Tolerance::sameBits()) {
+    counting([this] { makeArguments(); });
+    if (workload_.reference) {
+        runReference(*workload_.reference);
+    }
+}
+
+void Testbed::makeArguments() {
     for (size_t i = 0; i < workload_.arguments.size(); ++i) {
         const Argument& argument = workload_.arguments[i];
-        void* memory = buffers_.emplace_back(device.allocate(argument.bytes)).get();
+        void* memory = buffers_.emplace_back(device_.allocate(argument.bytes)).get();
         if (argument.data) {
             require(std::ssize(*argument.data) == argument.bytes, "an argument's data has the wrong size");
-            device.upload(memory, *argument.data);
+            device_.upload(memory, *argument.data);
         } else if (argument.use == Argument::Use::Written) {
-            device.fill(memory, poison, argument.bytes);
+            device_.fill(memory, poison, argument.bytes);
         } else {
-            harness.fill(argument, (workload_.seed << 20) + i, memory);
+            harness_.fill(argument, (workload_.seed << 20) + i, memory);
         }
     }
     auto budget = workload_.cloneBudgetBytes;
@@ -38,14 +44,11 @@ Testbed::Testbed(Device& device, Harness& harness, Workload workload)
             const int64_t before = hostBytes_;
             originals_[i] = allocateWithin(budget, argument.bytes);
             restoresFromHost_ =
-                restoresFromHost_ || (argument.isRead && hostBytes_ - before > device.cacheBytes());
-            device.copy(originals_[i].get(), buffers_[i].get(), argument.bytes);
+                restoresFromHost_ || (argument.isRead && hostBytes_ - before > device_.cacheBytes());
+            device_.copy(originals_[i].get(), buffers_[i].get(), argument.bytes);
         }
     }
-    buffers_.push_back(device.allocate(flagBytes));
-    if (workload_.reference) {
-        runReference(*workload_.reference);
-    }
+    buffers_.push_back(device_.allocate(flagBytes));
 }
 
 Memory Testbed::allocateWithin(std::optional<int64_t>& budgetBytes, int64_t bytes) {
@@ -61,21 +64,18 @@ Memory Testbed::allocateWithin(std::optional<int64_t>& budgetBytes, int64_t byte
     return device_.allocate(bytes);
 }
 
-void Testbed::notePeak(int64_t unseenBytes) {
-    // The device hands out pages of 2 MiB. More than that explains is another program's doing, or a stack's.
-    const int64_t roundingBytes = (int64_t{2} << 20) * (4 * count(buffers_) + 8);
-    const int64_t taken = freeAtStart_ - device_.freeBytes();
-    const bool isOurs = std::abs(taken - (device_.allocatedBytes() - allocatedAtStart_)) <= roundingBytes;
-    peakBytes_ =
-        peakBytes_ && isOurs ? std::optional(std::max(*peakBytes_, taken + unseenBytes)) : std::nullopt;
+void Testbed::counting(const std::function<void()>& allocate) {
+    const int64_t freeBefore = device_.freeBytes();
+    const int64_t allocatedBefore = device_.allocatedBytes();
+    allocate();
+    const int64_t taken = freeBefore - device_.freeBytes();
+    // The device hands out pages of 2 MiB. What that does not explain is another program's doing.
+    const int64_t roundingBytes = (int64_t{2} << 20) * (2 * count(buffers_) + 4);
+    const bool isOurs = std::abs(taken - (device_.allocatedBytes() - allocatedBefore)) <= roundingBytes;
+    heldBytes_ = heldBytes_ && isOurs ? std::optional(*heldBytes_ + taken) : std::nullopt;
 }
 
-void Testbed::runReference(const Routine& reference) {
-    const bool isBounded = workload_.check == Workload::Check::Bounded;
-    if (!isBounded) {
-        LoadedRoutine(device_, reference, buffers_).runFrugally();
-    }
-    std::vector<Memory> buffers = buffers_;
+void Testbed::keepExpected() {
     auto mutatedBudget = workload_.checkBudgetBytes;
     std::optional<int64_t> noBudget;
     for (size_t i = 0; i < workload_.arguments.size(); ++i) {
@@ -86,18 +86,30 @@ void Testbed::runReference(const Routine& reference) {
             expected_[i] = allocateWithin(budget, argument.bytes);
             device_.copy(expected_[i].get(), buffers_[i].get(), argument.bytes);
         }
-        if (expected_[i] && isBounded) {
+        if (expected_[i] && workload_.check == Workload::Check::Bounded) {
             const int64_t slackBytes = argument.bytes / elementBytes(argument.dtype) * 4;
             slacks_[i] = allocateWithin(budget, slackBytes);
             device_.fill(slacks_[i].get(), 0, slackBytes);
         } else if (expected_[i] && workload_.check == Workload::Check::Close) {
             tolerances_[i] = harness_.toleranceFor(argument, buffers_[i].get());
         }
+    }
+}
+
+void Testbed::runReference(const Routine& reference) {
+    const bool isBounded = workload_.check == Workload::Check::Bounded;
+    if (!isBounded) {
+        LoadedRoutine(device_, reference, buffers_).runFrugally();
+        device_.download(buffers_.back().get(), flagBytes);
+    }
+    counting([this] { keepExpected(); });
+    std::vector<Memory> buffers = buffers_;
+    for (size_t i = 0; i < workload_.arguments.size(); ++i) {
         buffers.push_back(expected_[i]);
         buffers.push_back(slacks_[i]);
     }
     if (isBounded) {
-        notePeak(LoadedRoutine(device_, reference, buffers).runFrugally());
+        referenceBytes_ = LoadedRoutine(device_, reference, buffers).runFrugally();
     }
     // Waits, so that a fault here is not blamed on a candidate.
     device_.download(buffers_.back().get(), flagBytes);
@@ -124,9 +136,6 @@ void Testbed::reset() {
 CandidateReport Testbed::check(LoadedRoutine& candidate, bool isReference, bool returnMemory) {
     reset();
     CandidateReport report{.peakBytes = candidate.runFrugally()};
-    for (const Argument& argument : workload_.arguments) {
-        report.peakBytes += argument.bytes;
-    }
     report.indexOutOfRange =
         device_.download(buffers_.back().get(), flagBytes) != std::string(flagBytes, '\0');
     report.occupancy = candidate.occupancy();
@@ -146,7 +155,7 @@ CandidateReport Testbed::check(LoadedRoutine& candidate, bool isReference, bool 
 void Testbed::sample(const Candidates& candidates, CachePolicy cache, int rounds) {
     const int64_t fillerBytes = 2 * device_.cacheBytes();
     if (cache == CachePolicy::Cold && !cacheFiller_) {
-        cacheFiller_ = device_.allocate(fillerBytes);
+        counting([&] { cacheFiller_ = device_.allocate(fillerBytes); });
     }
     // Each round starts with another candidate, so that none always follows the same neighbour.
     const int width = count(candidates);
@@ -186,11 +195,14 @@ std::vector<CandidateReport> Testbed::measure(const std::vector<Routine>& candid
     if (!passed.empty()) {
         sampleWithin(passed, sampling);
     }
-    if (!reports.empty()) {
-        notePeak();
+    int64_t argumentBytes = 0;
+    for (const Argument& argument : workload_.arguments) {
+        argumentBytes += argument.bytes;
     }
     for (CandidateReport& report : reports) {
-        report.tuningPeakBytes = peakBytes_;
+        const int64_t temporaryBytes = std::max(report.peakBytes, referenceBytes_);
+        report.tuningPeakBytes = heldBytes_ ? std::optional(*heldBytes_ + temporaryBytes) : std::nullopt;
+        report.peakBytes += argumentBytes;
         report.hostBytes = hostBytes_;
     }
     return reports;

@@ -22,11 +22,14 @@ private:
 
     /// On the device if the budget, which it lowers, and the device have room; else on the host.
     Memory allocateWithin(std::optional<int64_t>& budgetBytes, int64_t bytes);
+    void makeArguments();
+    void keepExpected();
     void runReference(const Routine& reference);
     void restoreMutated(bool evenUnread);
     /// Puts every argument as it was before any run.
     void reset();
-    void notePeak(int64_t unseenBytes = 0);
+    /// Adds what the work takes of the device's free memory to heldBytes_.
+    void counting(const std::function<void()>& allocate);
     CandidateReport check(LoadedRoutine& candidate, bool isReference, bool returnMemory);
     void sampleWithin(Candidates passed, const Sampling& sampling);
     /// Adds `rounds` samples to each candidate's report.
@@ -41,9 +44,8 @@ private:
     std::vector<Memory> slacks_;
     std::vector<Tolerance> tolerances_;
     Memory cacheFiller_;
-    int64_t freeAtStart_;
-    int64_t allocatedAtStart_;
-    std::optional<int64_t> peakBytes_ = 0;
+    std::optional<int64_t> heldBytes_ = 0;
+    int64_t referenceBytes_ = 0; ///< Its temporaries, at their most.
     int64_t hostBytes_ = 0;
     bool restoresFromHost_ = false; ///< More than the cache holds.
 };

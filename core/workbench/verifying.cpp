@@ -19,12 +19,14 @@ std::string taskText(const std::vector<Winner>& winners, const VerifyOptions& op
     Json task{{"steps", options.steps}, {"module", ""}, {"kernels", Json::array()}};
     if (std::error_code ignored; options.module) {
         const bool isFolder = std::filesystem::is_directory(*options.module, ignored);
-        const Path file = std::filesystem::absolute(isFolder ? *options.module / winnersModuleFile : *options.module);
+        const Path file =
+            std::filesystem::absolute(isFolder ? *options.module / winnersModuleFile : *options.module);
         readFile(file);
         task["module"] = file.string();
     }
     for (const Winner& winner : winners) {
-        Json& kernel = task["kernels"].emplace_back(Json{{"key", winner.module.lookupKey}, {"types", winner.module.types}});
+        Json& kernel = task["kernels"].emplace_back(
+            Json{{"key", winner.module.lookupKey}, {"types", winner.module.types}});
         for (const auto& [field, value] : winner.outcome.result.start.entries()) {
             kernel["before"][field] = value;
         }
@@ -45,7 +47,8 @@ std::vector<Json> readReports(const Path& folder) {
 }
 
 /// Over neighbouring steps of opposite sides, where both have the figure.
-std::optional<Change> changeOf(const Json& steps, const std::function<std::optional<double>(const Json&)>& figure) {
+std::optional<Change> changeOf(const Json& steps,
+                               const std::function<std::optional<double>(const Json&)>& figure) {
     std::array<std::vector<double>, 2> sides;
     for (size_t i = 0; i + 1 < steps.size(); ++i) {
         const auto first = figure(steps[i]);
@@ -84,11 +87,13 @@ Config configFrom(const Json& json, const Config& like) {
 }
 
 /// It took only if it did in every process and every graph.
-std::vector<Verification> whatWasLaunched(const std::vector<Winner>& winners, const std::vector<Json>& reports) {
+std::vector<Verification> whatWasLaunched(const std::vector<Winner>& winners,
+                                          const std::vector<Json>& reports) {
     std::vector<Verification> seen;
     seen.reserve(winners.size());
     for (const Winner& winner : winners) {
-        seen.push_back({.before = winner.outcome.result.start, .expected = winner.config, .measuredAt = timestamp()});
+        seen.push_back(
+            {.before = winner.outcome.result.start, .expected = winner.config, .measuredAt = timestamp()});
     }
     for (const Json& report : reports) {
         for (const Json& launched : report.at("launched")) {
@@ -97,7 +102,8 @@ std::vector<Verification> whatWasLaunched(const std::vector<Winner>& winners, co
             kernel.deviceModel = report.at("gpu");
             if (kernel.status != Verification::Status::OtherConfig) {
                 kernel.launched = configFrom(launched.at("config"), kernel.expected);
-                kernel.status = kernel.launched == kernel.expected ? Verification::Status::Took : Verification::Status::OtherConfig;
+                kernel.status = kernel.launched == kernel.expected ? Verification::Status::Took
+                                                                   : Verification::Status::OtherConfig;
             }
         }
     }
@@ -125,8 +131,10 @@ std::set<RowId> graphsThatRan(const std::vector<Winner>& winners, const std::vec
     return ran;
 }
 
-void addTimes(const std::vector<Json>& reports, std::vector<Verification>& seen, VerifyReport& report, const Job& job) {
-    const auto most = std::ranges::max_element(reports, {}, [](const Json& each) { return each.at("steps").size(); });
+void addTimes(const std::vector<Json>& reports, std::vector<Verification>& seen, VerifyReport& report,
+              const Job& job) {
+    const auto most =
+        std::ranges::max_element(reports, {}, [](const Json& each) { return each.at("steps").size(); });
     const Json steps = most == reports.end() ? Json::array() : most->at("steps");
     report.deviceModel = most == reports.end() ? "" : most->at("gpu").get<std::string>();
     for (size_t i = 0; i < seen.size(); ++i) {
@@ -134,40 +142,56 @@ void addTimes(const std::vector<Json>& reports, std::vector<Verification>& seen,
             seen[i].change = changeOf(steps, [&](const Json& step) { return launchesIn(step, i); });
         }
         if (auto& change = seen[i].change; change && seen[i].before == seen[i].expected) {
-            change->verdict = Change::Verdict::TooClose; // A config against itself ties, whatever its neighbours do to it.
+            change->verdict =
+                Change::Verdict::TooClose; // A config against itself ties, whatever its neighbours do to it.
         }
     }
     const auto member = [](const char* name) {
-        return [name](const Json& step) { return step.contains(name) ? std::optional(step[name].get<double>()) : std::nullopt; };
+        return [name](const Json& step) {
+            return step.contains(name) ? std::optional(step[name].get<double>()) : std::nullopt;
+        };
     };
-    for (const auto& [name, change] :
-         {std::pair("step", changeOf(steps, member("wallUs"))), std::pair("gpu_work", changeOf(steps, member("gpuUs"))),
-          std::pair("tuned_kernels", changeOf(steps, [](const Json& step) { return launchesIn(step, std::nullopt); }))}) {
+    for (const auto& [name, change] : {std::pair("step", changeOf(steps, member("wallUs"))),
+                                       std::pair("gpu_work", changeOf(steps, member("gpuUs"))),
+                                       std::pair("tuned_kernels", changeOf(steps, [](const Json& step) {
+                                                     return launchesIn(step, std::nullopt);
+                                                 }))}) {
         if (change) {
             report.totals.emplace_back(name, *change);
         }
     }
-    if (!reports.empty() && count(steps) < 2 * fewestSamples) {
-        job.warn(fmt::format("{} could be compared, and a verdict on times takes {}. That needs {} calls of the compiled function",
-                             counted(count(steps), "warm step"), 2 * fewestSamples, 2 * fewestSamples + 5));
+    if (most != reports.end() && most->value("isReplayed", false)) {
+        job.warn("the steps replay CUDA graphs, in which no config can be changed, so no times are compared");
+    } else if (!reports.empty() && count(steps) < 2 * fewestSamples) {
+        job.warn(
+            fmt::format("{} could be compared, and a verdict on times takes {}. That needs as many --steps, "
+                        "and {} calls of the compiled function",
+                        counted(count(steps), "warm step"), 2 * fewestSamples, 2 * fewestSamples + 5));
     }
 }
 
-void judge(const std::vector<Verification>& seen, const VerifyOptions& options, VerifyReport& report, const Job& job) {
-    const auto having = [&](Verification::Status status) { return std::ranges::count(seen, status, &Verification::status); };
+void judge(const std::vector<Verification>& seen, const VerifyOptions& options, VerifyReport& report,
+           const Job& job) {
+    const auto having = [&](Verification::Status status) {
+        return std::ranges::count(seen, status, &Verification::status);
+    };
     report.took = static_cast<int>(having(Verification::Status::Took));
     if (const auto others = having(Verification::Status::OtherConfig); others > 0) {
-        report.failures.push_back(fmt::format("{} ran with another config than ours{}", counted(others, "kernel"),
-                                              options.module ? "" : ". Follow the steps that `apply` printed, or give --module DIR"));
+        report.failures.push_back(fmt::format(
+            "{} ran with another config than ours{}", counted(others, "kernel"),
+            options.module ? "" : ". Follow the steps that `apply` printed, or give --module DIR"));
     }
     if (const auto absent = having(Verification::Status::NotLaunched); absent > 0) {
-        report.failures.push_back(counted(absent, "tuned kernel") + " never ran, though others of the same graph did. If the "
-                                  "model, its sizes or PyTorch's settings have changed, capture and tune again");
+        report.failures.push_back(
+            counted(absent, "tuned kernel") +
+            " never ran, though others of the same graph did. If the "
+            "model, its sizes or PyTorch's settings have changed, capture and tune again");
     }
     const auto idle = having(Verification::Status::GraphNotRun);
     if (idle == count(seen)) {
-        report.failures.emplace_back("the command launched none of the tuned kernels. It must run the captured model on a GPU, "
-                                     "in a Python that heeds PYTHONPATH");
+        report.failures.emplace_back(
+            "the command launched none of the tuned kernels. It must run the captured model on a GPU, "
+            "in a Python that heeds PYTHONPATH");
     } else if (idle > 0) {
         job.warn(counted(idle, "tuned kernel") + " belong to graphs that the command did not run");
     }
@@ -179,11 +203,13 @@ VerifyReport verifyWinners(const Request& request, const VerifyOptions& options,
     if (options.command.empty()) {
         throw InputError("verify takes a command after --, as in: verify -- python train.py");
     }
-    auto winners = findWinners(Database(request.database, Database::Access::Read), request, targetGpus(options.device));
+    auto winners =
+        findWinners(Database(request.database, Database::Access::Read), request, targetGpus(options.device));
     const TemporaryFolder folder;
     writeFile(folder.path() / "task.json", taskText(winners, options));
-    const int status = runWithHooks({.arguments = options.command, .workingFolder = options.workingFolder, .onOutput = options.onOutput},
-                                    "fusebench_verify", folder.path(), job);
+    const int status = runWithHooks(
+        {.arguments = options.command, .workingFolder = options.workingFolder, .onOutput = options.onOutput},
+        "fusebench_verify", folder.path(), job);
     std::ranges::for_each(takeHookNotes(folder.path()), job.warn);
 
     VerifyReport report;

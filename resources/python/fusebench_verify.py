@@ -46,8 +46,7 @@ class Verifier:
         self.kernels: dict[int, Kernel] = {}
         self.benchmarks: collections.Counter[int] = collections.Counter()
         self.depth = 0
-        self.launches = 0
-        self.calls: dict[Function, tuple[tuple[int, int], int]] = {}
+        self.calls: dict[Function, tuple[int, int]] = {}
         self.function: Function | None = None  # Whose calls end the steps, while they are recorded.
         self.profiler: Any = None
         self.recorded: list[Kernel] = []
@@ -56,7 +55,6 @@ class Verifier:
         self.is_done = False
 
     def observe_launch(self, autotuner: Any) -> None:
-        self.launches += 1
         if id(autotuner) not in self.kernels:
             self.add(autotuner)
         if self.function is not None and id(autotuner) in self.kernels:
@@ -90,13 +88,12 @@ class Verifier:
     def observe_call(self, function: Function) -> None:
         if is_inside_other_work():
             return
-        compiled, launches = self.calls.get(function, (None, 0))
-        is_warm = compiled == self.compilations()
-        self.calls[function] = self.compilations(), self.launches
+        is_warm = self.calls.get(function) == self.compilations()
+        self.calls[function] = self.compilations()
         if self.function == function:
             self.end_step(is_warm)
         elif self.function is None and is_warm and self.kernels:
-            self.start(function, is_replayed=launches == self.launches)
+            self.start(function)
         else:
             return
         if sum(step["isWarm"] for step in self.steps) >= TASK["steps"] or len(self.steps) > 4 * TASK["steps"]:
@@ -104,11 +101,9 @@ class Verifier:
         else:
             self.begin_step()
 
-    def start(self, function: Function, is_replayed: bool) -> None:
+    def start(self, function: Function) -> None:
         torch = sys.modules["torch"]
         self.function = function
-        if is_replayed:
-            note("graphs", "The steps replay CUDA graphs, whose configs cannot be changed, so no time is compared.")
         if torch.autograd._profiler_enabled():
             note("profile", "The script runs a profiler of its own, so there are no times for kernels.")
             return
@@ -187,6 +182,7 @@ class Verifier:
         # A step that launched nothing through Python ran the same configs on both sides.
         steps = [step for step in self.steps if step["isWarm"] and step["last"] > step["first"]]
         report = {"gpu": torch.cuda.get_device_name(), "launched": launched, "steps": steps}
+        report["isReplayed"] = not steps and any(step["isWarm"] for step in self.steps)
         partial = own_path("partial")
         partial.write_text(json.dumps(report), encoding="utf-8")
         partial.replace(own_path("report", ".json"))
