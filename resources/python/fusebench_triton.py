@@ -23,7 +23,17 @@ FOLDER = Path(__file__).resolve().parent
 HEADER = struct.Struct("<4sIq")
 LONGEST_COMPILE_SECONDS = 300
 # Importing Inductor's runtime leaves out these large parts of PyTorch.
-UNUSED_FOLDERS = {"testing", "include", "lib", "onnx", "fx_passes", "codegen", "kernel", "_vendor", "benchmark"}
+UNUSED_FOLDERS = {
+    "testing",
+    "include",
+    "lib",
+    "onnx",
+    "fx_passes",
+    "codegen",
+    "kernel",
+    "_vendor",
+    "benchmark",
+}
 
 
 def receive(connection: socket.socket) -> tuple[int, Any] | None:
@@ -51,7 +61,11 @@ def compile_sources_ahead() -> None:
     spec = importlib.util.find_spec("torch")
     root = Path(spec.origin).parent if spec and spec.origin else None
     cores = min(len(os.sched_getaffinity(0)), 32)
-    if cores < 6 or root is None or os.path.exists(importlib.util.cache_from_source(str(root / "_dynamo/utils.py"))):
+    if (
+        cores < 6
+        or root is None
+        or os.path.exists(importlib.util.cache_from_source(str(root / "_dynamo/utils.py")))
+    ):
         return
     sys.pycache_prefix, sys.dont_write_bytecode = str(FOLDER / "bytecode"), False
     packages = ["numpy", "mpmath", "sympy"]

@@ -26,7 +26,16 @@ Config = dict[str, int]
 
 BLOCK_FIELDS = ("XBLOCK", "YBLOCK", "ZBLOCK", "R0_BLOCK", "R1_BLOCK")
 MOST_STAGES = 8
-SCALAR_FORMATS = {"i8": "b", "i16": "h", "i32": "i", "i64": "q", "u8": "B", "u16": "H", "u32": "I", "u64": "Q"}
+SCALAR_FORMATS = {
+    "i8": "b",
+    "i16": "h",
+    "i32": "i",
+    "i64": "q",
+    "u8": "B",
+    "u16": "H",
+    "u32": "I",
+    "u64": "Q",
+}
 SCALAR_FORMATS |= {"i1": "?", "u1": "?", "fp16": "e", "fp32": "f", "f32": "f", "fp64": "d"}
 # For a real number that the wrapper reads from a tensor, such as a learning rate.
 SOME_REAL = 0.5
@@ -84,7 +93,9 @@ def load(source: str, folder: Path) -> Any:
     module = sys.modules[path.stem] = types.ModuleType(path.stem)
     module.__file__ = str(path)
     exec(compile(source, path, "exec"), vars(module))
-    kernels = [value for value in vars(module).values() if isinstance(value, triton_heuristics.CachingAutotuner)]
+    kernels = [
+        value for value in vars(module).values() if isinstance(value, triton_heuristics.CachingAutotuner)
+    ]
     if not kernels:
         raise UnsupportedError("its module has no kernel of Inductor's")
     if kernels[-1].device_props.type != "cuda":
@@ -118,14 +129,18 @@ def why_fixed(kernel: Any) -> str:
     kind = kernel.heuristic_type.name
     if kind == "TEMPLATE" and "combo_grid_meta" in kernel.inductor_meta:
         return "it is a foreach kernel, whose block size is written into its source and its grid"
-    if kind in ("REDUCTION", "PERSISTENT_REDUCTION", "SPLIT_SCAN") and kernel.inductor_meta.get("deterministic"):
+    if kind in ("REDUCTION", "PERSISTENT_REDUCTION", "SPLIT_SCAN") and kernel.inductor_meta.get(
+        "deterministic"
+    ):
         return "it is a reduction in deterministic mode, and another config would change its order of summing"
     reasons = {
         "TEMPLATE": "it is a template, whose tile sizes Inductor chose and wrote into its source",
         "USER_AUTOTUNE": "it is a Triton kernel of your own, whose configs you give",
         "FIXED": "Inductor fixed its config when it generated it",
     }
-    return reasons.get(kind, "" if kernel.size_hints else "it combines kernels that each have their own blocks")
+    return reasons.get(
+        kind, "" if kernel.size_hints else "it combines kernels that each have their own blocks"
+    )
 
 
 class Field(NamedTuple):
@@ -153,7 +168,9 @@ def fields_of(kernel: Any, configs: list[Config]) -> list[Field]:
         if name == "R0_BLOCK" and kernel.heuristic_type.name == "SPLIT_SCAN":
             lowest.append(meta.get("min_split_scan_rblock", 256))  # Its workspace is sized for that.
         fields.append(Field(name, max(lowest), highest))
-    fields.append(Field("num_warps", 1, (getattr(kernel.device_props, "max_threads_per_block", 0) or 1024) // 32))
+    fields.append(
+        Field("num_warps", 1, (getattr(kernel.device_props, "max_threads_per_block", 0) or 1024) // 32)
+    )
     if is_matmul:
         fields.append(Field("num_stages", 1, MOST_STAGES, is_stepped=True))
     if "NUM_STAGES" in first:
@@ -228,7 +245,8 @@ def describe(request: dict[str, Any], folder: Path) -> dict[str, Any]:
         "widerCandidates": [list(config.items()) for config in wider],
         "fields": [] if fixed else [field._asdict() for field in fields_of(kernel, candidates + wider)],
         "parameters": [
-            dataflow.describe(name, signature.get(name, ""), name in kernel.mutated_arg_names) for name in names
+            dataflow.describe(name, signature.get(name, ""), name in kernel.mutated_arg_names)
+            for name in names
         ],
     }
 
@@ -316,7 +334,9 @@ def locate(request: dict[str, Any], folder: Path) -> dict[str, Any]:
             module = path.parents[1] / key[1:3] / f"{key}.py"
             file = create_autotune_cache({"autotune_remote_cache": False}, str(module), "").local_cache[1]
             configs_hash = kernel.save_cache_hook.__self__.configs_hash
-            places.append({"path": file, "module": key, "configsHash": configs_hash, "needsDescentOn": descends})
+            places.append(
+                {"path": file, "module": key, "configsHash": configs_hash, "needsDescentOn": descends}
+            )
     return {"places": places}
 
 

@@ -143,7 +143,9 @@ class Verifier:
             elif groups and not event.is_user_annotation():
                 groups[-1].append(event)
         if len(groups) != len(self.steps):
-            note("profile", "The profiler's records do not match the steps, so there are no times for kernels.")
+            note(
+                "profile", "The profiler's records do not match the steps, so there are no times for kernels."
+            )
             return
         for step, group in zip(self.steps, groups):
             step["gpuUs"] = sum(event.duration_ns() for event in group) / 1000

@@ -81,7 +81,9 @@ class Bench:
             steps += json.loads(finish(self.fusebench("apply", *flags, cache=f"cache-{name}")))["next_steps"]
         # It does as `apply` says. The first run fills the cache of graphs, and the second starts from that.
         variables = dict(re.findall(r"(TORCHINDUCTOR_\w+)=(\d)", " ".join(steps)))
-        settings = "; ".join(["import torch._inductor.config", *set(re.findall(r"Set (.*?),", " ".join(steps))), ""])
+        settings = "; ".join(
+            ["import torch._inductor.config", *set(re.findall(r"Set (.*?),", " ".join(steps))), ""]
+        )
         return [self.verify("cache", settings, False, **variables) for _ in range(2)]
 
 
