@@ -63,7 +63,7 @@ TritonVersions Python::versions(const std::function<bool()>& abort) {
     const std::scoped_lock lock(mutex_);
     if (!greeting_) {
         greeting_ = readReply(process_.value().socket(), abort)
-                        .value_or(failureReply("is not a Python of version 3.9 or later, or it crashed"));
+                        .value_or(failureReply("is not a Python of version 3.10 or later, or it crashed"));
     }
     try {
         return readVersions(*greeting_);

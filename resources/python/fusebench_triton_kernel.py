@@ -236,7 +236,7 @@ def describe(request: dict[str, Any], folder: Path) -> dict[str, Any]:
         eager = request["source"].replace("'max_autotune_pointwise': False", "'max_autotune_pointwise': True")
         wider = [config_of(config) for config in load(eager, folder).configs]
     names = call_names(kernel)
-    numbers = {name: each.get("number") for name, each in zip(names, request["arguments"])}
+    numbers = {name: each.get("number") for name, each in zip(names, request["arguments"], strict=False)}
     dataflow = Dataflow(kernel.fn.src, numbers, is_generated=kernel.heuristic_type.name != "USER_AUTOTUNE")
     signature = kernel.triton_meta["signature"]
     return {
@@ -272,7 +272,7 @@ def launch_of(kernel: Any, config: Config, metadata: Any, passed: list[dict[str,
         raise UnsupportedError(f"it takes {len(names)} arguments, and the wrapper passes {len(passed)}")
     if getattr(metadata, "num_ctas", 1) != 1:
         raise UnsupportedError("it runs in thread-block clusters, which Fusebench cannot launch")
-    arguments = dict(zip(names, passed))
+    arguments = dict(zip(names, passed, strict=False))
     words = []
     for name, kind in kernel.triton_meta["signature"].items():
         if kind == "constexpr" or name in kernel.triton_meta["constants"] or name not in arguments:

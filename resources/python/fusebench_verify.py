@@ -147,7 +147,7 @@ class Verifier:
                 "profile", "The profiler's records do not match the steps, so there are no times for kernels."
             )
             return
-        for step, group in zip(self.steps, groups):
+        for step, group in zip(self.steps, groups, strict=False):
             step["gpuUs"] = sum(event.duration_ns() for event in group) / 1000
             # Two graphs may give two kernels one name, so records go to launches in order.
             launched, timed = collections.defaultdict(list), collections.defaultdict(list)
@@ -159,7 +159,7 @@ class Verifier:
                 [number, duration]
                 for name, numbers in launched.items()
                 if len(numbers) == len(timed[name])
-                for number, duration in zip(numbers, timed[name])
+                for number, duration in zip(numbers, timed[name], strict=False)
                 if number is not None
             ]
 

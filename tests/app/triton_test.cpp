@@ -149,7 +149,8 @@ TEST_F(TritonOnGpu, KeepingThePeakSavesTheSizeOfTheCache) {
         return parseInteger(table("kernels").at(0).at("tuning_peak_bytes")).value_or(0);
     };
     const int64_t cloned = peakWith("--no-optimize-mem");
-    EXPECT_EQ(cloned - peakWith("--optimize-mem"), 16 * 32 * 4096 * 128 * 2);
+    // The device counts pages of 2 MiB, and a small argument may or may not open one.
+    EXPECT_LE(std::abs(cloned - peakWith("--optimize-mem") - (int64_t{512} << 20)), 2 << 20);
 }
 
 TEST_F(TritonOnGpu, WinnersTakeInARealModelAndKeepItRight) {

@@ -1,7 +1,8 @@
 """Sets `tune --origin inductor` beside Inductor's own coordinate descent, back to back on one GPU.
 
-Prints Markdown tables. WORKLOADS is a folder with cases.py and baseline.py, which times torch.compile.
-Each stage keeps its result in --folder, and is skipped if that is there.
+Prints Markdown tables. WORKLOADS is a folder with cases.py and baseline.py, which times torch.compile,
+and DUMPS has a folder of dumps for each workload. It takes 12 to 25 minutes. Each stage prints its result
+on standard error and keeps it in --folder, and is skipped if that is there.
 """
 
 import argparse
@@ -23,6 +24,7 @@ class Bench:
     def __init__(self, arguments):
         self.program = Path(arguments.fusebench).resolve()
         self.workloads = Path(arguments.workloads).resolve()
+        self.dumps = Path(arguments.dumps).resolve()
         self.folder = Path(arguments.folder).resolve()
         self.folder.mkdir(parents=True, exist_ok=True)
 
@@ -30,6 +32,7 @@ class Bench:
         file = self.folder / f"{name}.json"
         if not file.exists():
             file.write_text(json.dumps(work()))
+            print(f"{time.strftime('%X')} {name}: {file.read_text():.300}", file=sys.stderr, flush=True)
         return json.loads(file.read_text())
 
     def start(self, command, cache="unused", **variables):
@@ -48,14 +51,11 @@ class Bench:
         rows = [json.loads(line) for line in lines if line.startswith("{")]
         return {row.get("case", "gpu"): row for row in rows}
 
-    def capture(self):
-        """Compiling takes longest, so all compile side by side. Inductor then chooses its configs alone."""
-        for process in [self.start(loop(name, 1), f"cache-{name}") for name in MODELS]:
+    def prepare(self):
+        """Imports the dumps, and fills a cache of Inductor's for each workload, as its user would have."""
+        running = [self.start(loop(name, 1), f"cache-{name}") for name in MODELS]
+        for process in [self.fusebench("import", *(self.dumps / name for name in MODELS)), *running]:
             finish(process)
-        for name in MODELS:
-            for choice in (self.folder / f"cache-{name}").glob("*/*.best_config"):
-                choice.unlink()
-            finish(self.fusebench("capture", "--name", name, "--", *loop(name, 9), cache=f"cache-{name}"))
 
     def tune(self, names, *flags):
         started = time.perf_counter()
@@ -106,12 +106,13 @@ def took(report):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads")
+    parser.add_argument("dumps")
     parser.add_argument("--folder", required=True)
     parser.add_argument("--fusebench", default=ROOT / "build/bin/fusebench")
     bench = Bench(parser.parse_args())
     imports = "import fusebench_winners; "
 
-    bench.stage("capture", bench.capture)
+    bench.stage("prepare", bench.prepare)
     together = bench.stage("tune", lambda: bench.tune(TIMED))
     bench.stage("tune-rest", lambda: bench.tune(MODELS[len(TIMED) :]))
     descent = bench.stage("coordesc", lambda: bench.baseline("coordesc"))
