@@ -123,6 +123,7 @@ struct OtherSizes {
     int launches = 0;
     Workload workload;
     std::function<Routine(const Config&)> candidate;
+    std::string sizes; ///< See Setup::sizes.
 };
 
 /// A kernel as the tuner sees it.
@@ -143,6 +144,7 @@ struct Tunable {
     std::string whyFixed; ///< If set, it is timed and not searched.
     int launches = 1;     ///< With these sizes.
     std::vector<OtherSizes> otherSizes;
+    std::string caveat; ///< Why its times may differ from those in the model.
 };
 
 } // namespace fusebench

@@ -116,9 +116,12 @@ struct Outcome {
     bool complete = true; ///< False if the search was stopped or ran out of budget.
     std::string device;
     std::string measuredAt;
-    std::string note; ///< Why it is not tunable, or failed, or kept its start.
+    std::string note;          ///< Why it is not tunable, or failed, or kept its start.
+    std::string otherLaunches; ///< The launches with other sizes over which the best was judged.
 
     bool operator==(const Outcome&) const = default;
+
+    void addNote(const std::string& text) { note += note.empty() || text.empty() ? text : "; " + text; }
 
     bool wasSearched() const {
         return best && verdict != Verdict::NotTunable && verdict != Verdict::BaselineOnly;

@@ -9,9 +9,9 @@ namespace {
 constexpr const char* setupColumns = "device_model, toolchain, generator, timer, cache, is_bitwise, sizes";
 
 std::optional<RowId> findSetup(const Database& database, const Setup& s) {
-    return lookUp<RowId>(database,
-                         "SELECT id FROM setups WHERE (" + std::string(setupColumns) + ") = (?, ?, ?, ?, ?, ?, ?)",
-                         s.deviceModel, s.toolchain, s.generator, s.timer, s.cache, s.isBitwise, s.sizes);
+    return lookUp<RowId>(
+        database, "SELECT id FROM setups WHERE (" + std::string(setupColumns) + ") = (?, ?, ?, ?, ?, ?, ?)",
+        s.deviceModel, s.toolchain, s.generator, s.timer, s.cache, s.isBitwise, s.sizes);
 }
 
 RowId ensureSetup(Database& database, const Setup& s) {
@@ -71,13 +71,14 @@ RowId saveTrial(Database& database, RowId run, const std::string& identity, cons
         if (id == 0) {
             const Resources& r = trial.resources;
             const auto [median, low, high] = columnsOf(trial.timing);
-            id = insert(
-                database,
-                "INSERT INTO trials VALUES " "(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                identity, ensureSetup(database, setup), trial.config, trial.device, trial.deviceUuid,
-                trial.status, trial.message, median, low, high, Json(trial.samplesUs).dump(), r.registers,
-                r.spillStoreBytes, r.spillLoadBytes, r.stackBytes, r.sharedBytes, trial.occupancy,
-                trial.peakBytes, trial.tuningPeakBytes, trial.hostBytes, trial.measuredAt);
+            id = insert(database,
+                        "INSERT INTO trials VALUES "
+                        "(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        identity, ensureSetup(database, setup), trial.config, trial.device, trial.deviceUuid,
+                        trial.status, trial.message, median, low, high, Json(trial.samplesUs).dump(),
+                        r.registers, r.spillStoreBytes, r.spillLoadBytes, r.stackBytes, r.sharedBytes,
+                        trial.occupancy, trial.peakBytes, trial.tuningPeakBytes, trial.hostBytes,
+                        trial.measuredAt);
         }
         execute(database, "INSERT OR IGNORE INTO run_trials VALUES (?, ?)", run, id);
     });
@@ -97,8 +98,8 @@ std::vector<Measured<Trial>> listTrials(const Database& database, const ResultFi
     std::vector<Measured<Trial>> trials;
     for (Measured<Trial> row; nextRow(rows, row.setup); trials.push_back(row)) {
         Trial& t = row.result;
-        rows.read(t.id, t.config, t.device, t.deviceUuid, t.status, t.message, t.occupancy, t.peakBytes, t.tuningPeakBytes, t.hostBytes,
-                  t.measuredAt);
+        rows.read(t.id, t.config, t.device, t.deviceUuid, t.status, t.message, t.occupancy, t.peakBytes,
+                  t.tuningPeakBytes, t.hostBytes, t.measuredAt);
         t.timing = readTiming(rows);
         readResources(rows, t.resources);
         readJson(rows, t.samplesUs);
@@ -111,22 +112,25 @@ void saveOutcome(Database& database, RowId run, const std::string& identity, con
     database.transaction([&] {
         const auto earlier = listOutcomes(database, {identity, run, std::nullopt});
         if (earlier.empty() || earlier.back().setup != setup || earlier.back().result != outcome) {
-            execute(database, "INSERT INTO outcomes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run,
+            execute(database, "INSERT INTO outcomes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run,
                     identity, ensureSetup(database, setup), outcome.verdict, outcome.start, outcome.best,
-                    Json(outcome.finalists).dump(), outcome.complete, outcome.device, outcome.measuredAt, outcome.note);
+                    Json(outcome.finalists).dump(), outcome.complete, outcome.device, outcome.measuredAt,
+                    outcome.note, outcome.otherLaunches);
         }
     });
 }
 
 std::vector<Measured<Outcome>> listOutcomes(const Database& database, const ResultFilter& filter) {
     Statement rows = selectMeasured(
-        database, "verdict, start_config, best_config, is_complete, device, measured_at, note, finalists",
+        database,
+        "verdict, start_config, best_config, is_complete, device, measured_at, note, other_launches, "
+        "finalists",
         "outcomes", "identity = ?1 AND (?2 IS NULL OR setup_id = ?2) AND (?3 IS NULL OR run_id = ?3)");
     rows.with(filter.identity, setupFilter(database, filter), filter.run);
     std::vector<Measured<Outcome>> outcomes;
     for (Measured<Outcome> row; nextRow(rows, row.setup); outcomes.push_back(row)) {
         Outcome& o = row.result;
-        rows.read(o.verdict, o.start, o.best, o.complete, o.device, o.measuredAt, o.note);
+        rows.read(o.verdict, o.start, o.best, o.complete, o.device, o.measuredAt, o.note, o.otherLaunches);
         readJson(rows, o.finalists);
     }
     return outcomes;
@@ -138,13 +142,15 @@ void saveVerification(Database& database, RowId run, const std::string& identity
             seen.deviceModel, seen.measuredAt);
 }
 
-std::optional<Verification> latestVerification(const Database& database, RowId run, const std::string& identity) {
+std::optional<Verification> latestVerification(const Database& database, RowId run,
+                                               const std::string& identity) {
     Statement rows(database, "SELECT status, before_config, expected_config, launched_config, benchmarks, "
                              "device_model, measured_at, change FROM verifications "
                              "WHERE identity = ? AND run_id = ? ORDER BY id DESC");
     Verification seen;
-    if (!rows.with(identity, run).next(seen.status, seen.before, seen.expected, seen.launched, seen.benchmarks,
-                                       seen.deviceModel, seen.measuredAt)) {
+    if (!rows.with(identity, run)
+             .next(seen.status, seen.before, seen.expected, seen.launched, seen.benchmarks, seen.deviceModel,
+                   seen.measuredAt)) {
         return std::nullopt;
     }
     readJson(rows, seen.change);

@@ -6,6 +6,7 @@
 #include "core/tuning/statistics.h"
 
 #include <cmath>
+#include <fmt/core.h>
 
 namespace fusebench {
 namespace {
@@ -14,6 +15,15 @@ namespace {
 constexpr double clearLoss = 1.1;
 /// About how much less likely a config is to be needed than the one before it in a descent's forecast.
 constexpr double forecastDecay = 0.8;
+
+std::string describeOtherLaunches(const Tunable& kernel) {
+    std::vector<std::string> parts;
+    for (const OtherSizes& other : kernel.otherSizes) {
+        parts.push_back(fmt::format("{}:{} at {}", other.launches, kernel.launches, other.sizes));
+    }
+    std::ranges::sort(parts);
+    return join(parts, ", ");
+}
 
 class Search : public Evaluator {
 public:
@@ -35,10 +45,14 @@ public:
         if (kernel_.isStartOpen || options_.baselineOnly || options_.maxAutotune) {
             append(starts, kernel_.peers);
         }
-        append(starts, options_.maxAutotune && kernel_.whyFixed.empty() ? kernel_.others : std::vector<Config>());
-        Outcome outcome{.complete = false, .device = bench_.device().name};
+        append(starts,
+               options_.maxAutotune && kernel_.whyFixed.empty() ? kernel_.others : std::vector<Config>());
+        Outcome outcome{.complete = false,
+                        .device = bench_.device().name,
+                        .otherLaunches = describeOtherLaunches(kernel_)};
         try {
-            outcome.complete = descend(searches ? kernel_.space : Space(), starts, *this, options_.descent).complete;
+            outcome.complete =
+                descend(searches ? kernel_.space : Space(), starts, *this, options_.descent).complete;
         } catch (const Stopped&) {
             if (trials_.empty()) {
                 throw;
@@ -60,8 +74,10 @@ public:
         const auto wasTimed = [&](const Config& config) {
             return knownOutcome_->timingOf(config).has_value();
         };
-        if (knownOutcome_ && knownOutcome_->best && knownOutcome_->wasSearched() == searches && !measuredAny_ &&
-            knownOutcome_->start == outcome.start && std::all_of(finalists.begin(), finalists.end(), wasTimed)) {
+        if (knownOutcome_ && knownOutcome_->best && knownOutcome_->wasSearched() == searches &&
+            !measuredAny_ && knownOutcome_->start == outcome.start &&
+            knownOutcome_->otherLaunches == outcome.otherLaunches &&
+            std::all_of(finalists.begin(), finalists.end(), wasTimed)) {
             knownOutcome_->complete = knownOutcome_->complete || outcome.complete;
             return *knownOutcome_;
         }
@@ -70,9 +86,11 @@ public:
         if (!outcome.best) {
             outcome.note = trials_.front().message;
         } else if (!searches) {
-            outcome.verdict = kernel_.whyFixed.empty() ? Outcome::Verdict::BaselineOnly : Outcome::Verdict::NotTunable;
+            outcome.verdict =
+                kernel_.whyFixed.empty() ? Outcome::Verdict::BaselineOnly : Outcome::Verdict::NotTunable;
             outcome.note = kernel_.whyFixed;
         }
+        outcome.addNote(outcome.best ? kernel_.caveat : "");
         return outcome;
     }
 
@@ -111,8 +129,10 @@ private:
     Config compilersChoice() const {
         const Trial* fastest = nullptr;
         for (const Trial& trial : trials_) {
-            const bool competes = trial.config == kernel_.start || (kernel_.isStartOpen && contains(kernel_.peers, trial.config));
-            if (competes && trial.timing && (fastest == nullptr || trial.timing->medianUs < fastest->timing.value().medianUs)) {
+            const bool competes = trial.config == kernel_.start ||
+                                  (kernel_.isStartOpen && contains(kernel_.peers, trial.config));
+            if (competes && trial.timing &&
+                (fastest == nullptr || trial.timing->medianUs < fastest->timing.value().medianUs)) {
                 fastest = &trial;
             }
         }
@@ -192,8 +212,9 @@ Tunable askingForSameBits(Tunable kernel, Bench& bench, bool isChecked, const Jo
     const Routine start = kernel.candidate(kernel.start);
     if (kernel.workload.check == Workload::Check::Bounded && !isChecked) {
         const BuiltRoutine built = bench.pool().build(bench.device().target, start, job);
-        for (const auto& report : built.routine ? bench.measure(kernel.workload, {*built.routine}, {}, job).reports
-                                                : std::vector<CandidateReport>()) {
+        for (const auto& report : built.routine
+                                      ? bench.measure(kernel.workload, {*built.routine}, {}, job).reports
+                                      : std::vector<CandidateReport>()) {
             if (anyWrong(report.comparisons)) {
                 throw WorkError("its starting config is wrong: " + describeWrong(report.comparisons));
             }

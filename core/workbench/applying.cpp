@@ -53,6 +53,8 @@ std::string literal(const nlohmann::ordered_json& json) {
 /// With descent or max-autotune on, Inductor times a mix-order reduction's splits at each compilation, and
 /// may generate the kernel for another one than was tuned. This setting fixes it.
 constexpr const char* splitSetting = "triton.mix_order_reduction_split_size";
+constexpr const char* otherSplits =
+    "Inductor may generate its mix-order reductions for other splits than were tuned; `verify` tells";
 
 std::vector<int64_t> splitsOf(const std::vector<Winner>& winners) {
     std::vector<int64_t> splits;
@@ -100,6 +102,8 @@ std::string moduleText(const std::vector<Winner>& winners, const std::vector<std
                                  });
     if (const auto splits = splitsOf(winners); splitsWereTimed && splits.size() == 1) {
         settings.push_back(fmt::format("\"{}\": {}", splitSetting, splits[0]));
+    } else if (splitsWereTimed && !splits.empty()) {
+        job.warn(otherSplits);
     }
     std::string text(resource("python/fusebench_pins.py"));
     text = replaceAll(text, "list[str] = []", "list[str] = " + literal(versions));
@@ -219,8 +223,14 @@ private:
                             "reductions for another split than was tuned.",
                             splitSetting, splits[0]));
         } else if (needsDescentOn && !splits.empty()) {
-            job_.warn("Inductor may generate its mix-order reductions for other splits than were tuned; "
-                      "`verify` tells");
+            job_.warn(otherSplits);
+        }
+        if (needsDescentOn &&
+            !std::ranges::all_of(winners_, [](const Winner& each) { return each.module.descends; })) {
+            job_.warn(
+                "with descent on, Inductor turns a matmul with one row or column into a reduction, as in "
+                "decoding at batch size 1. Such a model gets other kernels, and a full descent: use -o for "
+                "it");
         }
         steps.emplace_back("Check it, with the same settings: fusebench verify -- YOUR COMMAND");
         steps.push_back("To undo it: fusebench apply --best-config --undo --cache-dir " + cache.string());
@@ -233,17 +243,31 @@ private:
             const auto timing = found.timingOf(config);
             return timing ? row(timing->medianUs) : Row(1);
         };
-        report_.winners.rows.push_back(
-            row(winner.graphs[0].model, winner.graphs[0].name, winner.module.name, outcome.verdict,
-                winner.config) +
-            timeOf(outcome.start) + timeOf(winner.config) +
-            row(route, stale_[i], setup.deviceModel, setup.toolchain, setup.generator));
+        report_.winners.rows.push_back(row(winner.graphs[0].model, winner.graphs[0].name, winner.module.name,
+                                           outcome.verdict, winner.config) +
+                                       timeOf(outcome.start) + timeOf(winner.config) +
+                                       row(route, stale_[i], setup.isBitwise, outcome.complete,
+                                           setup.deviceModel, setup.toolchain, setup.generator));
     }
 
     ApplyReport finish() {
         if (const auto losers = std::ranges::count_if(winners_, &Winner::lostInModel); losers > 0) {
             job_.warn(counted(losers, "winner") +
                       " lost inside the model when verified; --drop-losers drops them");
+        }
+        const auto isBitwise = [](const Winner& each) { return each.outcome.setup.isBitwise; };
+        const auto mayChangeBits = [&](const Winner& each) {
+            return !isBitwise(each) && each.config != each.outcome.result.start;
+        };
+        if (const auto others = std::ranges::count_if(winners_, mayChangeBits);
+            others > 0 && std::ranges::any_of(winners_, isBitwise)) {
+            job_.warn(fmt::format(
+                "some kernels were tuned with --bitwise, but {} without, which may change bits", others));
+        }
+        const auto isCutShort = [](const Winner& each) { return !each.outcome.result.complete; };
+        if (const auto unfinished = std::ranges::count_if(winners_, isCutShort); unfinished > 0) {
+            job_.warn("the search was cut short for " + counted(unfinished, "kernel") +
+                      "; `tune` goes on with it");
         }
         return std::move(report_);
     }
@@ -255,8 +279,8 @@ private:
     std::vector<std::string> stale_; ///< For each winner: why, or nothing.
     std::optional<Python> python_;
     ApplyReport report_{
-        tableWith("model_name graph kernel_name verdict config baseline_us best_us route stale "
-                  "device_model toolchain generator")};
+        tableWith("model_name graph kernel_name verdict config baseline_us best_us route stale is_bitwise "
+                  "is_complete device_model toolchain generator")};
 };
 
 } // namespace

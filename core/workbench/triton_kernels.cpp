@@ -55,6 +55,20 @@ std::optional<Config> asCandidate(const std::optional<Config>& chosen, const Tri
     return isAllowed ? std::optional(config) : std::nullopt;
 }
 
+std::string caveatAbout(const TritonDescription& description) {
+    std::vector<std::string> zeroed;
+    for (const auto& pointer : description.pointers) {
+        if (pointer && pointer->recipe.kind == Recipe::Kind::Zero && pointer->isRead && !pointer->isScratch &&
+            pointer->name != "ws_ptr") {
+            zeroed.push_back(pointer->name);
+        }
+    }
+    return zeroed.empty() ? ""
+                          : fmt::format("timed with 0 in {}, whose range is unknown, so it may do far less "
+                                        "work than in your model",
+                                        join(zeroed, ", "));
+}
+
 std::string afterFirstWord(std::string_view text) {
     return std::string(split(text.substr(text.find(' ') + 1), ',')[0]);
 }
@@ -185,7 +199,7 @@ OtherSizes TritonKernels::workAt(const Entry& entry, const Site& site, const Tri
                             first = workload.firstTemporary()](const Config& config) {
         return tritonRoutine(entry.kernel.source, config, target, arguments, first);
     };
-    return {site.launches, std::move(workload), candidate};
+    return {site.launches, std::move(workload), candidate, site.sizes};
 }
 
 Tunable TritonKernels::tunableOf(const Entry& entry, Bench& bench, std::optional<bool> optimizeMemory,
@@ -208,6 +222,7 @@ Tunable TritonKernels::tunableOf(const Entry& entry, Bench& bench, std::optional
             kernel.others = description.widerCandidates;
             kernel.isStartOpen = !chosen;
             kernel.whyFixed = description.whyFixed;
+            kernel.caveat = isTame ? "" : caveatAbout(description);
         }
         OtherSizes work = workAt(entry, site, description, target, optimizeMemory, isTame);
         work.workload.reference =

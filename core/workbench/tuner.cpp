@@ -118,8 +118,7 @@ Outcome Tuner::search(const Task& task, Bench& bench, const Setup& setup, const 
         } catch (const ReferenceFaulted&) {
             Outcome outcome =
                 searchKernel(task.tunable(bench, true, job_), bench, options_.search, known, sink, job_);
-            outcome.note += outcome.note.empty() ? "" : "; ";
-            outcome.note += "random indices made it fault, so it was timed with every integer 0";
+            outcome.addNote("random indices made it fault, so it was timed with every integer 0");
             return outcome;
         }
     } catch (const WorkError& error) {
@@ -148,7 +147,7 @@ void Tuner::tune(size_t position, Fleet& fleet, Bench& bench, Setup setup) {
     recorder_.add([this, &task, &fleet, setup, outcome = search(task, bench, setup, sink)] {
         // That a kernel cannot be run today takes nothing from what was found before.
         const auto earlier = listOutcomes(database_, {task.key, task.run, std::nullopt});
-        const bool isKept = earlier.empty() || !earlier.back().result.wasSearched() || outcome.wasSearched();
+        const bool isKept = outcome.best || earlier.empty() || !earlier.back().result.best;
         if (isKept) {
             saveOutcome(database_, task.run, task.key, setup, outcome);
         }

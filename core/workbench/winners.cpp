@@ -6,16 +6,21 @@
 namespace fusebench {
 namespace {
 
-std::optional<Measured<Outcome>> bestSuited(const Database& database, const Kernel& kernel, const GraphRecord& graph,
+std::optional<Measured<Outcome>> bestSuited(const Database& database, const Kernel& kernel,
+                                            const GraphRecord& graph,
                                             const std::vector<DeviceInfo>& targets) {
     std::optional<Measured<Outcome>> latest;
     std::optional<Measured<Outcome>> suited;
     for (const auto& outcome : listOutcomes(database, {kernel.key(), graph.run.id, std::nullopt})) {
         const std::string& model = outcome.setup.deviceModel;
-        const bool isTarget = targets.empty() ? graph.captureGpu == model
-                                              : std::ranges::find(targets, model, &DeviceInfo::model) != targets.end();
-        if (outcome.result.wasSearched()) {
-            (isTarget ? suited : latest) = outcome;
+        const bool isTarget = targets.empty()
+                                  ? graph.captureGpu == model
+                                  : std::ranges::find(targets, model, &DeviceInfo::model) != targets.end();
+        auto& kept = isTarget ? suited : latest;
+        const bool isCutShort =
+            kept && kept->result.complete && !outcome.result.complete && kept->setup == outcome.setup;
+        if (outcome.result.wasSearched() && !isCutShort) {
+            kept = outcome;
         }
     }
     return suited ? suited : latest;
@@ -23,15 +28,24 @@ std::optional<Measured<Outcome>> bestSuited(const Database& database, const Kern
 
 bool holdsOnlyBlocks(const Config& config) {
     return std::ranges::all_of(config.entries(), [](const Config::Entry& entry) {
-        return entry.first.find("BLOCK") != std::string::npos || entry.first == "num_warps" || entry.first == "num_stages";
+        return entry.first.find("BLOCK") != std::string::npos || entry.first == "num_warps" ||
+               entry.first == "num_stages";
+    });
+}
+
+/// A table's entry is the only candidate, so on a GPU where it cannot run, Inductor would fail.
+bool runsOnAnyGpu(const Config& config, const KernelReport& report) {
+    constexpr int64_t leastSharedBytes = int64_t{48} << 10;
+    return std::ranges::none_of(report.trials, [&](const Measured<Trial>& trial) {
+        return trial.result.config == config && trial.result.resources.sharedBytes > leastSharedBytes;
     });
 }
 
 } // namespace
 
 bool Winner::lostInModel() const {
-    return verification && verification->launched == config && config != outcome.result.start && verification->change &&
-           verification->change->verdict == Change::Verdict::Slower;
+    return verification && verification->launched == config && config != outcome.result.start &&
+           verification->change && verification->change->verdict == Change::Verdict::Slower;
 }
 
 std::vector<DeviceInfo> targetGpus(const std::optional<std::string>& device) {
@@ -63,16 +77,24 @@ std::vector<Winner> findWinners(const Database& database, const Request& request
                 same->graphs.push_back(report.graph);
             } else if (const auto outcome = bestSuited(database, kernel, report.graph, targets);
                        outcome && matchesAny(request.kernels, kernel.name)) {
-                winners.push_back({kernel.key(), std::move(module), {report.graph}, *outcome,
-                                   outcome->result.best.value(), false, report.kernels[i].verification});
+                const Config best = outcome->result.best.value();
+                winners.push_back({kernel.key(),
+                                   std::move(module),
+                                   {report.graph},
+                                   *outcome,
+                                   best,
+                                   runsOnAnyGpu(best, report.kernels[i]),
+                                   report.kernels[i].verification});
             }
         }
     }
     if (winners.empty()) {
-        throw InputError("no kernel of Inductor's has been tuned in this run; `tune --origin inductor` does that");
+        throw InputError(
+            "no kernel of Inductor's has been tuned in this run; `tune --origin inductor` does that");
     }
     for (Winner& winner : winners) {
-        winner.fitsTable = holdsOnlyBlocks(winner.config) && typesByLookupKey[winner.module.lookupKey].size() == 1 &&
+        winner.fitsTable = winner.fitsTable && holdsOnlyBlocks(winner.config) &&
+                           typesByLookupKey[winner.module.lookupKey].size() == 1 &&
                            winner.module.function.find("_fused_") != std::string::npos;
     }
     return winners;

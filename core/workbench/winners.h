@@ -12,8 +12,8 @@ struct Winner {
     KernelModule module;
     std::vector<GraphRecord> graphs; ///< That launch it.
     Measured<Outcome> outcome;
-    Config config;             ///< The start, where nothing beat it.
-    bool fitsTable = false;    ///< Inductor's lookup table can carry the config, and tells it from others.
+    Config config;          ///< The start, where nothing beat it.
+    bool fitsTable = false; ///< Inductor's lookup table can carry the config, and tells it from others.
     std::optional<Verification> verification;
 
     /// `verify` saw this very config lose beyond the noise.
@@ -24,6 +24,7 @@ struct Winner {
 std::vector<DeviceInfo> targetGpus(const std::optional<std::string>& device);
 
 /// Each kernel's latest, preferring one from the model of a target or, with no target, of the capture.
+/// A search that was cut short does not displace a finished one of the same setup.
 /// Throws InputError if there is none.
 std::vector<Winner> findWinners(const Database& database, const Request& request,
                                 const std::vector<DeviceInfo>& targets);

@@ -59,7 +59,7 @@ def pin(kernel: Any, winners: dict[tuple[str, str], dict[str, Any]]) -> None:
     import torch
     import triton
 
-    winner = winners.get(key_of(kernel))
+    winner = winners.get(key_of(kernel)) if hasattr(kernel.fn, "src") else None
     if winner is None:
         return
     try:
@@ -110,5 +110,6 @@ def install() -> None:
     CachingAutotuner.run = run
 
 
-if WINNERS:
+# Triton's interpreter launches nothing, and Inductor cannot look its kernels up in a table.
+if WINNERS and os.environ.get("TRITON_INTERPRET", "0") == "0":
     install()

@@ -81,12 +81,21 @@ class Dataflow:
                     self.need_range(test.left, 0, self.constant(test.comparators[0]))
         elif name == "where" and (wrap := self.wrap_of(node)):
             self.need_range(wrap[0], 0, wrap[1])
+        elif name == "minimum" and len(node.args) == 2:
+            self.follow_clamp(*node.args)
+            self.follow_clamp(*reversed(node.args))
         elif name in ("load", "store") or name.startswith("atomic_"):
             sources = set(self.loads_behind(node.args[0], set()))
             self.indexes |= sources
             self.scatters |= set() if name == "load" else sources
             if name == "store":
                 self.stores[self.pointer_of(node)] += 1
+
+    def follow_clamp(self, value: ast.expr, bound: ast.expr) -> None:
+        """Inductor asserts nothing of an index that it has clamped."""
+        highest = self.constant(bound)
+        if highest is not None and all(name.startswith("in_") for name in self.loads_behind(value, set())):
+            self.need_range(value, 0, highest + 1)
 
     def pointer_of(self, access: ast.Call) -> str:
         base = access.args[0]

@@ -163,6 +163,9 @@ def fields_of(kernel: Any, configs: list[Config]) -> list[Field]:
         highest = min(cap, kernel.size_hints.get(prefix.lower(), cap))
         if name == "XBLOCK" and "RSPLIT_SIZE" in first:
             highest = min(highest, first["RSPLIT_SIZE"] & -first["RSPLIT_SIZE"])  # It must divide the split.
+            # Its column sums add up masked rows too. Our checks see that, but only with the rows of today.
+            if not re.search(r"^\s*xnumel = \d+$", kernel.fn.src, re.MULTILINE):
+                highest = first["XBLOCK"]
         lowest = [16 if is_matmul else 1, (meta.get("tma_min_block_sizes") or {}).get(name, 1)]
         lowest.append(meta.get(f"min_{prefix[0].lower()}block") or 1)
         if name == "R0_BLOCK" and kernel.heuristic_type.name == "SPLIT_SCAN":
@@ -239,15 +242,15 @@ def describe(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     numbers = {name: each.get("number") for name, each in zip(names, request["arguments"], strict=False)}
     dataflow = Dataflow(kernel.fn.src, numbers, is_generated=kernel.heuristic_type.name != "USER_AUTOTUNE")
     signature = kernel.triton_meta["signature"]
+    parameters = [
+        dataflow.describe(name, signature.get(name, ""), name in kernel.mutated_arg_names) for name in names
+    ]
     return {
         "whyFixed": fixed,
         "candidates": [list(config.items()) for config in candidates],
         "widerCandidates": [list(config.items()) for config in wider],
         "fields": [] if fixed else [field._asdict() for field in fields_of(kernel, candidates + wider)],
-        "parameters": [
-            dataflow.describe(name, signature.get(name, ""), name in kernel.mutated_arg_names)
-            for name in names
-        ],
+        "parameters": parameters,
     }
 
 
@@ -329,7 +332,9 @@ def locate(request: dict[str, Any], folder: Path) -> dict[str, Any]:
         kernel = load(source, folder)
         descends = bool(kernel.inductor_meta.get("coordinate_descent_tuning"))
         is_candidate = dict(request["config"]) in map(config_of, kernel.configs)
-        if kernel.save_cache_hook and (descends or is_candidate):
+        # A cooperative launch fails unless all its blocks are resident, so its split belongs to one GPU.
+        fits_gpu = dict(request["config"]).get("RSPLIT") == kernel.configs[0].kwargs.get("RSPLIT")
+        if kernel.save_cache_hook and fits_gpu and (descends or is_candidate):
             key = path.stem if source == request["source"] else get_hash(source.strip())
             module = path.parents[1] / key[1:3] / f"{key}.py"
             file = create_autotune_cache({"autotune_remote_cache": False}, str(module), "").local_cache[1]

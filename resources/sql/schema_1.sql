@@ -186,7 +186,8 @@ CREATE TABLE outcomes (
     is_complete INTEGER NOT NULL,
     device TEXT NOT NULL,
     measured_at TEXT NOT NULL,
-    note TEXT NOT NULL
+    note TEXT NOT NULL,
+    other_launches TEXT NOT NULL -- With other sizes than the setup's, over which the best was judged.
 ) STRICT;
 CREATE INDEX outcomes_by_kernel ON outcomes (identity, run_id);
 

@@ -20,15 +20,11 @@ constexpr const char* cast = "triton_poi_fused_native_layer_norm_backward_1";
 
 class Apply : public TritonTest {
 protected:
-    /// The backward graph of a LayerNorm, cut down to 64 rows in the wrapper's allocations and launches.
     void tune() {
         const std::string folder = unpack("layernorm_train");
         cache = folder + "/inductor_cache";
-        std::string wrapper = readFile(
-            findFile(findFile(folder + "/torch_compile_debug", "model__0_backward"), "output_code.py"));
-        const size_t call = wrapper.find("def call(");
-        wrapper = wrapper.substr(0, call) + replaceAll(wrapper.substr(call), "32768", "64");
-        const CommandResult result = tuneOnCpu({write("a 'model\"/output_code.py", wrapper)});
+        const CommandResult result =
+            tuneOnCpu({write("a 'model\"/output_code.py", smallLayerNormBackward(folder))});
         ASSERT_EQ(result.status, 0) << result.errors;
         for (const Record& kernel : table("kernels")) {
             best[kernel.at("kernel_name")] = kernel.at("best_config");
@@ -100,6 +96,9 @@ TEST_F(Apply, TheModulePinsEveryWinnerAndKnowsWhereItDoesNotBelong) {
                                      fmt::format("{} {} final", cast, best[cast])));
     EXPECT_THAT(warnings, HasSubstr("stale: they were tuned on"));
 
+    EXPECT_EQ(runCommand({"env", "TRITON_INTERPRET=1", "python3", "-S", module}).status, 0)
+        << "it must not touch PyTorch";
+
     EXPECT_THAT(load({"PRETEND_TORCH=3.0.0"}, module), Each(EndsWith(" open")));
     EXPECT_THAT(warnings, HasSubstr("does not know PyTorch 3.0.0, so it changes nothing"));
 
@@ -164,6 +163,13 @@ TEST_F(Apply, BestConfigFilesAreFinalToInductorAndCanBeUndone) {
     EXPECT_EQ(bestConfigFiles(), before);
     expectRefused({"apply", "--best-config", "--undo", "--cache-dir", cache}, "nothing to undo");
     expectRefused({"apply", "--best-config", "--cache-dir", path("absent")}, "no cache");
+}
+
+TEST_F(Apply, WarnsWhereOnlySomeWinnersAreBitwise) {
+    tune();
+    EXPECT_THAT(fusebench({"apply", "-o", path("out")}).errors, Not(HasSubstr("--bitwise")));
+    tuneOnCpu({"--kernel", cast, "--bitwise"});
+    EXPECT_THAT(fusebench({"apply", "-o", path("out")}).errors, HasSubstr("with --bitwise, but 1 without"));
 }
 
 TEST_F(Apply, VerifyTellsWhatTookAndOffersToDropWhatLost) {

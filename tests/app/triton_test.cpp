@@ -132,6 +132,52 @@ TEST_F(Triton, BoundSizesReplaceTheHintsAndHaveTheirOwnTrials) {
     EXPECT_NEAR(std::stod(bound.at("peak_bytes")) / std::stod(hinted.at("peak_bytes")), 0.5, 0.001);
 }
 
+TEST_F(Triton, AMixOrderKernelWithSymbolicRowsKeepsItsRowBlock) {
+    const auto largestBlock = [&](const std::string& name, const std::string& rows) {
+        const std::string wrapper =
+            replaceAll(smallLayerNormBackward(unpack("layernorm_train")), "    xnumel = 32768\n", rows);
+        tuneOnCpu({write(name + "/output_code.py", wrapper), "--kernel", "triton_per*"});
+        int64_t largest = 0;
+        for (const std::string& config : lines("trials", {"config"}, {"--model", name})) {
+            largest = std::max(largest, Config::parse(config).find("XBLOCK").value_or(0));
+        }
+        return largest;
+    };
+    EXPECT_GT(largestBlock("fixed", "    xnumel = 64\n"), 1);
+    EXPECT_EQ(largestBlock("symbolic", ""), 1);
+}
+
+TEST_F(Triton, ReportsTheSetupThatWasAskedForAndKeepsTheWinner) {
+    const auto latest = [&] { return lines("kernels", {"verdict"}, {"--kernel", "triton_poi_fused_exp_0"}); };
+    tuneOnCpu({unpack("varied"), "--kernel", "triton_poi_fused_exp_0"});
+    tuneOnCpu({"--kernel", "triton_poi_fused_exp_0", "--baseline-only", "--fresh"});
+    EXPECT_THAT(latest(), ElementsAre("baseline_only"));
+    tuneOnCpu({"--kernel", "triton_poi_fused_exp_0", "--budget", "0.001s", "--fresh"});
+    EXPECT_THAT(succeed({"apply", "-o", path("out"), "--device", "cpu"}), HasSubstr("XBLOCK=16 num_warps=2"));
+}
+
+TEST_F(Triton, SaysWhenIntegersOfUnknownRangeAreZero) {
+    const auto recipeOf = [&](const std::string& name, const std::string& body) {
+        const std::string script =
+            "import sys\nsys.path.insert(0, sys.argv[1])\nfrom fusebench_triton_data import Dataflow\n"
+            "print(*Dataflow(sys.argv[2], dict.fromkeys([sys.argv[3], 'in_ptr1']), True).recipe(sys.argv[3], "
+            "'i64'))";
+        return runCommand({torchPython(), "-B", "-c", script, fixture("../../resources/python"), body, name})
+            .output;
+    };
+    EXPECT_EQ(recipeOf("in_ptr0",
+                       "a = tl.load(in_ptr0 + x)\nb = minimum(maximum(a, 0), 999)\ntl.load(in_ptr1 + 64*b)"),
+              "uniform 0 1000\n");
+    EXPECT_EQ(recipeOf("arg_N", "a = tl.load(arg_N + x)\nb = minimum(a, 8)"), "zero 0 0\n");
+
+    const std::string folder = unpack("kv_cache_update");
+    std::string wrapper = readFile(findFile(folder + "/torch_compile_debug", "output_code.py"));
+    wrapper = replaceAll(replaceAll(wrapper, "tl.device_assert(", "print("), "tl.where(", "tl.fma(");
+    const CommandResult result =
+        tuneOnCpu({write("cut/output_code.py", wrapper), "--kernel", "*index_put*", "--baseline-only"});
+    EXPECT_THAT(result.output, HasSubstr("timed with 0 in in_ptr0, whose range is unknown")) << result.errors;
+}
+
 class TritonOnGpu : public DumpsTest {
 protected:
     void SetUp() override { SKIP_WITHOUT_GPU(); }

@@ -1,6 +1,7 @@
 // A fixture for work on Inductor's own kernels, with the PyTorch that tests/run installs.
 #pragma once
 
+#include "core/support/text.h"
 #include "tests/helpers/dumps.h"
 
 #include <cstdlib>
@@ -39,6 +40,14 @@ protected:
         arguments.insert(arguments.begin(), {"tune", "--origin", "inductor", "--device", "cpu", "--cache",
                                              "warm", "--python", makePythonOnCpu(path(""))});
         return fusebench(arguments);
+    }
+
+    /// The backward graph of layernorm_train, cut down to 64 rows in the wrapper's allocations and launches.
+    static std::string smallLayerNormBackward(const std::string& folder) {
+        const std::string wrapper = readFile(
+            findFile(findFile(folder + "/torch_compile_debug", "model__0_backward"), "output_code.py"));
+        const size_t call = wrapper.find("def call(");
+        return wrapper.substr(0, call) + replaceAll(wrapper.substr(call), "32768", "64");
     }
 
     static void edit(const Path& file, const std::string& from, const std::string& to) {

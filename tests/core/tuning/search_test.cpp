@@ -176,6 +176,13 @@ TEST_P(Search, AWinnerMustNotLoseOverAllItsLaunchesNorBeWrongInAny) {
     EXPECT_THAT(withOther({slow, "x[i] = 0"}, 1).note, HasSubstr("wrong with other sizes"));
 }
 
+TEST_P(Search, AKnownWinnerIsJudgedAgainWhenTheKernelGainsALaunch) {
+    Tunable kernel = doubling({slow, quick});
+    const Outcome alone = search(kernel);
+    kernel.otherSizes = {{1, kernel.workload, doubling({slow, "x[i] = 0"}).candidate, "xnumel=7"}};
+    EXPECT_THAT(search(kernel, {trials, alone}).note, HasSubstr("wrong with other sizes"));
+}
+
 TEST_P(Search, OriginalsBeyondTheBudgetGoToTheHostInArgumentOrder) {
     Tunable kernel = doubling({"x[i * (fb::abs(x[i]) > 7 ? 1LL << 40 : 1)] = 2 * x[i]"});
     kernel.workload.check = Workload::Check::Close;
