@@ -29,7 +29,7 @@ target_link_libraries(fusebench_core PUBLIC fusebench_base PRIVATE nlohmann_json
                       LibArchive::LibArchive ZLIB::ZLIB ${NETTLE_LIBRARY})
 
 # The preset asks for -O1, which builds in 60% of the time. These parts' time grows with users' files.
-file(GLOB_RECURSE hot CONFIGURE_DEPENDS formats/*.cpp inductor/*.cpp layout/*.cpp)
+file(GLOB_RECURSE hot CONFIGURE_DEPENDS formats/*.cpp inductor/*.cpp layout/*.cpp compiler/loops/*.cpp)
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 # CUDA's libraries are loaded when first needed, so only its headers are used here.

@@ -17,6 +17,9 @@ target_link_libraries(fusebench-tests PRIVATE fusebench_test_helpers GTest::gmoc
 add_dependencies(fusebench-tests fusebench)
 gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
 
+add_executable(fusebench-bench-planning bench/planning.cpp)
+target_link_libraries(fusebench-bench-planning PRIVATE fusebench_core)
+
 if(FUSEBENCH_GUI)
   find_package(Qt6 REQUIRED COMPONENTS Test)
   file(GLOB sources CONFIGURE_DEPENDS ui/*.cpp)

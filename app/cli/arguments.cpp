@@ -75,7 +75,7 @@ public:
         }
         if (app_.get_subcommands().empty()) {
             throw InputError("give a command: import, capture, explain, compile, run, tune, apply, verify, "
- "export, devices or runs; see --help");
+                             "export, devices or runs; see --help");
         }
         result_.command = app_.get_subcommands().front()->get_name();
         result_.request.database = database_ ? *database_ : defaultDatabasePath();
@@ -136,8 +136,21 @@ private:
                [&](const auto& text) { request.origin = fromName<Origin>(text); });
     }
 
+    void addPair(const std::string& flag, const std::string& help, std::vector<NodePair>& pairs) {
+        option(flag, "A,B", help, [flag, &pairs](const auto& text) {
+            const auto names = split(text, ',');
+            if (names.size() != 2 || trim(names[0]).empty() || trim(names[1]).empty()) {
+                throw InputError(
+                    fmt::format("{} takes two names with a comma between them, not '{}'", flag, text));
+            }
+            pairs.emplace_back(trim(names[0]), trim(names[1]));
+        });
+    }
+
     void addPlanInputs() {
         PlanInputs& inputs = result_.request.inputs;
+        addPair("--fuse", "Put these two FX nodes or kernels into one kernel, if that is legal", inputs.fuse);
+        addPair("--split", "Keep these two FX nodes in different kernels", inputs.split);
         option("--set", "KEY=VALUE", "A setting of the native compiler, such as fusion=off",
                [&](const auto& text) {
                    const auto [key, value] = splitAssignment("--set", text);
@@ -159,7 +172,8 @@ private:
     }
 
     void addPython(std::optional<std::string>& python) {
-        option("--python", "PROGRAM", "The Python that has your PyTorch (default: $FUSEBENCH_PYTHON, or that in PATH)",
+        option("--python", "PROGRAM",
+               "The Python that has your PyTorch (default: $FUSEBENCH_PYTHON, or that in PATH)",
                [&](const auto& text) { python = text; });
     }
 
@@ -195,9 +209,12 @@ private:
                          "[PATH] [A B]: each an FX node, scheduler node, buffer, kernel or file:line")
             ->type_name("");
         addFilters(true);
-        option("--top", "N", "How many missed fusions to show (default: 10)", [this](const auto& text) {
-            result_.top = static_cast<int>(parseCount("--top", text, 1, 1 << 30));
-        });
+        option("--top", "N", "How many missed fusions or differences to show (default: 10)",
+               [this](const auto& text) {
+                   result_.top = static_cast<int>(parseCount("--top", text, 1, 1 << 30));
+               });
+        current_->add_flag("--side-by-side", result_.sideBySide,
+                           "Instead, show where the native plan groups ops otherwise than Inductor's");
         current_->final_callback([this] {
             auto& words = result_.parties;
             std::error_code ignored;
@@ -209,12 +226,16 @@ private:
                 result_.request.paths = {words[0]};
                 words.erase(words.begin());
             }
+            if (result_.sideBySide && !words.empty()) {
+                throw InputError("--side-by-side compares whole plans, so it takes no A and B");
+            }
         });
     }
 
     void addCompile() {
-        addCommand("compile", "Make the native plan: fused kernels, and the decisions behind them. With --origin "
-                              "inductor, build the imported Triton kernels instead, which executes them in your Python");
+        addCommand("compile",
+                   "Make the native plan: fused kernels, and the decisions behind them. With --origin "
+                   "inductor, build the imported Triton kernels instead, which executes them in your Python");
         addPython(result_.compile.python);
         addPaths(false);
         addFilters(true);
@@ -222,6 +243,11 @@ private:
         option("--arch", "sm_90",
                "Also build each kernel for this architecture, for registers and spills; needs no GPU",
                [this](const auto& text) { result_.compile.arch = text; });
+        option("--device", "D",
+               "Measure there: the choice of templates, benchmark fusion, and what --fuse, --split or --set "
+               "change",
+               [this](const auto& text) { result_.compile.device = text; });
+        addCache(result_.compile.cache);
         option("--sources", "DIR", "Write each kernel's source there: CUDA with --arch, else C++",
                [this](const auto& text) { result_.compile.sourceFolder = text; });
         current_->add_flag("--plan-only", planOnly_, "Build nothing, even with --arch");
@@ -247,8 +273,10 @@ private:
     }
 
     void addTune() {
-        addCommand("tune", "Tune kernels by coordinate descent. Ctrl-C keeps the best so far. With --origin inductor, "
-                           "tune the imported Triton kernels, which executes them in your Python");
+        addCommand(
+            "tune",
+            "Tune kernels by coordinate descent. Ctrl-C keeps the best so far. With --origin inductor, "
+            "tune the imported Triton kernels, which executes them in your Python");
         addPython(result_.tune.python);
         addPaths(false);
         addFilters(true);
@@ -268,11 +296,14 @@ private:
         current_->add_flag("--fresh", tune.fresh, "Measure again what the database knows");
         current_->add_flag("--max-autotune", tune.search.maxAutotune,
                            "Start from the best of several configs");
-        current_->add_flag("--baseline-only", tune.search.baselineOnly, "Time the compiler's own configs, and search no further");
-        current_->add_flag("--bitwise", tune.search.bitwise, "Accept only configs whose outputs have the same bits as the start's");
+        current_->add_flag("--baseline-only", tune.search.baselineOnly,
+                           "Time the compiler's own configs, and search no further");
+        current_->add_flag("--bitwise", tune.search.bitwise,
+                           "Accept only configs whose outputs have the same bits as the start's");
         current_->add_flag_function(
             "--optimize-mem,!--no-optimize-mem", [&](int64_t on) { tune.optimizeMemory = on > 0; },
-            "Keep copies of mutated arguments on the host where they would raise the plan's peak (default: except in a training forward)");
+            "Keep copies of mutated arguments on the host where they would raise the plan's peak (default: "
+            "except in a training forward)");
         current_->add_flag("--all-directions", tune.search.descent.allDirections,
                            "When a sweep stalls, try changing several fields at once");
         option("--radius", "N", "How many steps from the best config a field may move (default: 1)",
@@ -285,34 +316,47 @@ private:
     }
 
     void addTargetDevice(std::optional<std::string>& device) {
-        option("--device", "D", "The GPU that the winners are for (default: this host's, or else the capture's)",
+        option("--device", "D",
+               "The GPU that the winners are for (default: this host's, or else the capture's)",
                [&](const auto& text) { device = text; });
     }
 
     void addApply() {
-        addCommand("apply", "Hand the winners among Inductor's kernels to PyTorch. It asks your Python for its versions");
+        addCommand(
+            "apply",
+            "Hand the winners among Inductor's kernels to PyTorch. It asks your Python for its versions");
         addFilters(true);
         ApplyOptions& apply = result_.apply;
         option("-o,--output", "DIR", "Write fusebench_winners.py there; importing it applies every winner",
                [&](const auto& text) { apply.folder = text; });
-        current_->add_flag("--best-config", apply.bestConfig,
-                           "Instead, update the .best_config files of Inductor's cache. This executes its kernel modules");
+        addPair("--fuse",
+                "Instead, write fusebench_fusions.py there, which makes Inductor fuse a pair that a "
+                "heuristic refused",
+                result_.request.inputs.fuse);
+        current_->add_flag(
+            "--best-config", apply.bestConfig,
+            "Instead, update the .best_config files of Inductor's cache. This executes its kernel modules");
         option("--cache-dir", "DIR", "That cache (default: $TORCHINDUCTOR_CACHE_DIR, or else Inductor's)",
                [&](const auto& text) { apply.cache = text; });
         current_->add_flag("--undo", apply.undo, "Put that cache's files back as they were");
-        current_->add_flag("--drop-losers", apply.dropLosers, "Go back to the start for winners that lost when verified");
-        current_->add_flag("--skip-stale", apply.skipStale, "Leave out winners from another GPU model or toolchain");
+        current_->add_flag("--drop-losers", apply.dropLosers,
+                           "Go back to the start for winners that lost when verified");
+        current_->add_flag("--skip-stale", apply.skipStale,
+                           "Leave out winners from another GPU model or toolchain");
         addTargetDevice(apply.device);
         addPython(apply.python);
     }
 
     void addVerify() {
-        addCommand("verify", "Run a command, as in `verify -- python train.py`, and see whether the winners took and "
-                             "what they gain. This executes your Python");
+        addCommand("verify",
+                   "Run a command, as in `verify -- python train.py`, and see whether the winners took and "
+                   "what they gain. This executes your Python");
         addFilters(true);
         VerifyOptions& verify = result_.verify;
         option("--steps", "N", "End the command after this many warm steps, half on each side (default: 40)",
-               [&](const auto& text) { verify.steps = static_cast<int>(parseCount("--steps", text, 2, 10000)); });
+               [&](const auto& text) {
+                   verify.steps = static_cast<int>(parseCount("--steps", text, 2, 10000));
+               });
         option("--module", "DIR", "Import the module that `apply -o DIR` wrote, for a script that does not",
                [&](const auto& text) { verify.module = text; });
         addTargetDevice(verify.device);

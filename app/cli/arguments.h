@@ -24,6 +24,7 @@ struct Arguments {
     CaptureOptions capture;
     std::optional<Path> keep;         ///< Where capture leaves its dumps.
     std::vector<std::string> parties; ///< For explain: none, or two.
+    bool sideBySide = false;          ///< For explain.
     int top = 10;                     ///< For explain.
 };
 

@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 
 #include "app/cli/answers.h"
+#include "app/cli/plan_changes.h"
 #include "app/cli/summaries.h"
 #include "core/formats/json_table.h"
 #include "core/support/containers.h"
@@ -40,6 +41,11 @@ public:
     }
 
     int explain() {
+        if (arguments_.sideBySide) {
+            const auto reports = plansSideBySide(request_, terminal_.job());
+            return finish({}, describeSideBySide(reports, arguments_.top),
+                          {tablesOf({reports}, {"graphs", "groupings"})});
+        }
         const auto reports = plansToExplain(request_, terminal_.job());
         const auto& parties = arguments_.parties;
         const Answer answer =
@@ -51,15 +57,21 @@ public:
     }
 
     int compile() {
-        const Report report = compilePlans(request_, arguments_.compile, terminal_.job());
+        const CompileReport report = compilePlans(request_, arguments_.compile, terminal_.job());
         std::vector<std::string> sections;
-        for (const PlanReport& plan : report.plans) {
+        const bool hasOverrides = !request_.inputs.fuse.empty() || !request_.inputs.split.empty();
+        for (const PlanReport& plan : hasOverrides ? std::vector<PlanReport>() : report.plans) {
             sections.push_back(heading(plan) +
                                layOut(makeTable("kernels", {plan}, request_.kernels),
                                       {"kernel_name", "kind", "shape", "launches", "bytes_moved", "num_regs",
-                                       "spill_store_bytes", "shared_bytes"}));
+                                       "spill_store_bytes", "shared_bytes"}) +
+                               describeContests(plan.plan));
         }
-        return finish(report, join(sections, "\n"), {tablesOf(report, {"graphs", "kernels"})});
+        std::ranges::transform(report.whatIfs, std::back_inserter(sections), describeWhatIf);
+        auto tables = tablesOf(report, {"graphs", "kernels"});
+        append(tables, {{"what_ifs", whatIfTable(report.whatIfs)},
+                        {"changed_steps", changedStepsTable(report.whatIfs)}});
+        return finish(report, join(sections, "\n"), {tables});
     }
 
     int run() {
@@ -112,7 +124,8 @@ public:
     int apply() {
         const ApplyReport report = applyWinners(request_, arguments_.apply, terminal_.job());
         return finish({.failures = report.failures}, describeApplied(report),
-                      {.tables = {{"winners", report.winners}}, .lists = {{"next_steps", report.nextSteps}}});
+                      {.tables = {{"winners", report.winners}, {"fusions", report.fusions}},
+                       .lists = {{"next_steps", report.nextSteps}}});
     }
 
     int verify() {
@@ -123,10 +136,17 @@ public:
         const VerifyReport report = verifyWinners(request_, options, terminal_.job());
         const Answer totals = answerWithTotals(report);
         const Table kernels = makeTable("verifications", report.plans, request_.kernels);
-        return finish({.failures = report.failures},
-                      layOut(kernels, {"kernel_name", "status", "before_us", "after_us", "verdict", "launched_config"}) + totals.text,
-                      {.tables = {{"verifications", kernels}, {"totals", totals.table}},
-                       .values = {{"took", int64_t{report.took}}, {"losers", int64_t{report.losers}}}});
+        return finish(
+            {.failures = report.failures},
+            (report.fusions.rows.empty() ? ""
+                                         : layOut(report.fusions, {"graph", "first", "second", "status"})) +
+                (kernels.rows.empty() && !report.fusions.rows.empty()
+                     ? ""
+                     : layOut(kernels, {"kernel_name", "status", "before_us", "after_us", "verdict",
+                                        "launched_config"}) +
+                           totals.text),
+            {.tables = {{"verifications", kernels}, {"totals", totals.table}, {"fusions", report.fusions}},
+             .values = {{"took", int64_t{report.took}}, {"losers", int64_t{report.losers}}}});
     }
 
     int exporting() {
@@ -208,7 +228,8 @@ int runCommand(const Arguments& arguments, Terminal& terminal) {
     static const std::map<std::string, int (Commands::*)()> commands{
         {"import", &Commands::importing}, {"capture", &Commands::capturing}, {"explain", &Commands::explain},
         {"compile", &Commands::compile},  {"run", &Commands::run},           {"tune", &Commands::tune},
-        {"export", &Commands::exporting}, {"devices", &Commands::devices},   {"runs", &Commands::runs}, {"apply", &Commands::apply}, {"verify", &Commands::verify}};
+        {"export", &Commands::exporting}, {"devices", &Commands::devices},   {"runs", &Commands::runs},
+        {"apply", &Commands::apply},      {"verify", &Commands::verify}};
     return (Commands(arguments, terminal).*commands.at(arguments.command))();
 }
 

@@ -13,10 +13,11 @@ namespace fusebench {
 std::string heading(const PlanReport& report) {
     const Plan& plan = report.plan;
     const auto peak = peakBytes(plan);
-    return fmt::format(
-        "{}: {}{} and {}{}\n", singleLine(report.graph.title()),
-        report.graph.ops ? counted(*report.graph.ops, "op") + " in " : "", counted(plan.kernelLaunches(), "kernel launch"),
-        counted(plan.libraryCalls(), "library call"), peak ? "; computed peak " + formatBytes(*peak) : "");
+    return fmt::format("{}: {}{} and {}{}\n", singleLine(report.graph.title()),
+                       report.graph.ops ? counted(*report.graph.ops, "op") + " in " : "",
+                       counted(plan.kernelLaunches(), "kernel launch"),
+                       counted(plan.libraryCalls(), "library call"),
+                       peak ? "; computed peak " + formatBytes(*peak) : "");
 }
 
 std::string describeExecution(const Measured<Execution>& measured) {
@@ -53,7 +54,9 @@ std::string describeNotes(const PlanReport& report, const std::vector<std::strin
         }
         text += outcome->result.note.empty() ? "" : singleLine(name + ": " + outcome->result.note) + ".\n";
         const Trial* best = report.kernels[i].bestTrial();
-        highest = best != nullptr && (highest == nullptr || best->tuningPeakBytes > highest->tuningPeakBytes) ? best : highest;
+        highest = best != nullptr && (highest == nullptr || best->tuningPeakBytes > highest->tuningPeakBytes)
+                      ? best
+                      : highest;
     }
     if (highest != nullptr && highest->tuningPeakBytes) {
         const int64_t host = highest->hostBytes.value_or(0);
@@ -64,9 +67,11 @@ std::string describeNotes(const PlanReport& report, const std::vector<std::strin
 }
 
 std::string describeApplied(const ApplyReport& report) {
-    std::string text = report.winners.rows.empty()
-                           ? ""
-                           : layOut(report.winners, {"kernel_name", "baseline_us", "best_us", "route", "config", "stale"}) + "\n";
+    std::string text =
+        report.winners.rows.empty()
+            ? ""
+            : layOut(report.winners, {"kernel_name", "baseline_us", "best_us", "route", "config", "stale"}) +
+                  "\n";
     text += singleLine(report.done) + (report.nextSteps.empty() ? "\n" : " Next:\n");
     for (int number = 0; const std::string& step : report.nextSteps) {
         text += fmt::format("  {}. {}\n", ++number, singleLine(step));
@@ -78,23 +83,28 @@ Answer answerWithTotals(const VerifyReport& report) {
     static const std::map<std::string, std::string> titles{
         {"step", "Whole step"}, {"gpu_work", "Its GPU work"}, {"tuned_kernels", "Tuned kernels"}};
     Answer answer{fmt::format("\n{} took.\n", counted(report.took, "config")),
-                  tableWith("total before_us after_us change_us change_low_us change_high_us step_pairs verdict device_model")};
+                  tableWith("total before_us after_us change_us change_low_us change_high_us step_pairs "
+                            "verdict device_model")};
     for (const auto& [name, change] : report.totals) {
         answer.table.rows.push_back(row(name) + changeCells(change) + row(report.deviceModel));
         const auto share = [&, &before = change.before](double us) { return 100 * us / before.medianUs; };
-        answer.text += fmt::format("{:<14} {} before, {} after: {:+.1f}% ({:+.1f}% to {:+.1f}%), {}.\n", titles.at(name),
-                                   formatTime(change.before.medianUs), formatTime(change.after.medianUs),
-                                   share(change.difference.medianUs), share(change.difference.lowUs),
-                                   share(change.difference.highUs), replaceAll(nameOf(change.verdict), "_", " "));
+        answer.text +=
+            fmt::format("{:<14} {} before, {} after: {:+.1f}% ({:+.1f}% to {:+.1f}%), {}.\n", titles.at(name),
+                        formatTime(change.before.medianUs), formatTime(change.after.medianUs),
+                        share(change.difference.medianUs), share(change.difference.lowUs),
+                        share(change.difference.highUs), replaceAll(nameOf(change.verdict), "_", " "));
     }
     if (!report.totals.empty()) {
-        answer.text += fmt::format("Measured on {} over {} of steps, with PyTorch's configs and ours by turns. A kernel's "
-                                   "time is that of all its launches in a step.\n",
-                                   singleLine(report.deviceModel), counted(report.totals[0].second.pairs, "pair"));
+        answer.text += fmt::format(
+            "Measured on {} over {} of steps, with PyTorch's configs and ours by turns. A kernel's "
+            "time is that of all its launches in a step.\n",
+            singleLine(report.deviceModel), counted(report.totals[0].second.pairs, "pair"));
     }
     if (report.losers > 0) {
-        answer.text += fmt::format("{} slower inside the model. To drop {}, apply again with --drop-losers.\n",
-                                   counted(report.losers, "winner") + (report.losers == 1 ? " is" : " are"), report.losers == 1 ? "it" : "them");
+        answer.text +=
+            fmt::format("{} slower inside the model. To drop {}, apply again with --drop-losers.\n",
+                        counted(report.losers, "winner") + (report.losers == 1 ? " is" : " are"),
+                        report.losers == 1 ? "it" : "them");
     }
     return answer;
 }

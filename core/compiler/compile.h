@@ -1,5 +1,9 @@
 // The native compiler's driver. Compiling is a function of the graph and the plan's inputs, so a
 // stored plan is compiled again when its code is needed, and loop IR is never stored.
+//
+// It measures nothing itself. Where a choice depends on times that the inputs lack, it estimates, and lists
+// the steps as open questions. A caller with a device measures those, adds them to the inputs, and compiles
+// again.
 #pragma once
 
 #include "core/compiler/codegen/generate.h"
@@ -7,16 +11,30 @@
 
 namespace fusebench {
 
-struct Compilation {
+/// What one step runs: a kernel, the library's matmul, or with neither, an opaque call.
+struct Work {
     std::shared_ptr<const Program> program;
-    Plan plan;
-    std::vector<std::shared_ptr<const KernelSpec>>
-        kernels;                       ///< For each of the plan's, as its first step has it.
-    std::vector<Signature> signatures; ///< For each step; empty for a library call.
+    std::shared_ptr<const KernelSpec> kernel;
+    std::optional<ValueId> matmul;
+    std::string identity; ///< Empty for an opaque call.
+    Signature signature;  ///< A kernel that several steps share has other values in each.
 };
 
-/// bind sizes -> decode -> decide inlining -> lower -> fuse and order -> choose strategies.
-/// Throws InputError for a bad setting or a size without a value.
+struct Compilation {
+    std::shared_ptr<const Program> untouched; ///< Before any rewrite or reinplacing: the reference.
+    std::shared_ptr<const Program> program;
+    Plan plan;
+    /// For each of the plan's, as its first step has it.
+    std::vector<std::shared_ptr<const KernelSpec>> kernels;
+    std::vector<Work> steps;
+    std::vector<ValueId> homes; ///< For each storage, the first one in its buffer.
+    std::vector<Work> questions;
+    std::vector<std::string> unmet; ///< For each forced fusion that is illegal: why.
+    double loopOrderSeconds = 0;
+};
+
+/// bind sizes -> decode -> rewrite -> reinplace -> inline, lower, fuse, order and allocate -> choose
+/// strategies. Throws InputError for a bad setting or override, or a size without a value.
 Compilation compile(const Graph& graph, const PlanInputs& inputs);
 
 /// Changes whenever the generated code can. Trials of different versions are never mixed.

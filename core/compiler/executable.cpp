@@ -1,8 +1,11 @@
 #include "core/compiler/executable.h"
 
+#include "core/compiler/codegen/library_matmul.h"
+#include "core/compiler/loops/lower.h"
 #include "core/compiler/passes/recipes.h"
 #include "core/compiler/passes/tensors.h"
 #include "core/compiler/reference/naive_kernels.h"
+#include "core/compiler/schedule/buffers.h"
 #include "core/compiler/schedule/group_graph.h"
 #include "core/compiler/schedule/inlining.h"
 #include "core/support/containers.h"
@@ -24,12 +27,13 @@ Routine generate(const KernelSpec& kernel, const Target& target, const Config& c
 /// Appends a kernel's routine. `buffers` are those of its parameters in `whole`.
 void appendRoutine(Routine& whole, const Routine& part, std::vector<int> buffers, int faultFlag) {
     buffers.push_back(faultFlag);
+    whole.multiplications += part.multiplications;
     for (const int64_t bytes : part.temporaryBytes) {
         buffers.push_back(faultFlag + 1 + count(whole.temporaryBytes));
         whole.temporaryBytes.push_back(bytes);
     }
     for (Launch launch : part.launches) {
-        launch.module = addOnce(whole.modules, part.modules.at(launch.module));
+        launch.module = launch.gemm ? 0 : addOnce(whole.modules, part.modules.at(launch.module));
         for (int& argument : launch.arguments) {
             argument = buffers.at(argument);
         }
@@ -37,48 +41,69 @@ void appendRoutine(Routine& whole, const Routine& part, std::vector<int> buffers
     }
 }
 
-Argument argumentFor(const Program& program, const std::vector<Recipe>& recipes, ValueId storage,
-                     bool isWritten) {
-    const bool isInput = program[storage].kind == Value::Kind::Input;
-    const auto use =
-        !isWritten ? Argument::Use::Read : (isInput ? Argument::Use::Mutated : Argument::Use::Written);
-    return {program.nameOf(storage),
-            program[storage].dtype(),
-            program.storageBytes(storage),
-            use,
-            recipes[storage],
-            std::nullopt};
+Argument argumentFor(const Program& program, const std::vector<Recipe>& recipes, ValueId storage) {
+    return {program.nameOf(storage), program[storage].dtype(), program.storageBytes(storage),
+            Argument::Use::Read,     recipes[storage],         std::nullopt};
+}
+
+Routine routineOf(const Work& work, const Target& target, const Config& config) {
+    if (work.matmul) {
+        return matmulRoutine(*work.program, *work.matmul);
+    }
+    Routine routine = generate(*work.kernel, target, config);
+    routine.multiplications = work.kernel->strategy.kind == KernelKind::Template
+                                  ? static_cast<double>(product(work.kernel->nest.axes))
+                                  : 0;
+    return routine;
 }
 
 } // namespace
 
 Tunable tunableKernel(const Compilation& compilation, int kernel, const Target& target, std::uint64_t seed) {
     const auto spec = compilation.kernels.at(kernel);
-    const Program& program = *compilation.program;
-    std::vector<ValueId> storages;
+    return tunableWork({spec->program, spec, std::nullopt, spec->identity, spec->signature}, target, seed);
+}
+
+Tunable tunableWork(const Work& work, const Target& target, std::uint64_t seed) {
+    const Program& program = *work.program;
+    const auto recipes = chooseRecipes(program);
+    const auto& parameters = (work.kernel ? work.kernel->signature : work.signature).parameters;
+    Workload workload{.seed = seed};
+    std::vector<ValueId> memories;
     std::vector<int> buffers;
-    std::set<ValueId> written;
-    for (const Parameter& parameter : spec->signature.parameters) {
-        buffers.push_back(addOnce(storages, program[parameter.value].storage));
+    std::map<ValueId, int> arguments;
+    for (const Parameter& parameter : parameters) {
+        const Value& value = program[parameter.value];
+        buffers.push_back(arguments[value.storage] = addOnce(memories, parameter.memory));
+        if (memories.size() > workload.arguments.size()) {
+            workload.arguments.push_back(argumentFor(program, recipes, parameter.memory));
+            workload.arguments.back().isRead = false;
+        }
+        Argument& argument = workload.arguments[buffers.back()];
+        argument.isRead = argument.isRead || !parameter.isWritten || value.accumulates;
         if (parameter.isWritten) {
-            written.insert(program[parameter.value].storage);
+            argument.use =
+                parameter.memory == parameter.value ? Argument::Use::Written : Argument::Use::Mutated;
         }
     }
-    Workload workload{.seed = seed};
-    const auto recipes = chooseRecipes(program);
-    for (const ValueId storage : storages) {
-        workload.arguments.push_back(argumentFor(program, recipes, storage, written.contains(storage)));
-    }
-    workload.reference = referenceRoutine(program, {spec->nest}, workload, storages);
+    workload.reference = referenceRoutine(
+        program, work.matmul ? std::vector{lowerMatmul(program, *work.matmul)} : work.kernel->nests(),
+        workload, arguments);
 
-    const auto candidate = [spec, target, buffers, flag = workload.faultFlag()](const Config& config) {
+    const auto candidate = [work, target, buffers, flag = workload.faultFlag()](const Config& config) {
         Routine routine;
-        appendRoutine(routine, generate(*spec, target, config), buffers, flag);
+        appendRoutine(routine, routineOf(work, target, config), buffers, flag);
         return routine;
     };
-    auto [space, start, others] = spaceFor(*spec, target);
-    return {spec->name, compilation.plan.kernels[kernel].identity, space, start, others, std::move(workload),
-            candidate};
+    auto [space, start, others] = work.kernel ? spaceFor(*work.kernel, target) : TuningSpace();
+    return {.name = work.matmul ? program.nameOf(*work.matmul) : work.kernel->name,
+            .identity = work.identity,
+            .space = space,
+            .start = start,
+            .others = others,
+            .workload = std::move(workload),
+            .candidate = candidate,
+            .whyFixed = work.matmul ? "it is the library's" : ""};
 }
 
 Config defaultConfig(const Compilation& compilation, int kernel, const Target& target) {
@@ -94,7 +119,7 @@ std::optional<std::string> whyNotRunnable(const Plan& plan) {
     std::vector<std::string> ops;
     const Step* first = nullptr;
     for (const Step& step : plan.steps) {
-        if (!step.kernel) {
+        if (!step.kernel && !step.note.empty()) {
             addOnce(ops, step.name);
             first = first != nullptr ? first : &step;
         }
@@ -108,77 +133,90 @@ std::optional<std::string> whyNotRunnable(const Plan& plan) {
 
 Executable::Executable(const Compilation& compilation, const Target& target,
                        const std::vector<Config>& configs)
-    : program_(compilation.program) {
+    : untouched_(compilation.untouched), program_(compilation.program), homes_(compilation.homes) {
     const Program& program = *program_;
     if (const auto reason = whyNotRunnable(compilation.plan)) {
         throw WorkError("the plan cannot be run: " + *reason);
     }
-    std::set<ValueId> written;
-    for (const Value& value : program.values) {
-        if (value.kind == Value::Kind::Input) {
-            addOnce(storages_, value.storage);
-        } else if (value.kind == Value::Kind::Mutation) {
-            written.insert(value.storage);
-        }
-    }
-    const int inputs = count(storages_);
-    for (const ProgramOutput& output : program.outputs) {
-        if (output.value && addOnce(storages_, program[*output.value].storage) >= inputs) {
-            written.insert(program[*output.value].storage);
-        }
-    }
-    const auto recipes = chooseRecipes(program);
-    std::map<ValueId, int> buffers;
-    for (const ValueId storage : storages_) {
-        buffers[storage] = count(workload_.arguments);
-        workload_.arguments.push_back(argumentFor(program, recipes, storage, written.contains(storage)));
-    }
-
-    for (size_t step = 0; step < compilation.plan.steps.size(); ++step) {
+    addArguments();
+    std::map<ValueId, int> buffers = arguments_;
+    for (size_t step = 0; step < compilation.steps.size(); ++step) {
+        const Work& work = compilation.steps[step];
         std::vector<int> parameters;
-        for (const Parameter& parameter : compilation.signatures[step].parameters) {
-            const ValueId storage = program[parameter.value].storage;
-            if (buffers.emplace(storage, workload_.firstTemporary() + count(routine_.temporaryBytes))
-                    .second) {
-                routine_.temporaryBytes.push_back(program.storageBytes(storage));
+        for (const Parameter& parameter : work.signature.parameters) {
+            const ValueId home = homes_[program[parameter.value].storage];
+            if (buffers.emplace(home, workload_.firstTemporary() + count(routine_.temporaryBytes)).second) {
+                routine_.temporaryBytes.push_back(program.storageBytes(home));
             }
-            parameters.push_back(buffers[storage]);
+            parameters.push_back(buffers[home]);
         }
-        const int kernel = compilation.plan.steps[step].kernel.value();
-        appendRoutine(routine_, generate(*compilation.kernels[kernel], target, configs.at(kernel)),
-                      parameters, workload_.faultFlag());
+        const auto kernel = compilation.plan.steps[step].kernel;
+        appendRoutine(routine_, routineOf(work, target, kernel ? configs.at(*kernel) : Config()), parameters,
+                      workload_.faultFlag());
+    }
+}
+
+void Executable::addArguments() {
+    const Program& program = *program_;
+    const auto recipes = chooseRecipes(program);
+    const auto kept = keptStorages(program);
+    auto& all = workload_.arguments;
+    for (ValueId id = 0; id < count(program.values); ++id) {
+        const ValueId storage = program[id].storage;
+        const ValueId home = homes_[storage];
+        const bool isInInput = program[home].kind == Value::Kind::Input;
+        if ((isInInput || kept[storage]) && arguments_.emplace(home, count(all)).second) {
+            all.push_back(argumentFor(program, recipes, storage));
+            all.back().use = isInInput ? Argument::Use::Read : Argument::Use::Written;
+        }
+        if (isInInput && (program[id].overwrites() || storage != home)) {
+            // What a donated input holds in the end matters only if that is an output.
+            Argument& argument = all[arguments_[home]];
+            argument.isScratch =
+                !kept[storage] && (argument.isScratch || argument.use == Argument::Use::Read);
+            argument.name = kept[storage] ? program.nameOf(storage) : argument.name;
+            argument.use = Argument::Use::Mutated;
+        }
     }
 }
 
 Workload Executable::seededWorkload(std::uint64_t seed) const {
-    const Inlining everyOp = decideInlining(*program_, {.inlining = false});
+    const Program& untouched = *untouched_;
+    std::map<ValueId, int> arguments;
+    const auto isInput = [](const Value& value) { return value.kind == Value::Kind::Input; };
+    for (auto own = program_->values.begin(); const Value& value : untouched.values) {
+        if (isInput(value)) {
+            own = std::find_if(own, program_->values.end(), isInput);
+            arguments[value.storage] = argumentOf((own++)->storage);
+        }
+    }
+    for (size_t i = 0; i < untouched.outputs.size(); ++i) {
+        if (const auto output = untouched.outputs[i].value) {
+            arguments[untouched[*output].storage] = argumentOf(program_->outputs[i].value.value());
+        }
+    }
     std::vector<LoopNest> nests;
-    for (Group& group : GroupGraph(*program_, everyOp.stored).takeOrdered()) {
-        nests.push_back(std::move(group.nest.value()));
+    for (const Group& group :
+         GroupGraph(untouched, decideInlining(untouched, {.inlining = false}).stored).takeOrdered().groups) {
+        nests.push_back(group.isLibrary() ? lowerMatmul(untouched, group.members[0]) : group.nest());
     }
     Workload workload = workload_;
     workload.seed = seed;
-    workload.reference = referenceRoutine(*program_, nests, workload, storages_);
+    workload.reference = referenceRoutine(untouched, nests, workload, arguments);
     return workload;
 }
 
 Workload Executable::workloadWith(const NamedTensors& inputs, const std::string& file) const {
-    auto memory = inputMemory(*program_, inputs, file);
     Workload workload = workload_;
-    for (size_t i = 0; i < storages_.size(); ++i) {
-        if (memory.contains(storages_[i])) {
-            workload.arguments[i].data = std::move(memory[storages_[i]]);
-        }
+    for (auto& [storage, bytes] : inputMemory(*program_, inputs, file)) {
+        workload.arguments[argumentOf(storage)].data = std::move(bytes);
     }
     return workload;
 }
 
 NamedTensors Executable::results(const std::vector<std::string>& memory) const {
-    return resultTensors(*program_, [&](ValueId id) {
-        const auto argument =
-            std::find(storages_.begin(), storages_.end(), (*program_)[id].storage) - storages_.begin();
-        return readView((*program_)[id].layout, memory.at(argument));
-    });
+    return resultTensors(
+        *program_, [&](ValueId id) { return readView((*program_)[id].layout, memory.at(argumentOf(id))); });
 }
 
 } // namespace fusebench

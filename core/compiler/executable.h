@@ -10,6 +10,10 @@ namespace fusebench {
 Tunable tunableKernel(const Compilation& compilation, int kernel, const Target& target,
                       std::uint64_t seed = 0);
 
+/// The same for any step that is not opaque, or for an open question. The library's matmul has nothing to
+/// tune.
+Tunable tunableWork(const Work& work, const Target& target, std::uint64_t seed = 0);
+
 /// Where a search for the kernel starts, and what runs if it has not been tuned.
 Config defaultConfig(const Compilation& compilation, int kernel, const Target& target);
 
@@ -18,12 +22,12 @@ Routine kernelRoutine(const Compilation& compilation, int kernel, const Target& 
 
 class Executable {
 public:
-    /// `configs` has one for each kernel. Throws WorkError, naming the ops, if the plan has library calls.
+    /// `configs` has one for each kernel. Throws WorkError, naming the ops, if the plan has opaque calls.
     Executable(const Compilation& compilation, const Target& target, const std::vector<Config>& configs);
 
     const Routine& routine() const { return routine_; }
 
-    /// Seeded inputs, with the graph as the reference: every op on its own, none fused or inlined.
+    /// Seeded inputs, with the untouched graph as the reference: every op on its own, none fused or inlined.
     Workload seededWorkload(std::uint64_t seed) const;
     /// The given inputs, and no reference. Throws InputError naming `file` if they do not fit.
     Workload workloadWith(const NamedTensors& inputs, const std::string& file) const;
@@ -32,8 +36,13 @@ public:
     NamedTensors results(const std::vector<std::string>& memory) const;
 
 private:
+    void addArguments();
+    int argumentOf(ValueId value) const { return arguments_.at(homes_[(*program_)[value].storage]); }
+
+    std::shared_ptr<const Program> untouched_;
     std::shared_ptr<const Program> program_;
-    std::vector<ValueId> storages_; ///< For each argument: the inputs, then the outputs.
+    std::vector<ValueId> homes_;
+    std::map<ValueId, int> arguments_; ///< For the homes of the inputs and the outputs.
     Workload workload_;
     Routine routine_;
 };

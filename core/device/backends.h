@@ -8,6 +8,7 @@ namespace fusebench {
 /// Throws WorkError if there is no host compiler.
 DeviceInfo describeCpu();
 std::unique_ptr<Device> openCpu();
+std::unique_ptr<Module> makeCpuMatmul();
 BuildReply buildForCpu(const std::string& source);
 /// Removes the files of a build in progress, for a worker that must end at once.
 void abandonCpuBuild();

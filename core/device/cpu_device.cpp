@@ -75,6 +75,8 @@ public:
         return std::make_unique<CpuModule>(binary);
     }
 
+    Module& matmulLibrary() override { return *matmul_; }
+
     Memory allocate(int64_t bytes) override {
         constexpr int64_t alignment = 256;
         void* memory = bytes > freeBytes()
@@ -115,6 +117,7 @@ public:
 
 private:
     ClockTimer timer_;
+    std::unique_ptr<Module> matmul_ = makeCpuMatmul();
     std::shared_ptr<int64_t> allocated_ = std::make_shared<int64_t>(0);
 };
 

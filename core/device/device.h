@@ -40,6 +40,11 @@ public:
     /// `issue` returns the launches that it made.
     virtual std::vector<double> time(int samples, const std::function<void(int)>& prepare,
                                      const std::function<const std::vector<Launch>&(int)>& issue) = 0;
+    /// Does the work, and returns what time() needs as Launch::libraryKernels.
+    virtual int countKernels(const std::function<void()>& work) {
+        work();
+        return 1;
+    }
 };
 
 class Device {
@@ -49,6 +54,9 @@ public:
     virtual Target target() const = 0;
     virtual Timer& timer() = 0;
     virtual std::unique_ptr<Module> load(const std::string& binary) = 0;
+
+    /// What runs the launches that have a Gemm. Throws DeviceError if the device's library is missing.
+    virtual Module& matmulLibrary() = 0;
 
     virtual Memory allocate(int64_t bytes) = 0;
     /// Pinned host memory that kernels, fill() and copy() can use. Null if the device is the host.

@@ -86,10 +86,12 @@ void Harness::fill(const Argument& argument, std::uint64_t seed, void* data) {
     }
 }
 
-Harness::Findings Harness::examine(const Argument& argument, Tolerance tolerance, std::vector<void*> pointers) {
+Harness::Findings Harness::examine(const Argument& argument, Tolerance tolerance,
+                                   std::vector<void*> pointers) {
     pointers.push_back(findings_.get());
-    std::vector<Findings> findings(launch(
-        "compare", argument, {.relativeSlack = tolerance.relative, .absoluteSlack = tolerance.absolute}, pointers));
+    std::vector<Findings> findings(
+        launch("compare", argument,
+               {.relativeSlack = tolerance.relative, .absoluteSlack = tolerance.absolute}, pointers));
     const auto bytes = static_cast<int64_t>(findings.size() * sizeof(Findings));
     std::memcpy(findings.data(), device_.download(findings_.get(), bytes).data(), bytes);
 
@@ -123,7 +125,8 @@ Tolerance Harness::toleranceFor(const Argument& argument, void* expected) {
 Comparison Harness::compare(const Argument& argument, void* actual, void* expected, void* slacks,
                             Tolerance tolerance) {
     const Findings found = examine(argument, tolerance, {actual, expected, slacks});
-    return {argument.name, argument.bytes / elementBytes(argument.dtype), found.wrong, found.unbounded,
+    return {argument.name,    argument.bytes / elementBytes(argument.dtype),
+            found.wrong,      found.unbounded,
             found.firstWrong, found.largestError};
 }
 

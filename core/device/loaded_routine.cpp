@@ -3,11 +3,16 @@
 namespace fusebench {
 
 LoadedRoutine::LoadedRoutine(Device& device, const Routine& routine, std::vector<Memory> buffers)
-    : device_(device), routine_(routine), buffers_(std::move(buffers)), firstTemporary_(count(buffers_)) {
+    : device_(device), routine_(routine), launches_(routine.launches), buffers_(std::move(buffers)),
+      firstTemporary_(count(buffers_)) {
     buffers_.resize(buffers_.size() + routine.temporaryBytes.size());
     for (const std::string& binary : routine.modules) {
         modules_.push_back(device.load(binary));
     }
+}
+
+Module& LoadedRoutine::moduleOf(const Launch& launch) {
+    return launch.gemm ? device_.matmulLibrary() : *modules_.at(launch.module);
 }
 
 void LoadedRoutine::launchOne(const Launch& launch) {
@@ -18,19 +23,19 @@ void LoadedRoutine::launchOne(const Launch& launch) {
         const int64_t addend = launch.addends.empty() ? 0 : launch.addends.at(pointers.size());
         pointers.push_back(std::bit_cast<void*>(address + addend));
     }
-    modules_.at(launch.module)->launch(launch, std::move(pointers));
+    moduleOf(launch).launch(launch, std::move(pointers));
 }
 
 int64_t LoadedRoutine::runFrugally() {
     std::map<int, const Launch*> lastUse;
-    for (const Launch& launch : routine_.launches) {
+    for (const Launch& launch : launches_) {
         for (const int buffer : launch.arguments) {
             lastUse[buffer] = &launch;
         }
     }
     int64_t held = 0;
     int64_t peak = 0;
-    for (const Launch& launch : routine_.launches) {
+    for (Launch& launch : launches_) {
         for (const int buffer : launch.arguments) {
             if (buffer >= firstTemporary_ && !buffers_.at(buffer)) {
                 const int64_t bytes = routine_.temporaryBytes[buffer - firstTemporary_];
@@ -40,7 +45,11 @@ int64_t LoadedRoutine::runFrugally() {
             }
         }
         peak = std::max(peak, held);
-        launchOne(launch);
+        if (launch.gemm) {
+            launch.libraryKernels = device_.timer().countKernels([&] { launchOne(launch); });
+        } else {
+            launchOne(launch);
+        }
         for (const int buffer : launch.arguments) {
             if (buffer >= firstTemporary_ && lastUse[buffer] == &launch && buffers_[buffer]) {
                 buffers_[buffer].reset();
@@ -58,16 +67,14 @@ void LoadedRoutine::allocateAll() {
 }
 
 const std::vector<Launch>& LoadedRoutine::launch() {
-    for (const Launch& each : routine_.launches) {
+    for (const Launch& each : launches_) {
         launchOne(each);
     }
-    return routine_.launches;
+    return launches_;
 }
 
 std::optional<double> LoadedRoutine::occupancy() {
-    return routine_.launches.empty()
-               ? std::nullopt
-               : modules_.at(routine_.launches[0].module)->occupancy(routine_.launches[0]);
+    return launches_.empty() ? std::nullopt : moduleOf(launches_[0]).occupancy(launches_[0]);
 }
 
 } // namespace fusebench

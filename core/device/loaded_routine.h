@@ -17,17 +17,19 @@ public:
     /// Returns the most bytes of temporaries that were allocated at once.
     int64_t runFrugally();
 
-    /// Allocates all temporaries, so that launch() does nothing but launch.
+    /// Allocates all temporaries, so that launch() does nothing but launch. It follows runFrugally().
     void allocateAll();
     const std::vector<Launch>& launch();
 
     std::optional<double> occupancy();
 
 private:
+    Module& moduleOf(const Launch& launch);
     void launchOne(const Launch& launch);
 
     Device& device_;
     const Routine& routine_;
+    std::vector<Launch> launches_;
     std::vector<std::unique_ptr<Module>> modules_;
     std::vector<Memory> buffers_;
     int firstTemporary_;

@@ -48,18 +48,22 @@ public:
             MeasureReply reply{
                 .timer = device_->timer().name(),
                 .reports = testbed_->measure(request.candidates, request.sampling, request.returnMemory)};
-            if (std::ranges::any_of(reply.reports, [](const auto& each) { return anyWrong(each.comparisons); })) {
+            if (std::ranges::any_of(reply.reports,
+                                    [](const auto& each) { return anyWrong(each.comparisons); })) {
                 reply.isIntact = startAfresh();
             }
             return reply;
         } catch (const DeviceError& error) {
-            return MeasureReply{.status = error.status(), .message = error.what(),
+            return MeasureReply{.status = error.status(),
+                                .message = error.what(),
                                 .isIntact = error.status() == TrialStatus::LaunchError && startAfresh()};
         } catch (const std::bad_alloc&) {
             return MeasureReply{.status = TrialStatus::OutOfMemory,
-                                .message = "the worker ran out of host memory", .isIntact = false};
+                                .message = "the worker ran out of host memory",
+                                .isIntact = false};
         } catch (const std::exception& error) {
-            return MeasureReply{.status = TrialStatus::LaunchError, .message = error.what(), .isIntact = false};
+            return MeasureReply{
+                .status = TrialStatus::LaunchError, .message = error.what(), .isIntact = false};
         }
     }
 

@@ -227,7 +227,9 @@ private:
     /// The first view of a storage tells its size. With bound sizes, an input's example does not count.
     void describe(Object& tensor, const std::optional<View>& view) {
         tensor.view = view;
-        if (WrapperStorage& storage = wrapper_.storages[tensor.storage.value()]; view && (!storage.elements || (storage.isInput && !bound_.empty() && tensor.variable == storage.name))) {
+        if (WrapperStorage& storage = wrapper_.storages[tensor.storage.value()];
+            view &&
+            (!storage.elements || (storage.isInput && !bound_.empty() && tensor.variable == storage.name))) {
             storage.sizes = view->sizes;
             storage.elements = view->extentBytes();
         }
@@ -273,8 +275,11 @@ private:
     std::vector<WrapperArgument> flatten(Object object) {
         std::vector<WrapperArgument> tensors;
         if (asTensor(object).storage) {
-            WrapperArgument& tensor = tensors.emplace_back(WrapperArgument{
-                .variable = object.variable, .storage = object.storage, .offset = object.offset, .poolOffsetBytes = object.poolOffsetBytes});
+            WrapperArgument& tensor =
+                tensors.emplace_back(WrapperArgument{.variable = object.variable,
+                                                     .storage = object.storage,
+                                                     .offset = object.offset,
+                                                     .poolOffsetBytes = object.poolOffsetBytes});
             if (object.view) {
                 tensor.extent = object.view->extentBytes();
                 tensor.elements = std::min(object.view->elements(), object.view->extentBytes());
@@ -396,8 +401,9 @@ private:
             if (!item.is(Kind::Keyword)) {
                 const Object value = valueOf(item);
                 const auto tensors = flatten(value);
-                launch.arguments.push_back(tensors.empty() ? WrapperArgument{.number = value.number, .real = value.real}
-                                                           : tensors[0]);
+                launch.arguments.push_back(tensors.empty()
+                                               ? WrapperArgument{.number = value.number, .real = value.real}
+                                               : tensors[0]);
             }
         }
         wrapper_.calls.push_back(std::move(launch));
@@ -410,7 +416,9 @@ private:
         if (term.text == "align" && term.items.size() == 1) {
             constexpr int64_t poolAlignment = 64;
             const auto bytes = valueOf(term.items[0]).number;
-            return {.number = bytes ? std::optional(checkedMultiply(ceilDivide(*bytes, poolAlignment), poolAlignment)) : std::nullopt};
+            return {.number = bytes ? std::optional(
+                                          checkedMultiply(ceilDivide(*bytes, poolAlignment), poolAlignment))
+                                    : std::nullopt};
         }
         if (contains(std::array{"device", "torch.device", "dict", "float", "int"}, term.text) ||
             term.text.starts_with("math.")) {
@@ -481,7 +489,8 @@ private:
 
 } // namespace
 
-Wrapper readWrapper(std::string_view text, const std::string& file, const Bindings& hints, const Job& job, const Bindings& bound) {
+Wrapper readWrapper(std::string_view text, const std::string& file, const Bindings& hints, const Job& job,
+                    const Bindings& bound) {
     Wrapper wrapper = Follower(splitWrapper(text, file, job), file, hints, bound).run(job);
     wrapper.aotId = wrapperAotId(text);
     return wrapper;

@@ -63,7 +63,7 @@ struct Wrapper {
     std::vector<WrapperStorage> storages;
     std::vector<WrapperCall> calls;
     std::vector<WrapperReuse> reuses;
-    Bindings sizes; ///< The values of symbolic sizes.
+    Bindings sizes;                   ///< The values of symbolic sizes.
     std::vector<std::string> symbols; ///< Those that call() names, such as s77 and u0.
     /// False if it branches or loops, so that `calls` lists what may run, and not what does.
     bool isStraight = true;

@@ -45,7 +45,8 @@ void readComment(std::string_view comment, WrapperKernel& next) {
 std::string unescaped(std::string_view text) {
     std::string plain;
     for (size_t at = 0; at < text.size(); ++at) {
-        const bool escapes = text[at] == '\\' && at + 1 < text.size() && std::string_view("\\'\"").find(text[at + 1]) != npos;
+        const bool escapes =
+            text[at] == '\\' && at + 1 < text.size() && std::string_view("\\'\"").find(text[at + 1]) != npos;
         plain += text[at += escapes ? 1 : 0];
     }
     return plain;

@@ -76,9 +76,9 @@ std::optional<DType> dtypeFromTorch(std::string_view name) {
 
 std::optional<DType> dtypeFromTriton(std::string_view name) {
     static const std::map<std::string_view, DType> names{
-        {"i1", DType::Bool},       {"u1", DType::Bool},          {"fp16", DType::F16},
-        {"fp32", DType::F32},      {"fp64", DType::F64},         {"fp8e4nv", DType::F8E4M3},
-        {"fp8e5", DType::F8E5M2},  {"fp8e4b8", DType::F8E4M3Uz}, {"fp8e5b16", DType::F8E5M2Uz}};
+        {"i1", DType::Bool},      {"u1", DType::Bool},          {"fp16", DType::F16},
+        {"fp32", DType::F32},     {"fp64", DType::F64},         {"fp8e4nv", DType::F8E4M3},
+        {"fp8e5", DType::F8E5M2}, {"fp8e4b8", DType::F8E4M3Uz}, {"fp8e5b16", DType::F8E5M2Uz}};
     return names.contains(name) ? names.at(name) : findByName<DType>(name);
 }
 
@@ -94,6 +94,9 @@ std::string memoryType(DType dtype) {
         return "float";
     case DType::F64:
         return "double";
+    case DType::F8E4M3:
+    case DType::F8E5M2:
+        return "u8";
     default:
         return nameOf(dtype);
     }

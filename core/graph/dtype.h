@@ -65,6 +65,11 @@ constexpr bool isHalf(DType dtype) {
     return dtype == DType::F16 || dtype == DType::BF16;
 }
 
+/// These two can be converted and moved. Kernels hold them as their 8-bit codes.
+constexpr bool isFloat8(DType dtype) {
+    return dtype == DType::F8E4M3 || dtype == DType::F8E5M2;
+}
+
 constexpr bool isUnsigned(DType dtype) {
     return dtype == DType::U8 || dtype == DType::U16 || dtype == DType::U32;
 }

@@ -53,6 +53,12 @@ struct Node {
     /// "blocks.0.up".
     std::string modulePath;
     bool isDonated = false; ///< An input whose memory the graph may overwrite.
+    /// For a node that a rewrite made: the nodes that it stands for, as they were in the file.
+    struct Origin {
+        std::string name;
+        std::string target;
+    };
+    std::vector<Origin> origins;
 
     /// The nodes that the arguments name, each once.
     std::vector<NodeId> inputs() const;

@@ -3,6 +3,7 @@
 #include "core/support/numbers.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace fusebench {
@@ -51,6 +52,19 @@ int64_t integerQuotient(int64_t a, int64_t b, bool floor) {
 
 int64_t integerRest(int64_t a, int64_t b, bool floor) {
     return b == 0 ? 0 : static_cast<int64_t>(bits(a) - bits(integerQuotient(a, b, floor)) * bits(b));
+}
+
+/// The first two words of Philox4x32-10, with the offset as its counter.
+int64_t philox(int64_t seed, int64_t offset) {
+    constexpr std::uint64_t low = 0xffffffff;
+    std::array<std::uint64_t, 4> words{bits(offset) & low, bits(offset) >> 32, 0, 0};
+    for (std::uint64_t round = 0; round < 10; ++round) {
+        const std::uint64_t first = words[0] * 0xd2511f53;
+        const std::uint64_t second = words[2] * 0xcd9e8d57;
+        words = {((second >> 32) ^ words[1] ^ (bits(seed) + round * 0x9e3779b9)) & low, second & low,
+                 ((first >> 32) ^ words[3] ^ ((bits(seed) >> 32) + round * 0xbb67ae85)) & low, first & low};
+    }
+    return static_cast<int64_t>(words[0] | words[1] << 32);
 }
 
 #define ON(Type, ...)                                                                                        \
@@ -132,6 +146,8 @@ constexpr PointwiseOp table[] = {
     {"bitwise_xor", 2, Promote, Exact, "{0} ^ {1}", nullptr, INTEGER(a ^ b)},
     {"bitwise_left_shift", 2, Promote, Exact, "fb::shiftLeft({0}, {1})", nullptr, INTEGER(bits(b) > 63 ? 0 : bits(a) << b)},
     {"bitwise_right_shift", 2, Promote, Exact, "fb::shiftRight({0}, {1})", nullptr, INTEGER(a >> (bits(b) > 63 ? 63 : b))},
+    {"unsigned_remainder", 2, Promote, Exact, "fb::truncModulo<fb::u64>({0}, {1})", nullptr, INTEGER(b == 0 ? 0 : bits(a) % bits(b)), SecondNonZero},
+    {"philox", 2, Promote, Exact, "fb::philox({0}, {1})", nullptr, INTEGER(philox(a, b))},
     {"where", 3, Select, Exact, "{0} ? {1} : {2}", BOTH(a != 0 ? b : c)},
 };
 // clang-format on

@@ -12,7 +12,8 @@ namespace {
 void merge(Argument& buffer, const Argument& other) {
     const auto isPlain = [](const Recipe& recipe) { return recipe.kind == Recipe::Kind::Normal; };
     if (buffer.use == Argument::Use::Written || isPlain(buffer.recipe) ||
-        (other.use != Argument::Use::Written && !isPlain(other.recipe) && other.recipe.high < buffer.recipe.high)) {
+        (other.use != Argument::Use::Written && !isPlain(other.recipe) &&
+         other.recipe.high < buffer.recipe.high)) {
         buffer.recipe = other.recipe;
     }
     buffer.use = buffer.use == other.use ? buffer.use : Argument::Use::Mutated;
@@ -27,7 +28,8 @@ std::string describeSizes(const KernelModule& kernel, const WrapperCall& call) {
     for (size_t i = 0; i < call.arguments.size(); ++i) {
         if (const auto number = call.arguments[i].number) {
             const size_t known = kernel.parameters.size();
-            sizes.push_back(fmt::format("{}={}", i < known ? kernel.parameters[i].name : fmt::format("grid{}", i - known), *number));
+            sizes.push_back(fmt::format(
+                "{}={}", i < known ? kernel.parameters[i].name : fmt::format("grid{}", i - known), *number));
         }
     }
     return join(sizes, " ");
@@ -45,15 +47,19 @@ LaunchData dataForLaunch(const WrapperCall& call, const Plan& plan,
         }
         const Buffer& storage = plan.buffers.at(*passed.storage);
         const int64_t width = elementBytes(pointer->dtype);
-        // Tensors in a pool are allocations of their own. Any other may be indexed as far as its storage goes.
+        // Tensors in a pool are allocations of their own. Any other may be indexed as far as its storage
+        // goes.
         const bool isPooled = storage.name.starts_with("pool");
         const auto viewBytes = checkedMultiply(checkedAdd(passed.offset, passed.extent.value_or(0)), width);
         if (!passed.extent && (isPooled || !storage.bytes)) {
-            throw WorkError(fmt::format("the files do not give the size of {}; if it depends on the model's data, "
-                                        "--bind can give it", passed.variable));
+            throw WorkError(
+                fmt::format("the files do not give the size of {}; if it depends on the model's data, "
+                            "--bind can give it",
+                            passed.variable));
         }
         Argument argument = *pointer;
-        argument.bytes = ceilDivide(std::max(viewBytes, isPooled ? 0 : storage.bytes.value_or(0)), width) * width;
+        argument.bytes =
+            ceilDivide(std::max(viewBytes, isPooled ? 0 : storage.bytes.value_or(0)), width) * width;
         const int buffer = addOnce(storages, {*passed.storage, pointer->dtype, passed.poolOffsetBytes});
         if (buffer == count(data.buffers)) {
             data.buffers.push_back(std::move(argument));

@@ -322,7 +322,8 @@ Kernel kernelOf(const KernelModule& module, const std::string& path) {
             .identity = module.identity,
             .source = module.source,
             .path = path,
-            .chosenConfig = module.fixedConfig, .variant = module.variant};
+            .chosenConfig = module.fixedConfig,
+            .variant = module.variant};
 }
 
 void addSteps(const Evidence& evidence, Plan& plan) {

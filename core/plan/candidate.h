@@ -19,6 +19,33 @@ struct Target {
     bool operator==(const Target&) const = default;
 };
 
+/// A matmul for the device's library: out = alpha * a @ b + beta * c, for each of `batch` matrices.
+/// Its launch has the arguments out, a, b and, unless beta is 0, c.
+struct Gemm {
+    /// In elements. Of a and b, `row` or `column` is 1. So is `column` of c, whose `row` is 0 for a bias.
+    struct Strides {
+        int64_t batch = 0;
+        int64_t row = 0;
+        int64_t column = 0;
+
+        bool operator==(const Strides&) const = default;
+    };
+
+    DType dtype = DType::F32;
+    int64_t batch = 1;
+    int64_t m = 1;
+    int64_t n = 1;
+    int64_t k = 1;
+    Strides a;
+    Strides b;
+    Strides c; ///< The result is contiguous.
+    double alpha = 1;
+    double beta = 0;
+
+    double multiplications() const { return static_cast<double>(batch * m * n) * static_cast<double>(k); }
+    bool operator==(const Gemm&) const = default;
+};
+
 struct Launch {
     int module = 0; ///< A position in Routine::modules.
     std::string entry;
@@ -29,6 +56,8 @@ struct Launch {
     std::vector<int64_t> addends;
     int sharedBytes = 0; ///< Dynamic shared memory.
     bool isCooperative = false;
+    std::optional<Gemm> gemm; ///< If set, the launch has no module, entry or grid.
+    int libraryKernels = 0;   ///< How many kernels the library runs for it. The worker finds that out.
 
     bool operator==(const Launch&) const = default;
 };
@@ -40,6 +69,7 @@ struct Routine {
     std::vector<Launch> launches;
     /// Its one module is a request to the user's Python, and the rest is known only once that is built.
     bool isTriton = false;
+    double multiplications = 0; ///< Of its matmuls, whose time does not follow from their bytes.
 
     bool operator==(const Routine&) const = default;
 };

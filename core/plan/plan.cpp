@@ -14,6 +14,11 @@ std::string PlanInputs::toString() const {
     for (const auto& [symbol, value] : bindings) {
         text += " " + symbol + "=" + std::to_string(value);
     }
+    for (const auto& [word, pairs] : {std::pair(" fuse=", &fuse), std::pair(" split=", &split)}) {
+        for (const auto& [first, second] : *pairs) {
+            text.append(word).append(first).append(",").append(second);
+        }
+    }
     return text.erase(0, 1);
 }
 
@@ -35,8 +40,8 @@ std::optional<int> Plan::stepOfNode(const std::string& node) const {
         if (!contains(about.nodes, node)) {
             continue;
         }
-        if (std::any_of(about.writes.begin(), about.writes.end(),
-                        [&](BufferId id) { return buffers[id].name == node; })) {
+        if (std::ranges::any_of(about.transfers,
+                                [&](const Transfer& each) { return each.isWrite && each.name == node; })) {
             return step;
         }
         first = first.value_or(step);

@@ -7,6 +7,7 @@
 #include "core/graph/view.h"
 #include "core/plan/config.h"
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -41,7 +42,7 @@ constexpr auto enumNames(Buffer::Role) {
 /// A generated kernel. Several steps may launch the same one.
 struct Kernel {
     std::string name;
-    std::string kind; ///< "pointwise", "tiled_pointwise", or "looped_", "persistent_" or "split_reduction".
+    std::string kind;     ///< Such as "pointwise", "persistent_reduction", "foreach" or "template".
     std::string identity; ///< A hash that survives renumbering.
     std::string shape;    ///< The loops in words, such as "16384 rows of 4096".
     int launchesPerStep = 1;
@@ -75,8 +76,10 @@ struct Step {
     std::vector<std::string> nodes;
     std::vector<BufferId> reads;
     std::vector<BufferId> writes;
-    std::string note; ///< For a library call: why it is not a generated kernel.
+    std::string note; ///< For a native plan's library call that cannot be run: why.
     std::vector<Transfer> transfers;
+    /// Of a native plan: the ops that it really runs. After a rewrite they are not those of `nodes`.
+    std::vector<std::string> ops;
 
     /// Unknown if that of any transfer is.
     std::optional<int64_t> bytesMoved() const;
@@ -88,6 +91,23 @@ struct SchedulerNode {
     std::optional<int> step;
     int group = 0; ///< Equal for nodes that were fused. One C++ function runs several groups in turn.
     std::vector<std::string> origins; ///< The FX nodes that it came from, which it need not all run.
+};
+
+/// One step's time, where a choice depends on it.
+struct Cost {
+    double timeUs = 0;
+    std::optional<int64_t> spillBytes;
+    std::string config;  ///< With which it took that time.
+    std::string failure; ///< If set, it could not be timed.
+
+    bool operator==(const Cost&) const = default;
+};
+
+/// Two steps against the one that would replace them.
+struct Contest {
+    std::array<std::string, 3> names; ///< The first, the second and the fused.
+    std::array<Cost, 3> costs;
+    std::string measuredOn; ///< Empty for an estimate.
 };
 
 /// One choice that a compiler made. Refusals are kept like acceptances.
@@ -111,6 +131,10 @@ struct Decision {
     std::string setting;               ///< What governs the rule, if anything does.
     std::optional<int> firstStep;      ///< Where the parties ended up.
     std::optional<int> secondStep;
+    std::optional<Contest> contest;
+
+    /// Our own choice of a template is also that of fusing a matmul with its epilogue.
+    bool isAboutFusing() const { return kind == Kind::Fuse || (kind == Kind::Template && !derived); }
 };
 
 constexpr auto enumNames(Decision::Kind) {
@@ -123,12 +147,20 @@ constexpr auto enumNames(Decision::Class) {
     return std::array{"illegal", "heuristic", "measured", "forced"};
 }
 
+using NodePair = std::pair<std::string, std::string>;
+
 /// What a native plan is compiled from, beside the graph. Compiling again gives the same plan.
 struct PlanInputs {
     std::map<std::string, int64_t> bindings;
     std::map<std::string, std::string> settings;
+    /// Pairs of FX nodes that must share a kernel, and pairs that must not.
+    std::vector<NodePair> fuse;
+    std::vector<NodePair> split;
+    /// What was measured of the steps that a choice depends on, by their identity.
+    std::map<std::string, Cost> costs;
+    std::string measuredOn; ///< The setup of those, in words.
 
-    /// "fusion=off s77=384"
+    /// "fusion=off s77=384 split=add,mul"
     std::string toString() const;
     bool operator==(const PlanInputs&) const = default;
 };

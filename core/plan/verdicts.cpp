@@ -92,7 +92,7 @@ Decision finalRefusal(const Plan& plan, const Traffic& traffic, int first, int s
     for (const Decision& each : plan.decisions) {
         const bool isTheirs = each.firstStep && each.secondStep &&
                               std::minmax(*each.firstStep, *each.secondStep) == std::minmax(first, second);
-        if (isTheirs && each.kind == Decision::Kind::Fuse && each.verdict == Decision::Verdict::Refused &&
+        if (isTheirs && each.isAboutFusing() && each.verdict == Decision::Verdict::Refused &&
             (last == nullptr || weight(each) >= weight(*last))) {
             last = &each;
         }

@@ -5,11 +5,15 @@
 namespace fusebench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, arch)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, module, entry, grid, threads, arguments, addends, sharedBytes, isCooperative)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gemm::Strides, batch, row, column)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gemm, dtype, batch, m, n, k, a, b, c, alpha, beta)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, module, entry, grid, threads, arguments, addends, sharedBytes,
+                                   isCooperative, gemm)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Routine, modules, temporaryBytes, launches)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, kind, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, name, dtype, bytes, use, recipe, data, isRead, isScratch)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload, seed, arguments, reference, check, cloneBudgetBytes, checkBudgetBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload, seed, arguments, reference, check, cloneBudgetBytes,
+                                   checkBudgetBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, uuid, model, target, toolchain, memoryBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListRequest, withGpus)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListReply, devices, whyNoGpu, whyNoCpu)

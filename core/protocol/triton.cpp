@@ -94,8 +94,10 @@ void readLaunch(const Json& json, int firstTemporary, Routine& routine) {
 
 std::string describeRequest(const std::string& source, const Target& target,
                             const std::vector<TritonArgument>& arguments) {
-    return dumpJson(
-        {{"do", "describe"}, {"source", source}, {"arch", target.arch}, {"arguments", encodeArguments(arguments)}});
+    return dumpJson({{"do", "describe"},
+                     {"source", source},
+                     {"arch", target.arch},
+                     {"arguments", encodeArguments(arguments)}});
 }
 
 Routine tritonRoutine(const std::string& source, const Config& config, const Target& target,
@@ -114,7 +116,8 @@ std::string locateRequest(const std::string& source, const std::string& path, co
 }
 
 TritonVersions readVersions(const TritonReply& reply) {
-    return readReply(reply, [](const Json& json) { return TritonVersions{json.at("torch"), json.at("triton")}; });
+    return readReply(reply,
+                     [](const Json& json) { return TritonVersions{json.at("torch"), json.at("triton")}; });
 }
 
 TritonDescription readDescription(const TritonReply& reply) {
@@ -123,14 +126,13 @@ TritonDescription readDescription(const TritonReply& reply) {
                                       readConfigs(json.at("widerCandidates"))};
         for (const Json& field : json.at("fields")) {
             // Inductor looks two steps away for this one, since one stage more often gains nothing.
-            description.fields.push_back({field.at("name"),
-                                          field.at("is_stepped") ? Field::Scale::Stepped : Field::Scale::PowerOfTwo,
-                                          field.at("minimum"), field.at("maximum"),
-                                          field.at("name") == "NUM_STAGES" ? 2 : 1});
+            description.fields.push_back(
+                {field.at("name"), field.at("is_stepped") ? Field::Scale::Stepped : Field::Scale::PowerOfTwo,
+                 field.at("minimum"), field.at("maximum"), field.at("name") == "NUM_STAGES" ? 2 : 1});
         }
         for (const Json& parameter : json.at("parameters")) {
-            description.pointers.push_back(parameter.contains("element") ? std::optional(readPointer(parameter))
-                                                                         : std::nullopt);
+            description.pointers.push_back(
+                parameter.contains("element") ? std::optional(readPointer(parameter)) : std::nullopt);
         }
         return description;
     });
@@ -142,7 +144,8 @@ TritonBuild readBuild(const Routine& asked, const TritonReply& reply) {
         if (const auto entries = readPtxasReport(json.at("ptxas").get<std::string>()); !entries.empty()) {
             build.resources = entries.begin()->second;
         }
-        build.resources.sharedBytes = build.resources.sharedBytes.value_or(0) + json.at("sharedBytes").get<int64_t>();
+        build.resources.sharedBytes =
+            build.resources.sharedBytes.value_or(0) + json.at("sharedBytes").get<int64_t>();
         if (json.contains("launch")) {
             readLaunch(json["launch"], Json::parse(asked.modules.at(0)).at("firstTemporary"), build.routine);
         }
@@ -154,7 +157,8 @@ std::vector<BestConfigPlace> readPlaces(const TritonReply& reply) {
     return readReply(reply, [](const Json& json) {
         std::vector<BestConfigPlace> places;
         for (const Json& place : json.at("places")) {
-            places.push_back({place.at("path"), place.at("module"), place.at("configsHash"), place.at("needsDescentOn")});
+            places.push_back(
+                {place.at("path"), place.at("module"), place.at("configsHash"), place.at("needsDescentOn")});
         }
         return places;
     });

@@ -8,7 +8,9 @@
 
 namespace fusebench {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanInputs, bindings, settings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cost, timeUs, spillBytes, config, failure)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contest, names, costs, measuredOn)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanInputs, bindings, settings, fuse, split, costs, measuredOn)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanFacts, stepsKnown, isStraight, graphId, nodesBeforeFusion,
                                    nodesAfterFusion, gaps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SchedulerNode, name, step, group, origins)
@@ -27,11 +29,12 @@ template <class Row> void forEachRow(const Plan& plan, const Row& row) {
     }
     for (int i = 0; const Step& s : plan.steps) {
         row("steps", i++, s.name, s.kernel, dumpJson(s.nodes), dumpJson(s.reads), dumpJson(s.writes), s.note,
-            dumpJson(s.transfers));
+            dumpJson(s.transfers), dumpJson(s.ops));
     }
     for (int i = 0; const Decision& d : plan.decisions) {
         row("decisions", i++, d.kind, d.first, d.second, d.verdict, d.basis, d.rule, d.reason, d.bytesSaved,
-            d.round, d.overturned, d.derived, d.logged, d.setting, d.firstStep, d.secondStep);
+            d.round, d.overturned, d.derived, d.logged, d.setting, d.firstStep, d.secondStep,
+            dumpJson(d.contest));
     }
 }
 
@@ -140,21 +143,23 @@ Plan loadPlan(const Database& database, const PlanRecord& record) {
                                 k.source, k.path, k.chosenConfig, k.variant);) {
         plan.kernels.push_back(k);
     }
-    Statement steps = select("name, kernel, nodes, reads, writes, note, transfers FROM steps");
-    std::array<std::string, 4> lists;
-    for (Step s; steps.next(s.name, s.kernel, lists[0], lists[1], lists[2], s.note, lists[3]);) {
+    Statement steps = select("name, kernel, nodes, reads, writes, note, transfers, ops FROM steps");
+    std::array<std::string, 5> lists;
+    for (Step s; steps.next(s.name, s.kernel, lists[0], lists[1], lists[2], s.note, lists[3], lists[4]);) {
         Json::parse(lists[0]).get_to(s.nodes);
         Json::parse(lists[1]).get_to(s.reads);
         Json::parse(lists[2]).get_to(s.writes);
         Json::parse(lists[3]).get_to(s.transfers);
+        Json::parse(lists[4]).get_to(s.ops);
         plan.steps.push_back(s);
     }
     Statement decisions =
         select("kind, first, second, verdict, class, rule, reason, bytes_saved, round, overturned, "
-               "derived, logged, setting, first_step, second_step FROM decisions");
-    for (Decision d;
-         decisions.next(d.kind, d.first, d.second, d.verdict, d.basis, d.rule, d.reason, d.bytesSaved,
-                        d.round, d.overturned, d.derived, d.logged, d.setting, d.firstStep, d.secondStep);) {
+               "derived, logged, setting, first_step, second_step, contest FROM decisions");
+    for (Decision d; decisions.next(d.kind, d.first, d.second, d.verdict, d.basis, d.rule, d.reason,
+                                    d.bytesSaved, d.round, d.overturned, d.derived, d.logged, d.setting,
+                                    d.firstStep, d.secondStep, lists[0]);) {
+        Json::parse(lists[0]).get_to(d.contest);
         plan.decisions.push_back(d);
     }
     Statement(database, "SELECT facts, scheduler_nodes FROM plans WHERE id = ?")

@@ -30,7 +30,8 @@ void saveOutcome(Database& database, RowId run, const std::string& identity, con
 std::vector<Measured<Outcome>> listOutcomes(const Database& database, const ResultFilter& filter);
 
 void saveVerification(Database& database, RowId run, const std::string& identity, const Verification& seen);
-std::optional<Verification> latestVerification(const Database& database, RowId run, const std::string& identity);
+std::optional<Verification> latestVerification(const Database& database, RowId run,
+                                               const std::string& identity);
 
 /// A kernel compiled for an architecture, with no device.
 struct Build {

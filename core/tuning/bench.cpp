@@ -8,6 +8,8 @@ namespace fusebench {
 double Bench::secondsToRun(const Workload& workload, const std::vector<Routine>& routines) const {
     double bytes = 0;
     for (const Routine& routine : routines) {
+        bytes +=
+            routine.multiplications / (device_.target.isCpu() ? 10 : 100); // In the time of how many bytes.
         for (const Argument& argument : workload.arguments) {
             bytes += static_cast<double>(argument.bytes);
         }
@@ -33,12 +35,14 @@ void Bench::prepare(const Workload& workload, const Job& job) {
         }
         request_.workload.reference = std::move(reference.routine);
     }
-    const double timeout = (isBounded ? 300 : 60) + 20 * secondsToRun(workload, {workload.reference.value_or(Routine())});
+    const double timeout =
+        (isBounded ? 300 : 60) + 20 * secondsToRun(workload, {workload.reference.value_or(Routine())});
     const auto reply = std::get<MeasureReply>(worker_.ask(request_, timeout, [&] { return job.stopped(); }));
     if (reply.status != TrialStatus::Ok) {
         worker_.dismiss();
         if (reply.status == TrialStatus::Fault && !isBounded) {
-            throw ReferenceFaulted("its starting config faults on the data that Fusebench made: " + reply.message);
+            throw ReferenceFaulted("its starting config faults on the data that Fusebench made: " +
+                                   reply.message);
         }
         throw WorkError(fmt::format("cannot prepare {}: {}", device_.name, reply.message));
     }
@@ -89,8 +93,9 @@ std::string describeWrong(const std::vector<Comparison>& comparisons, Workload::
                                    "the starting config's in their bits"};
     for (const Comparison& each : comparisons) {
         if (each.wrong > 0) {
-            return fmt::format("{} of {} elements of {} differ from {}, the first at {}",
-                               each.wrong, each.elements, each.name, standards.at(static_cast<size_t>(check)), each.firstWrong);
+            return fmt::format("{} of {} elements of {} differ from {}, the first at {}", each.wrong,
+                               each.elements, each.name, standards.at(static_cast<size_t>(check)),
+                               each.firstWrong);
         }
     }
     return {};

@@ -43,12 +43,13 @@ private:
     std::optional<double> timeoutSeconds_;
     std::recursive_mutex turn_;
     Worker worker_;
-    std::optional<Workload> prepared_;      ///< As it was given.
-    MeasureRequest request_; ///< With the same workload, built.
+    std::optional<Workload> prepared_; ///< As it was given.
+    MeasureRequest request_;           ///< With the same workload, built.
     std::string timer_;
 };
 
 /// "3 of 4096 elements of add differ ..., the first at 17". Empty if all are right.
-std::string describeWrong(const std::vector<Comparison>& comparisons, Workload::Check check = Workload::Check::Bounded);
+std::string describeWrong(const std::vector<Comparison>& comparisons,
+                          Workload::Check check = Workload::Check::Bounded);
 
 } // namespace fusebench

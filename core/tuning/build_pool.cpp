@@ -49,7 +49,8 @@ BuildReply buildWith(Python* python, Descriptor& connection, const BuildRequest&
     try {
         require(python != nullptr, "a pool without a Python was given a Triton kernel");
         TritonReply reply = python->ask(connection, request.source, abort);
-        return {.binary = std::move(reply.binary), .log = std::move(reply.json),
+        return {.binary = std::move(reply.binary),
+                .log = std::move(reply.json),
                 .compiler = "Triton " + python->versions(abort).triton};
     } catch (const std::exception& error) {
         return {.status = BuildReply::Status::NoCompiler, .log = error.what()};
@@ -75,8 +76,8 @@ BuildPool::~BuildPool() {
     }
 }
 
-std::shared_ptr<BuildPool::Entry> BuildPool::submit(const BuildRequest& request, bool isForPython, double priority,
-                                                    const Interest& interest) {
+std::shared_ptr<BuildPool::Entry> BuildPool::submit(const BuildRequest& request, bool isForPython,
+                                                    double priority, const Interest& interest) {
     const std::string key = keyOf(request);
     const std::scoped_lock lock(mutex_);
     auto& entry = entries_[key];
@@ -132,7 +133,8 @@ void BuildPool::waitUntil(const std::function<bool()>& condition, const Job& job
     }
 }
 
-void BuildPool::prefetch(const Target& target, const Routine& routine, double priority, const Interest& interest) {
+void BuildPool::prefetch(const Target& target, const Routine& routine, double priority,
+                         const Interest& interest) {
     for (const std::string& source : routine.modules) {
         submit({target, source}, routine.isTriton, priority, interest);
     }
@@ -146,8 +148,8 @@ bool BuildPool::isBuilt(const Target& target, const Routine& routine) {
     });
 }
 
-std::shared_ptr<BuildPool::Entry> BuildPool::await(const BuildRequest& request, bool isForPython, double priority,
-                                                   const Job& job) {
+std::shared_ptr<BuildPool::Entry> BuildPool::await(const BuildRequest& request, bool isForPython,
+                                                   double priority, const Job& job) {
     auto entry = submit(request, isForPython, priority);
     waitUntil([&] { return entry->reply.has_value(); }, job);
     const BuildReply& reply = entry->reply.value();
@@ -155,7 +157,8 @@ std::shared_ptr<BuildPool::Entry> BuildPool::await(const BuildRequest& request, 
         throw InputError(reply.log);
     }
     if (reply.status == BuildReply::Status::NoCompiler) {
-        throw WorkError(isForPython ? reply.log : "cannot compile for " + request.target.arch + ": " + reply.log);
+        throw WorkError(isForPython ? reply.log
+                                    : "cannot compile for " + request.target.arch + ": " + reply.log);
     }
     return entry;
 }
@@ -181,7 +184,7 @@ BuiltRoutine BuildPool::build(const Target& target, const Routine& routine, cons
         }
         built.routine.value().modules[module] = reply.binary;
         if (const Launch& first = routine.launches.at(0);
-            first.module == module && reply.resources.contains(first.entry)) {
+            !first.gemm && first.module == module && reply.resources.contains(first.entry)) {
             built.resources = reply.resources.at(first.entry);
         }
     }

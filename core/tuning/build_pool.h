@@ -35,12 +35,14 @@ public:
     /// Once no copy of it is left, what was asked for with it is not started.
     using Interest = std::shared_ptr<const void>;
 
-    void prefetch(const Target& target, const Routine& routine, double priority, const Interest& interest = {});
+    void prefetch(const Target& target, const Routine& routine, double priority,
+                  const Interest& interest = {});
     bool isBuilt(const Target& target, const Routine& routine);
 
     /// Waits for the routine's modules. Throws Stopped if the job is, InputError for an unknown
     /// target, and WorkError if there is no compiler: those say nothing about the routine.
-    BuiltRoutine build(const Target& target, const Routine& routine, const Job& job, double priority = atOnce);
+    BuiltRoutine build(const Target& target, const Routine& routine, const Job& job,
+                       double priority = atOnce);
 
     /// Any other request of protocol/triton.h. Throws as build() does.
     TritonReply askPython(const std::string& request, const Job& job);
@@ -66,7 +68,8 @@ private:
 
     std::shared_ptr<Entry> submit(const BuildRequest& request, bool isForPython, double priority,
                                   const Interest& interest = {});
-    std::shared_ptr<Entry> await(const BuildRequest& request, bool isForPython, double priority, const Job& job);
+    std::shared_ptr<Entry> await(const BuildRequest& request, bool isForPython, double priority,
+                                 const Job& job);
     std::shared_ptr<Entry> takeNext();
     void work();
     void waitUntil(const std::function<bool()>& condition, const Job& job);

@@ -10,8 +10,8 @@ constexpr double mustBeBelow = 0.999;
 /// The values within `radius` steps, upwards first.
 std::vector<std::int64_t> neighbourValues(const Field& field, std::int64_t value, int radius) {
     const bool doubles = field.scale == Field::Scale::PowerOfTwo;
-    const std::int64_t reach =
-        field.scale == Field::Scale::Categorical ? field.maximum - field.minimum : std::max(radius, field.reach);
+    const std::int64_t reach = field.scale == Field::Scale::Categorical ? field.maximum - field.minimum
+                                                                        : std::max(radius, field.reach);
     std::vector<std::int64_t> values;
     for (const bool upwards : {true, false}) {
         std::int64_t next = value;

@@ -30,12 +30,14 @@ std::vector<Trial> timeTogether(const OtherSizes& sizes, const std::vector<Confi
     }
     std::vector<Trial> trials;
     for (size_t i = 0; i < configs.size(); ++i) {
-        applyReport(reply.reports.at(i), sizes.workload, trials.emplace_back(blankTrial(configs[i], bench.device())));
+        applyReport(reply.reports.at(i), sizes.workload,
+                    trials.emplace_back(blankTrial(configs[i], bench.device())));
     }
     return trials;
 }
 
-void judgeOverAllSizes(const Tunable& kernel, const Timing& start, Bench& bench, CachePolicy cache, Outcome& outcome) {
+void judgeOverAllSizes(const Tunable& kernel, const Timing& start, Bench& bench, CachePolicy cache,
+                       Outcome& outcome) {
     std::vector<Config> configs{outcome.start};
     std::vector<double> totalsUs{kernel.launches * start.medianUs};
     for (const auto& [config, timing] : outcome.finalists) {
@@ -50,7 +52,8 @@ void judgeOverAllSizes(const Tunable& kernel, const Timing& start, Bench& bench,
             const auto trials = timeTogether(sizes, configs, bench, {cache, 7, 51, 0.25, std::nullopt});
             for (size_t i = 0; i < trials.size(); ++i) {
                 const auto& timing = trials[i].timing;
-                totalsUs[i] += timing ? sizes.launches * timing->medianUs : std::numeric_limits<double>::infinity();
+                totalsUs[i] +=
+                    timing ? sizes.launches * timing->medianUs : std::numeric_limits<double>::infinity();
                 cause = timing ? cause : "wrong with other sizes: " + trials[i].message;
             }
         }
@@ -61,7 +64,8 @@ void judgeOverAllSizes(const Tunable& kernel, const Timing& start, Bench& bench,
     const Config& best = configs[std::min_element(totalsUs.begin(), totalsUs.end()) - totalsUs.begin()];
     if (best == outcome.start) {
         outcome.verdict = Outcome::Verdict::StartKept;
-        outcome.note = fmt::format("{} is faster on the costliest launch, but {}", configs.at(1).toString(), cause);
+        outcome.note =
+            fmt::format("{} is faster on the costliest launch, but {}", configs.at(1).toString(), cause);
     }
     outcome.best = best;
 }
@@ -89,8 +93,9 @@ void applyReport(const CandidateReport& report, const Workload& workload, Trial&
 void runFinals(const Tunable& kernel, const std::vector<Config>& configs, Bench& bench, CachePolicy cache,
                const TrialSink& sink, Outcome& outcome) {
     const OtherSizes own{kernel.launches, kernel.workload, kernel.candidate};
-    for (const Trial& trial :
-         configs.empty() ? std::vector<Trial>() : timeTogether(own, configs, bench, {cache, 7, 101, 0.5, std::nullopt})) {
+    for (const Trial& trial : configs.empty()
+                                  ? std::vector<Trial>()
+                                  : timeTogether(own, configs, bench, {cache, 7, 101, 0.5, std::nullopt})) {
         if (trial.timing) {
             outcome.finalists.push_back({trial.config, *trial.timing});
         } else {

@@ -40,14 +40,17 @@ std::optional<TritonReply> readReply(int socket, const std::function<bool()>& ab
 } // namespace
 
 Python::Python(const std::optional<std::string>& program) : program_(program ? *program : defaultProgram()) {
-    for (const std::string name : {"fusebench_triton.py", "fusebench_triton_kernel.py", "fusebench_triton_data.py"}) {
+    for (const std::string name :
+         {"fusebench_triton.py", "fusebench_triton_kernel.py", "fusebench_triton_data.py"}) {
         writeFile(folder_.path() / name, resource("python/" + name));
     }
-    const Descriptor log(::open((folder_.path() / "log").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+    const Descriptor log(
+        ::open((folder_.path() / "log").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
     try {
         process_.emplace(std::vector<std::string>{program_, folder_.path() / "fusebench_triton.py"}, log);
     } catch (const WorkError& error) {
-        throw InputError(fmt::format("there is no Python for Inductor's kernels: {}; {}", error.what(), advice));
+        throw InputError(
+            fmt::format("there is no Python for Inductor's kernels: {}; {}", error.what(), advice));
     }
     writeFrame(process_->socket(), "{}");
 }
@@ -69,11 +72,13 @@ TritonVersions Python::versions(const std::function<bool()>& abort) {
         return readVersions(*greeting_);
     } catch (const WorkError& error) {
         const bool crashed = std::string_view(error.what()).ends_with("crashed");
-        throw WorkError(fmt::format("{} {}{}; {}", program_, singleLine(error.what()), crashed ? lastWords() : "", advice));
+        throw WorkError(fmt::format("{} {}{}; {}", program_, singleLine(error.what()),
+                                    crashed ? lastWords() : "", advice));
     }
 }
 
-TritonReply Python::ask(Descriptor& connection, const std::string& request, const std::function<bool()>& abort) {
+TritonReply Python::ask(Descriptor& connection, const std::string& request,
+                        const std::function<bool()>& abort) {
     const TritonVersions have = versions(abort);
     if (!connection.isOpen()) {
         connection = process_.value().connectAgain();
@@ -85,7 +90,8 @@ TritonReply Python::ask(Descriptor& connection, const std::string& request, cons
     Descriptor used = std::move(connection);
     auto reply = writeFrame(used.get(), request) ? readReply(used.get(), abort) : std::nullopt;
     if (!reply) {
-        return failureReply(fmt::format("Triton {} crashed on it, or took more than five minutes", have.triton));
+        return failureReply(
+            fmt::format("Triton {} crashed on it, or took more than five minutes", have.triton));
     }
     connection = std::move(used);
     return std::move(*reply);

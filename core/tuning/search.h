@@ -10,7 +10,7 @@ namespace fusebench {
 
 struct SearchOptions {
     DescentOptions descent;
-    bool maxAutotune = false; ///< Start from the best of several configs.
+    bool maxAutotune = false;  ///< Start from the best of several configs.
     bool baselineOnly = false; ///< Time the compiler's own configs, and no others.
     bool bitwise = false;      ///< A config must give the same bits as the start.
     CachePolicy cache = CachePolicy::Cold;
@@ -28,8 +28,9 @@ struct KnownResults {
 /// Gets each trial that the search uses, as it happens. A known one keeps its id; a new one has none yet.
 using TrialSink = std::function<void(const Trial&)>;
 
-/// Several searches may share a bench, each on its own thread. Measures nothing that is known. When the job is stopped or the deadline passes, the search ends
-/// and the best so far still get their final timing. Throws Stopped if there was no trial by then.
+/// Several searches may share a bench, each on its own thread. Measures nothing that is known. When the job
+/// is stopped or the deadline passes, the search ends and the best so far still get their final timing.
+/// Throws Stopped if there was no trial by then.
 Outcome searchKernel(const Tunable& kernel, Bench& bench, const SearchOptions& options,
                      const KnownResults& known, const TrialSink& sink, const Job& job);
 

@@ -65,7 +65,8 @@ Change compareInPairs(const std::vector<double>& before, const std::vector<doubl
     std::vector<double> differences(before.size());
     std::transform(after.begin(), after.end(), before.begin(), differences.begin(),
                    [](double a, double b) { return std::round((a - b) * 1000) / 1000; });
-    Change change{summarize(before), summarize(after), summarize(differences), static_cast<int>(before.size())};
+    Change change{summarize(before), summarize(after), summarize(differences),
+                  static_cast<int>(before.size())};
     const double leastUs = change.before.medianUs * 0.001;
     if (change.pairs >= fewestSamples && change.difference.highUs < -leastUs) {
         change.verdict = Change::Verdict::Faster;

@@ -4,6 +4,7 @@
 #include "core/support/json.h"
 #include "core/support/resources.h"
 #include "core/support/text.h"
+#include "core/workbench/forcing.h"
 #include "core/workbench/inductor_cache.h"
 #include "core/workbench/triton_kernels.h"
 
@@ -290,6 +291,12 @@ ApplyReport applyWinners(const Request& request, const ApplyOptions& options, co
     if (options.folder.has_value() == onCache || (options.cache && !onCache)) {
         throw InputError(
             "apply takes either -o DIR, for a Python module, or --best-config [--cache-dir DIR] [--undo]");
+    }
+    if (!request.inputs.fuse.empty()) {
+        if (!options.folder) {
+            throw InputError("apply --fuse writes a Python module, so it needs -o DIR");
+        }
+        return applyFusions(request, *options.folder, job);
     }
     if (options.folder) {
         return Applier(request, options, job).writeModule(*options.folder);

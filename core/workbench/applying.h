@@ -24,11 +24,13 @@ struct ApplyOptions {
 
 struct ApplyReport {
     Table winners;
+    Table fusions;
     std::string done;                   ///< A sentence.
     std::vector<std::string> nextSteps; ///< For the user.
     std::vector<std::string> failures;
 };
 
+/// With pairs to fuse in the request, it writes the module for those instead; see forcing.h.
 ApplyReport applyWinners(const Request& request, const ApplyOptions& options, const Job& job);
 
 } // namespace fusebench

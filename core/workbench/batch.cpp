@@ -2,10 +2,13 @@
 
 #include "core/compiler/schedule/settings.h"
 #include "core/graph/bind.h"
+#include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/workbench/merging.h"
+#include "core/workbench/what_if.h"
 
 #include <fmt/core.h>
+#include <utility>
 
 namespace fusebench {
 namespace {
@@ -13,6 +16,10 @@ namespace {
 std::optional<PlanInputs> currentInputs(const Database& database, RowId graph) {
     const auto plan = currentPlan(database, graph, Origin::Native);
     return plan ? std::optional(plan->inputs) : std::nullopt;
+}
+
+bool hasOverrides(const PlanInputs& inputs) {
+    return !inputs.fuse.empty() || !inputs.split.empty();
 }
 
 } // namespace
@@ -66,6 +73,75 @@ void Batch::readRun() {
     }
 }
 
+PlanInputs Batch::inputsFor(const Subject& subject, Inputs inputs) const {
+    PlanInputs chosen = subject.earlierInputs.value_or(PlanInputs());
+    if (inputs == Inputs::AsGiven || !request_.inputs.settings.empty()) {
+        chosen.settings = request_.inputs.settings;
+    }
+    if (inputs == Inputs::AsGiven || hasOverrides(request_.inputs)) {
+        chosen.fuse.clear();
+        chosen.split.clear();
+    }
+    if (inputs == Inputs::AsGiven) {
+        std::erase_if(chosen.bindings,
+                      [&](const auto& binding) { return subject.graph.hints.contains(binding.first); });
+    }
+    for (const std::string& symbol : symbolsOf(subject.graph)) {
+        if (request_.inputs.bindings.contains(symbol)) {
+            chosen.bindings[symbol] = request_.inputs.bindings.at(symbol);
+        }
+    }
+    return chosen;
+}
+
+void Batch::applyOverrides() {
+    std::map<Subject*, PlanInputs> changed;
+    for (const auto list : {&PlanInputs::fuse, &PlanInputs::split}) {
+        for (const NodePair& names : request_.inputs.*list) {
+            std::vector<std::string> having;
+            for (Subject& subject : subjects_) {
+                if (const auto nodes = nodesFor(names, subject.compilation)) {
+                    addOnce(changed.emplace(&subject, subject.compilation.plan.inputs).first->second.*list,
+                            *nodes);
+                    having.push_back(subject.title());
+                }
+            }
+            if (having.size() != 1) {
+                throw InputError(
+                    having.empty()
+                        ? fmt::format("no graph has both '{}' and '{}' as FX nodes or native kernels",
+                                      names.first, names.second)
+                        : fmt::format("{} and {} are in {}; choose one with --model and --graph", names.first,
+                                      names.second, join(having, " and in ")));
+            }
+        }
+    }
+    for (auto& [subject, inputs] : changed) {
+        subject->before = std::exchange(subject->compilation, fusebench::compile(subject->graph, inputs));
+        if (!subject->compilation.unmet.empty()) {
+            throw WorkError(join(subject->compilation.unmet, " "));
+        }
+    }
+}
+
+void Batch::savePlans(Subject& subject) {
+    if (subject.before) {
+        savePlan(*database_, subject.record.id, subject.before->plan);
+    }
+    subject.planId = savePlan(*database_, subject.record.id, subject.compilation.plan);
+}
+
+void Batch::settle(StepTimer& timer) {
+    for (Subject& subject : subjects_) {
+        for (Compilation* each : {subject.before ? &*subject.before : nullptr, &subject.compilation}) {
+            if (each != nullptr && !(each->questions.empty() && each->plan.inputs.costs.empty())) {
+                *each = timer.settle(subject.graph, each->plan.inputs, subject.record.run.id);
+            }
+        }
+        database_->transaction([&] { savePlans(subject); });
+    }
+}
+
 void Batch::compile(Inputs inputs) {
     if (request_.origin == Origin::Inductor) {
         throw InputError("only native plans can be run; Inductor's runs inside your model");
@@ -79,22 +155,16 @@ void Batch::compile(Inputs inputs) {
             throw Stopped();
         }
         job_.progress("Compiling " + subject.title());
-        PlanInputs chosen = subject.earlierInputs.value_or(PlanInputs());
-        if (inputs == Inputs::AsGiven || !request_.inputs.settings.empty()) {
-            chosen.settings = request_.inputs.settings;
-        }
-        if (inputs == Inputs::AsGiven) {
-            std::erase_if(chosen.bindings,
-                          [&](const auto& binding) { return subject.graph.hints.contains(binding.first); });
-        }
         for (const std::string& symbol : symbolsOf(subject.graph)) {
             symbols.insert(symbol);
-            if (request_.inputs.bindings.contains(symbol)) {
-                chosen.bindings[symbol] = request_.inputs.bindings.at(symbol);
-            }
         }
+        PlanInputs chosen = inputsFor(subject, inputs);
         try {
             subject.compilation = fusebench::compile(subject.graph, chosen);
+            if (inputs == Inputs::AsGiven && !chosen.settings.empty() && !hasOverrides(request_.inputs)) {
+                chosen.settings.clear();
+                subject.before = fusebench::compile(subject.graph, chosen);
+            }
             if (!subject.graph.knowsLayouts()) {
                 warnings_.push_back(subject.graph.file + ": there is no usable fx_graph_runnable.py with it, "
                                                          "so its inputs are assumed to be contiguous");
@@ -113,6 +183,7 @@ void Batch::compile(Inputs inputs) {
         throw InputError(failures.at(0));
     }
     subjects_ = std::move(compiled);
+    applyOverrides();
     checkKernelNames();
     leftOut_ = count(failures);
     for (const std::string& failure : failures) {
@@ -166,7 +237,7 @@ void Batch::store() {
         for (Subject& subject : subjects_) {
             subject.record = subject.source ? records.at(*subject.source) : subject.record;
             if (subject.compilation.program) {
-                subject.planId = savePlan(*database_, subject.record.id, subject.compilation.plan);
+                savePlans(subject);
             }
         }
     });

@@ -9,11 +9,15 @@
 
 namespace fusebench {
 
+class StepTimer;
+
 struct Subject {
     GraphRecord record;
     Graph graph;
     std::optional<PlanInputs> earlierInputs; ///< Of its current native plan.
     Compilation compilation;                 ///< Empty until the batch is compiled.
+    /// For a what-if: the plan without the request's overrides or, if it has none, without its settings.
+    std::optional<Compilation> before;
     RowId planId = 0;
     std::optional<size_t> source; ///< Its position among the graphs that the paths told of.
 
@@ -27,11 +31,11 @@ public:
 
     enum class Inputs : std::uint8_t {
         AsGiven,   ///< Settings that the request lacks have their defaults.
-        OrEarlier, ///< With no settings in the request, those of the current plan.
+        OrEarlier, ///< With no settings or no overrides in the request, those of the current plan.
     };
 
     /// Makes each graph's native plan. Among several graphs, one that cannot be compiled is left
-    /// out with a warning.
+    /// out with a warning. Throws WorkError if a forced fusion is illegal.
     void compile(Inputs inputs);
 
     /// The positions of the subject's kernels that the request names.
@@ -40,8 +44,12 @@ public:
     /// Stores the graphs and any plans in one transaction. The database is open for writing from then on.
     void store();
 
+    /// Measures what the stored plans' choices depend on, and stores the plans that follow from that.
+    void settle(StepTimer& timer);
+
     const std::vector<Subject>& subjects() const { return subjects_; }
     Database& database() const { return *database_; }
+    bool isNarrowedToKernels() const { return !request_.kernels.empty(); }
     /// How many graphs compile() left out.
     int leftOut() const { return leftOut_; }
     std::vector<PlanReport> reports() const;
@@ -50,6 +58,9 @@ private:
     void readPaths();
     void readRun();
     void checkKernelNames() const;
+    PlanInputs inputsFor(const Subject& subject, Inputs inputs) const;
+    void applyOverrides();
+    void savePlans(Subject& subject);
 
     Request request_;
     const Job& job_;

@@ -13,8 +13,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array hookFiles{"sitecustomize.py",   "fusebench_imports.py", "fusebench_output.py",
-                               "fusebench_dumps.py", "fusebench_steps.py",   "fusebench_recorders.py", "fusebench_calls.py", "fusebench_verify.py", "fusebench_pins.py"};
+constexpr std::array hookFiles{"sitecustomize.py",     "fusebench_imports.py",     "fusebench_output.py",
+                               "fusebench_dumps.py",   "fusebench_steps.py",       "fusebench_recorders.py",
+                               "fusebench_calls.py",   "fusebench_verify.py",      "fusebench_pins.py",
+                               "fusebench_choices.py", "fusebench_fusion_check.py"};
 
 std::string variable(const char* name) {
     const char* value = std::getenv(name);
@@ -80,7 +82,8 @@ int runWithHooks(UserCommand command, const std::string& hooks, const Path& fold
     }
     // An empty entry in PYTHONPATH would stand for the working folder.
     const std::string usersPath = variable("PYTHONPATH");
-    command.variables["PYTHONPATH"] = fs::absolute(code.path()).string() + (usersPath.empty() ? "" : ":" + usersPath);
+    command.variables["PYTHONPATH"] =
+        fs::absolute(code.path()).string() + (usersPath.empty() ? "" : ":" + usersPath);
     command.variables["FUSEBENCH_HOOKS"] = hooks;
     command.variables["FUSEBENCH_CAPTURE_FOLDER"] = fs::absolute(folder);
     if (command.onOutput) {
@@ -115,14 +118,15 @@ int runCaptured(const CaptureOptions& options, const Path& dumpFolder, const Job
     }
     makeFolders(dumpFolder);
     const Path dump = fs::absolute(dumpFolder); // The command may change its working folder.
-    const int status = runWithHooks({.arguments = options.command,
-                                     .variables = {{"TORCH_TRACE", (dump / "trace").string()},
-                                                   {"FUSEBENCH_CAPTURE_PROFILE", options.profile ? "1" : "0"},
-                                                   {"FUSEBENCH_CAPTURE_MEMORY", options.memorySnapshot ? "1" : "0"},
-                                                   {"FUSEBENCH_CAPTURE_STEPS", std::to_string(options.profiledSteps)}},
-                                     .workingFolder = options.workingFolder,
-                                     .onOutput = options.onOutput},
-                                    "fusebench_dumps fusebench_steps", dump, job);
+    const int status =
+        runWithHooks({.arguments = options.command,
+                      .variables = {{"TORCH_TRACE", (dump / "trace").string()},
+                                    {"FUSEBENCH_CAPTURE_PROFILE", options.profile ? "1" : "0"},
+                                    {"FUSEBENCH_CAPTURE_MEMORY", options.memorySnapshot ? "1" : "0"},
+                                    {"FUSEBENCH_CAPTURE_STEPS", std::to_string(options.profiledSteps)}},
+                      .workingFolder = options.workingFolder,
+                      .onOutput = options.onOutput},
+                     "fusebench_dumps fusebench_steps", dump, job);
     replaceLinksByCopies(dump / "inductor_cache");
     shareTrace(options, dump, job);
     mergeNotes(dump);

@@ -105,9 +105,10 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
     for (const Kernel& kernel : report.plan.kernels) {
         const ResultFilter filter{kernel.key(), graph.run.id, std::nullopt};
         const auto outcomes = listOutcomes(database, filter);
-        report.kernels.push_back({listTrials(database, filter),
-                                  outcomes.empty() ? std::nullopt : std::optional(outcomes.back()),
-                                  latestBuild(database, kernel.key()), std::nullopt, kernel.isTriton() ? latestVerification(database, graph.run.id, kernel.key()) : std::nullopt});
+        report.kernels.push_back(
+            {listTrials(database, filter), outcomes.empty() ? std::nullopt : std::optional(outcomes.back()),
+             latestBuild(database, kernel.key()), std::nullopt,
+             kernel.isTriton() ? latestVerification(database, graph.run.id, kernel.key()) : std::nullopt});
     }
     if (plan->origin == Origin::Inductor) {
         linkProfile(database, report);

@@ -4,6 +4,7 @@
 #include "core/support/text.h"
 #include "core/tuning/build_pool.h"
 #include "core/workbench/batch.h"
+#include "core/workbench/devices.h"
 #include "core/workbench/triton_kernels.h"
 
 #include <fmt/core.h>
@@ -18,10 +19,15 @@ struct Pending {
     Routine routine;
 };
 
-std::vector<Pending> generateAll(const Batch& batch, const Target& target) {
+std::vector<Pending> generateAll(const Batch& batch, const Target& target, bool onlyChanged) {
     std::vector<Pending> pending;
     for (const Subject& subject : batch.subjects()) {
         for (const int kernel : batch.wantedKernels(subject)) {
+            const std::string& identity = subject.compilation.plan.kernels[kernel].identity;
+            if (onlyChanged && (!subject.before || std::ranges::count(subject.before->plan.kernels, identity,
+                                                                      &Kernel::identity) > 0)) {
+                continue;
+            }
             const Config config = defaultConfig(subject.compilation, kernel, target);
             pending.push_back({&subject, &subject.compilation.plan.kernels[kernel], config,
                                kernelRoutine(subject.compilation, kernel, target, config)});
@@ -31,8 +37,7 @@ std::vector<Pending> generateAll(const Batch& batch, const Target& target) {
 }
 
 std::map<std::string, Build> buildAll(const std::vector<Pending>& pending, const Target& target,
-                                      Report& report, const Job& job) {
-    BuildPool pool;
+                                      BuildPool& pool, Report& report, const Job& job) {
     for (const Pending& each : pending) {
         pool.prefetch(target, each.routine, 1);
     }
@@ -62,36 +67,77 @@ void writeSources(const std::vector<Pending>& pending, const Target& target, con
     }
 }
 
-Report buildTriton(const Request& request, const CompileOptions& options, const Job& job) {
+/// With a device the changed steps are timed, and with only an architecture they are built.
+WhatIf weigh(const Subject& subject, std::optional<StepTimer>& timer, const CompileOptions& options,
+             BuildPool& pool, const Job& job) {
+    WhatIf whatIf = comparePlans(subject.record, subject.before.value(), subject.compilation);
+    if (timer) {
+        measure(whatIf, *timer);
+    }
+    for (WhatIf::Side& side : whatIf.sides) {
+        for (ChangedSteps& each : side.changed) {
+            if (options.arch && options.build && each.work.kernel && !each.time.resources.registers) {
+                const Tunable kernel = tunableWork(each.work, {*options.arch});
+                each.time.resources =
+                    pool.build({*options.arch}, kernel.candidate(kernel.start), job).resources;
+            }
+        }
+    }
+    return whatIf;
+}
+
+CompileReport buildTriton(const Request& request, const CompileOptions& options, const Job& job) {
     const std::string arch = options.arch.value_or("");
     const std::string_view number = std::string_view(arch).substr(0, arch.find_last_not_of("af") + 1);
-    if (!number.starts_with("sm_") || parseInteger(number.substr(3)).value_or(0) < 10 || !options.build || options.sourceFolder) {
-        throw InputError("Inductor's plan is imported, so `compile --origin inductor` only builds its kernels: give an "
-                         "--arch such as sm_90, and neither --plan-only nor --sources");
+    if (!number.starts_with("sm_") || parseInteger(number.substr(3)).value_or(0) < 10 || !options.build ||
+        options.sourceFolder) {
+        throw InputError(
+            "Inductor's plan is imported, so `compile --origin inductor` only builds its kernels: give an "
+            "--arch such as sm_90, and neither --plan-only nor --sources");
     }
     Python python(options.python);
     const TritonKernels kernels(request, job);
     auto failures = kernels.build({arch}, python, job);
-    return {kernels.reports(), std::move(failures)};
+    return {{kernels.reports(), std::move(failures)}};
 }
 
 } // namespace
 
-Report compilePlans(const Request& request, const CompileOptions& options, const Job& job) {
+CompileReport compilePlans(const Request& request, const CompileOptions& options, const Job& job) {
     if (request.origin == Origin::Inductor) {
         return buildTriton(request, options, job);
     }
+    BuildPool pool;
+    std::optional<Bench> bench;
+    if (options.device) {
+        bench.emplace(findDevices({*options.device}).at(0), pool);
+    }
     Batch batch(request, job);
     batch.compile(Batch::Inputs::AsGiven);
-    Report report;
+    std::optional<StepTimer> timer;
+    if (bench) {
+        batch.store();
+        batch.settle(timer.emplace(batch.database(), *bench, options.cache, job));
+    }
+    CompileReport report;
+    for (const Subject& subject : batch.subjects()) {
+        if (subject.before) {
+            report.whatIfs.push_back(weigh(subject, timer, options, pool, job));
+        }
+    }
     const Target target{options.arch.value_or("cpu")};
     const bool builds = options.arch && options.build;
-    const auto pending = builds || options.sourceFolder ? generateAll(batch, target) : std::vector<Pending>();
-    const auto built = builds ? buildAll(pending, target, report, job) : std::map<std::string, Build>();
+    const auto pending =
+        builds || options.sourceFolder
+            ? generateAll(batch, target, !request.inputs.fuse.empty() || !request.inputs.split.empty())
+            : std::vector<Pending>();
+    const auto built = builds ? buildAll(pending, target, pool, report, job) : std::map<std::string, Build>();
     if (options.sourceFolder) {
         writeSources(pending, target, *options.sourceFolder);
     }
-    batch.store();
+    if (!bench) {
+        batch.store();
+    }
     batch.database().transaction([&] {
         for (const auto& [identity, build] : built) {
             if (build.resources.registers) {
@@ -101,8 +147,9 @@ Report compilePlans(const Request& request, const CompileOptions& options, const
     });
     for (const Subject& subject : batch.subjects()) {
         if (const std::string calls = describeLibraryCalls(subject.compilation.plan); !calls.empty()) {
-            job.warn(fmt::format("{}: these ops cannot be compiled yet, and stay as library calls: {}",
-                                 subject.title(), calls));
+            job.warn(
+                fmt::format("{}: these ops are opaque library calls, so the plan cannot be run whole: {}",
+                            subject.title(), calls));
         }
     }
     if (batch.leftOut() > 0) {
@@ -115,7 +162,7 @@ Report compilePlans(const Request& request, const CompileOptions& options, const
 std::string describeLibraryCalls(const Plan& plan) {
     std::map<std::string, int> calls;
     for (const Step& step : plan.steps) {
-        if (!step.kernel) {
+        if (!step.kernel && !step.note.empty()) {
             ++calls[step.name];
         }
     }

@@ -1,8 +1,8 @@
-// Makes and stores native plans. It needs no device.
+// Makes and stores native plans. It needs a device only to measure.
 #pragma once
 
 #include "core/support/job.h"
-#include "core/workbench/catalog.h"
+#include "core/workbench/what_if.h"
 
 namespace fusebench {
 
@@ -19,12 +19,19 @@ struct CompileOptions {
     /// Writes each kernel's source into this folder: for `arch`, or else for the CPU.
     std::optional<Path> sourceFolder;
     std::optional<std::string> python; ///< For Inductor's kernels.
+    /// Measures there what the plan's choices depend on, and the steps that a what-if changes.
+    std::optional<std::string> device;
+    CachePolicy cache = CachePolicy::Cold;
+};
+
+struct CompileReport : Report {
+    std::vector<WhatIf> whatIfs; ///< For each graph that the request's settings or overrides apply to.
 };
 
 /// If the request's origin is Inductor, it only builds the imported Triton kernels, with the user's Python.
-Report compilePlans(const Request& request, const CompileOptions& options, const Job& job);
+CompileReport compilePlans(const Request& request, const CompileOptions& options, const Job& job);
 
-/// "aten.mm.default (12), aten.index.Tensor": the ops that stay library calls. Empty if there is none.
+/// "aten.convolution.default (12), aten.sort.default": the opaque library calls. Empty if there is none.
 std::string describeLibraryCalls(const Plan& plan);
 
 } // namespace fusebench

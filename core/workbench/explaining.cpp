@@ -97,8 +97,7 @@ const Decision* lastBetween(const Plan& plan, const Party& a, const Party& b, De
     };
     const Decision* last = nullptr;
     for (const Decision& each : plan.decisions) {
-        if (each.kind == Decision::Kind::Fuse && each.verdict == verdict &&
-            (each.rule != "order" || last == nullptr) &&
+        if (each.isAboutFusing() && each.verdict == verdict && (each.rule != "order" || last == nullptr) &&
             ((names(each.first, a) && names(each.second, b)) ||
              (names(each.first, b) && names(each.second, a)))) {
             last = &each;
@@ -223,6 +222,27 @@ std::vector<PlanReport> plansToExplain(Request request, const Job& job) {
     if (reports.empty()) {
         throw InputError(request.database.string(), 0,
                          "the database holds no such plan to explain; import PyTorch's files first");
+    }
+    return reports;
+}
+
+std::vector<PlanReport> plansSideBySide(Request request, const Job& job) {
+    request.origin = Origin::Inductor;
+    std::vector<PlanReport> reports;
+    for (PlanReport& imported : plansToExplain(request, job)) {
+        const Database database(request.database, Database::Access::Read);
+        if (std::ranges::none_of(imported.plan.steps,
+                                 [](const Step& step) { return step.kernel && !step.nodes.empty(); })) {
+            job.warn(imported.graph.title() + ": the files do not say which FX nodes Inductor's kernels run");
+        } else if (const auto native =
+                       imported.graph.ops ? ensureNativePlan(database, imported.graph, job) : std::nullopt) {
+            reports.push_back(reportOn(database, imported.graph, native));
+            reports.push_back(std::move(imported));
+        }
+    }
+    if (reports.empty()) {
+        throw InputError(
+            "no graph here has both its FX nodes and Inductor's kernels; TORCH_COMPILE_DEBUG=1 gives them");
     }
     return reports;
 }

@@ -10,6 +10,9 @@ namespace fusebench {
 /// which is compiled if need be. Any paths are imported first.
 std::vector<PlanReport> plansToExplain(Request request, const Job& job);
 
+/// Both plans of each graph that has an FX graph and Inductor's plan. Throws InputError if there is none.
+std::vector<PlanReport> plansSideBySide(Request request, const Job& job);
+
 struct Explanation {
     const PlanReport* report = nullptr;
     bool isFused = false;

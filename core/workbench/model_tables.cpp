@@ -66,6 +66,26 @@ Rows deriveRows(const std::string& name, const std::vector<const PlanReport*>& r
     return rows;
 }
 
+/// The fusions that our own benchmark refused, in Inductor's columns: milliseconds, and nodes in place of
+/// paths.
+Rows slowFusionsOf(const PlanReport& report) {
+    Rows rows;
+    for (const Decision& decision : report.plan.decisions) {
+        if (const auto& contest = decision.contest; contest && decision.basis == Decision::Class::Measured &&
+                                                    decision.verdict == Decision::Verdict::Refused) {
+            Row cells = row(report.graph.model);
+            const auto& [first, second, fused] = contest->costs;
+            for (size_t i = 0; const Cost& cost : contest->costs) {
+                append(cells, row(contest->names.at(i++),
+                                  cost.failure.empty() ? std::optional(cost.timeUs / 1000) : std::nullopt));
+            }
+            rows.push_back(cells + (fused.failure.empty() ? row(fused.timeUs / (first.timeUs + second.timeUs))
+                                                          : Row(1)));
+        }
+    }
+    return rows;
+}
+
 } // namespace
 
 std::vector<std::string> modelTableNames() {
@@ -91,6 +111,9 @@ Table makeModelTable(const std::string& name, const std::vector<PlanReport>& rep
         const PlanReport& first = *entry.second.front();
         const Rows derived = deriveRows(name, entry.second);
         append(table.rows, derived);
+        for (const PlanReport* report : entry.second) {
+            append(table.rows, name == "slow_fusion" ? slowFusionsOf(*report) : Rows());
+        }
         for (const ImportedTable& imported : *first.imported) {
             for (Row cells : imported.name == name && derived.empty() ? imported.table.rows : Rows()) {
                 if (isInductors) {

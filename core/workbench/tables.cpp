@@ -4,6 +4,7 @@
 #include "core/plan/verdicts.h"
 #include "core/support/cells.h"
 #include "core/support/text.h"
+#include "core/workbench/groupings.h"
 #include "core/workbench/model_tables.h"
 
 #include <fmt/core.h>
@@ -62,7 +63,9 @@ Rows kernelRows(const PlanReport& report, const Patterns& kernels) {
                 kernel.chosenConfig ? kernel.chosenConfig->toString() : profiled.value_or(Profiled()).config,
                 kernel.path) +
             (profiled ? row(profiled->medianUs, profiled->deviceModel) : Row(2)) +
-            (results.outcome ? row(results.outcome->result.note, results.outcome->setup.sizes, results.outcome->setup.isBitwise) : Row(3)) +
+            (results.outcome ? row(results.outcome->result.note, results.outcome->setup.sizes,
+                                   results.outcome->setup.isBitwise)
+                             : Row(3)) +
             (best != nullptr ? row(best->peakBytes, best->tuningPeakBytes, best->hostBytes) : Row(3)));
     }
     return rows;
@@ -78,17 +81,32 @@ Rows trialRows(const PlanReport& report, const Patterns& kernels) {
             rows.push_back(row(name, t.device, t.config, t.status) + timingCells(t.timing) +
                            row(t.samplesUs.size(), r.registers, r.spillStoreBytes, r.spillLoadBytes,
                                r.stackBytes, r.sharedBytes, t.occupancy, t.peakBytes, t.message) +
-                           setupCells(setup) + row(t.deviceUuid, t.measuredAt, t.id, setup.sizes, setup.isBitwise, t.tuningPeakBytes, t.hostBytes));
+                           setupCells(setup) +
+                           row(t.deviceUuid, t.measuredAt, t.id, setup.sizes, setup.isBitwise,
+                               t.tuningPeakBytes, t.hostBytes));
         }
     }
     return rows;
+}
+
+/// Estimates are only in the reason, where they are called that.
+Row contestCells(const std::optional<Contest>& contest) {
+    if (!contest || contest->measuredOn.empty()) {
+        return Row(5);
+    }
+    Row cells;
+    for (const Cost& cost : contest->costs) {
+        cells.push_back(cost.failure.empty() ? cell(cost.timeUs) : Cell());
+    }
+    return cells + row(contest->costs[2].spillBytes, contest->measuredOn);
 }
 
 Rows decisionRows(const PlanReport& report, const Patterns& /*kernels*/) {
     Rows rows;
     for (const Decision& d : report.plan.decisions) {
         rows.push_back(row(d.kind, d.first, d.second, d.verdict, d.basis, d.reason, d.rule, d.bytesSaved,
-                           d.round, d.overturned, d.derived, d.logged, d.setting, d.firstStep, d.secondStep));
+                           d.round, d.overturned, d.derived, d.logged, d.setting, d.firstStep, d.secondStep) +
+                       contestCells(d.contest));
     }
     return rows;
 }
@@ -117,7 +135,7 @@ Rows callRows(const PlanReport& report, const Patterns& kernels) {
         if (matchesAny(kernels, step.name)) {
             rows.push_back(row(position, step.name, step.kernel ? plan.kernels[*step.kernel].kind : "library",
                                step.bytesMoved(), time, time ? report.profiledOn : "", join(step.nodes, " "),
-                               join(schedulerNodes[position], " ")));
+                               join(schedulerNodes[position], " "), join(step.ops, " ")));
         }
     }
     return rows;
@@ -156,8 +174,9 @@ Rows verificationRows(const PlanReport& report, const Patterns& kernels) {
     for (size_t i = 0; i < report.kernels.size(); ++i) {
         const std::string& name = report.plan.kernels[i].name;
         if (const auto& seen = report.kernels[i].verification; seen && matchesAny(kernels, name)) {
-            rows.push_back(row(name, seen->status, seen->before, seen->expected, seen->launched, seen->benchmarks) +
-                           changeCells(seen->change) + row(seen->deviceModel, seen->measuredAt));
+            rows.push_back(
+                row(name, seen->status, seen->before, seen->expected, seen->launched, seen->benchmarks) +
+                changeCells(seen->change) + row(seen->deviceModel, seen->measuredAt));
         }
     }
     return rows;
@@ -179,7 +198,8 @@ constexpr std::array definitions{
                "resources_of occupancy baseline_us baseline_low_us baseline_high_us best_us best_low_us "
                "best_high_us baseline_config "
                "best_config verdict search_complete trials device device_model timer cache toolchain "
-               "generator identity inductor_config kernel_path profile_us profile_device_model " "note timed_sizes bitwise steady_peak_bytes tuning_peak_bytes host_copy_bytes",
+               "generator identity inductor_config kernel_path profile_us profile_device_model "
+               "note timed_sizes bitwise steady_peak_bytes tuning_peak_bytes host_copy_bytes",
                kernelRows},
     Definition{"trials",
                "kernel_name device config status time_us low_us high_us samples num_regs spill_store_bytes "
@@ -190,10 +210,11 @@ constexpr std::array definitions{
     Definition{
         "decisions",
         "kind first second verdict class reason rule estimated_bytes_saved round overturned derived logged "
-        "setting first_step second_step",
+        "setting first_step second_step first_us second_us fused_us fused_spill_bytes measured_on",
         decisionRows},
     Definition{"memory", "step name live_bytes", memoryRows},
-    Definition{"calls", "step name kind bytes_moved profile_us profile_device_model nodes scheduler_nodes",
+    Definition{"calls",
+               "step name kind bytes_moved profile_us profile_device_model nodes scheduler_nodes ops",
                callRows},
     Definition{
         "missed_fusions",
@@ -204,10 +225,11 @@ constexpr std::array definitions{
                "unchecked_elements largest_error "
                "device_model timer cache toolchain generator measured_at",
                executionRows},
-    Definition{"verifications",
-               "kernel_name status before_config expected_config launched_config benchmarks before_us after_us "
-               "change_us change_low_us change_high_us step_pairs verdict device_model measured_at",
-               verificationRows},
+    Definition{
+        "verifications",
+        "kernel_name status before_config expected_config launched_config benchmarks before_us after_us "
+        "change_us change_low_us change_high_us step_pairs verdict device_model measured_at",
+        verificationRows},
 };
 
 } // namespace
@@ -222,6 +244,7 @@ std::vector<std::string> tableNames() {
     std::vector<std::string> names(definitions.size());
     std::transform(definitions.begin(), definitions.end(), names.begin(),
                    [](const Definition& each) { return each.name; });
+    names.emplace_back("groupings");
     append(names, modelTableNames());
     return names;
 }
@@ -230,6 +253,9 @@ Table makeTable(std::string_view name, const std::vector<PlanReport>& reports,
                 const std::vector<std::string>& kernels) {
     if (contains(modelTableNames(), name)) {
         return makeModelTable(std::string(name), reports);
+    }
+    if (name == "groupings") {
+        return groupingsTable(reports);
     }
     const auto* definition = std::find_if(definitions.begin(), definitions.end(),
                                           [&](const Definition& each) { return each.name == name; });
@@ -266,6 +292,9 @@ std::string howToGet(std::string_view name) {
     }
     if (contains(modelTableNames(), name)) {
         return fmt::format("TORCHINDUCTOR_ENABLED_METRIC_TABLES={} gives it.", name);
+    }
+    if (name == "groupings") {
+        return "It needs both plans of a graph; `fusebench explain --side-by-side` makes the native one.";
     }
     if (name == "verifications") {
         return "`fusebench verify` gives them.";

@@ -76,8 +76,9 @@ std::string afterFirstWord(std::string_view text) {
 } // namespace
 
 TritonKernels::TritonKernels(const Request& request, const Job& job) : request_(request) {
-    if (!request.inputs.settings.empty()) {
-        throw InputError("--set is for the native compiler; Inductor's plan is taken as it was imported");
+    if (!request.inputs.settings.empty() || !request.inputs.fuse.empty() || !request.inputs.split.empty()) {
+        throw InputError("--set, --fuse and --split are for the native compiler; Inductor's plan is taken as "
+                         "it was imported");
     }
     if (request.paths.empty()) {
         const Database stored(request.database, Database::Access::Read);

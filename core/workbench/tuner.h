@@ -29,8 +29,8 @@ public:
         std::set<std::string> finished; ///< By key.
     };
 
-    Tuner(Database& database, BuildPool& pool, std::vector<Task> tasks, TuningStyle style, const TuneOptions& options,
-          const Job& job, const TuneListener& listener);
+    Tuner(Database& database, BuildPool& pool, std::vector<Task> tasks, TuningStyle style,
+          const TuneOptions& options, const Job& job, const TuneListener& listener);
 
     /// The report has no plans.
     TuneReport run(const std::vector<DeviceInfo>& devices);

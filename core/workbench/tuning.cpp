@@ -23,21 +23,25 @@ std::vector<Task> nativeTasks(const Batch& batch, std::optional<bool> optimizeMe
             const auto tunable = [&subject, &plan, kernel, optimizeMemory](Bench& bench, bool, const Job&) {
                 Tunable made = tunableKernel(subject.compilation, kernel, bench.device().target);
                 const auto step = std::ranges::find(plan.steps, kernel, &Step::kernel) - plan.steps.begin();
-                budgetMemory(made.workload, plan, static_cast<int>(step), optimizesMemory(optimizeMemory, subject.record.phase));
+                budgetMemory(made.workload, plan, static_cast<int>(step),
+                             optimizesMemory(optimizeMemory, subject.record.phase));
                 return made;
             };
             const auto [entry, isNew] = positions.emplace(about.key(), tasks.size());
             if (isNew) {
-                tasks.push_back({about.name, about.key(), subject.title(), subject.record.run.id, 0, "", tunable});
+                tasks.push_back(
+                    {about.name, about.key(), subject.title(), subject.record.run.id, 0, "", tunable});
             }
-            tasks[entry->second].cost += static_cast<double>(about.bytesMoved.value_or(0)) * plan.stepsOf(kernel);
+            tasks[entry->second].cost +=
+                static_cast<double>(about.bytesMoved.value_or(0)) * plan.stepsOf(kernel);
         }
     }
     return tasks;
 }
 
 /// Runs each plan whose kernels were all tuned, whole.
-void checkPlans(const Batch& batch, Tuner& tuner, const TuneOptions& options, const Job& job, TuneReport& report) {
+void checkPlans(const Batch& batch, Tuner& tuner, const TuneOptions& options, const Job& job,
+                TuneReport& report) {
     for (size_t i = 0; i < report.plans.size(); ++i) {
         const Subject& subject = batch.subjects()[i];
         const Plan& plan = subject.compilation.plan;
@@ -46,40 +50,66 @@ void checkPlans(const Batch& batch, Tuner& tuner, const TuneOptions& options, co
         for (auto& entry : tuner.fleets()) {
             Tuner::Fleet& fleet = entry.second;
             const auto wasTuned = [&](const Kernel& kernel) { return fleet.finished.contains(kernel.key()); };
-            if (tuner.shouldStop() || plan.steps.empty() || whyNotRunnable(plan) || !std::ranges::all_of(plan.kernels, wasTuned)) {
+            if (tuner.shouldStop() || plan.steps.empty() || whyNotRunnable(plan) ||
+                !std::ranges::all_of(plan.kernels, wasTuned)) {
                 continue;
             }
             try {
                 Bench& bench = fleet.benches.front();
                 Setup setup = bench.setup(generatorVersion(), options.search.cache, job);
                 setup.isBitwise = options.search.bitwise;
-                executions.push_back(checkWholePlan(batch.database(), subject, bench, setup, options.fresh, job));
+                executions.push_back(
+                    checkWholePlan(batch.database(), subject, bench, setup, options.fresh, job));
                 if (const auto complaint = complaintAbout(subject, executions.back().result)) {
                     report.failures.push_back(*complaint);
                 }
             } catch (const Stopped&) {
                 continue;
             } catch (const WorkError& error) {
-                job.warn(fmt::format("the kernels of {} are checked, but not the plan as a whole: {}", subject.title(), error.what()));
+                job.warn(fmt::format("the kernels of {} are checked, but not the plan as a whole: {}",
+                                     subject.title(), error.what()));
             }
         }
     }
 }
 
-TuneReport tuneNative(const Request& request, const TuneOptions& options, const Job& job, const TuneListener& listener) {
+/// A template's time on cpu says nothing about a GPU, and takes long to get. So there, only benchmark fusion,
+/// which the user has asked for, is a reason to measure. A narrowed or bounded search leaves the plan as it
+/// is.
+void settleChoices(Batch& batch, const DeviceInfo& device, BuildPool& pool, const TuneOptions& options,
+                   const Job& job) {
+    const auto isOpen = [&](const Subject& subject) {
+        return !subject.compilation.questions.empty() &&
+               (!device.target.isCpu() ||
+                Settings::parse(subject.compilation.plan.inputs.settings).benchmarkFusion);
+    };
+    if (std::ranges::any_of(batch.subjects(), isOpen) && !options.budgetSeconds && !options.top &&
+        !batch.isNarrowedToKernels()) {
+        Bench bench(device, pool, options.timeoutSeconds);
+        StepTimer timer(batch.database(), bench, options.search.cache, job);
+        batch.settle(timer);
+    }
+}
+
+TuneReport tuneNative(const Request& request, const TuneOptions& options, const Job& job,
+                      const TuneListener& listener) {
     const auto devices = findDevices(options.devices);
     Batch batch(request, job);
     batch.compile(Batch::Inputs::OrEarlier);
     batch.store();
     for (const Subject& subject : batch.subjects()) {
         if (const std::string calls = describeLibraryCalls(subject.compilation.plan); !calls.empty()) {
-            job.warn(fmt::format("{}: these ops cannot be compiled yet, so they are not tuned or timed: {}",
+            job.warn(fmt::format("{}: these ops are opaque library calls, so they are not tuned or timed: {}",
                                  subject.title(), calls));
         }
     }
     BuildPool pool;
-    const auto setup = [&](Bench& bench) { return bench.setup(generatorVersion(), options.search.cache, job); };
-    Tuner tuner(batch.database(), pool, nativeTasks(batch, options.optimizeMemory), {setup}, options, job, listener);
+    settleChoices(batch, devices.at(0), pool, options, job);
+    const auto setup = [&](Bench& bench) {
+        return bench.setup(generatorVersion(), options.search.cache, job);
+    };
+    Tuner tuner(batch.database(), pool, nativeTasks(batch, options.optimizeMemory), {setup}, options, job,
+                listener);
     TuneReport report = tuner.run(devices);
     report.plans = batch.reports();
     checkPlans(batch, tuner, options, job, report);
@@ -89,7 +119,8 @@ TuneReport tuneNative(const Request& request, const TuneOptions& options, const 
     return report;
 }
 
-TuneReport tuneTriton(const Request& request, const TuneOptions& options, const Job& job, const TuneListener& listener) {
+TuneReport tuneTriton(const Request& request, const TuneOptions& options, const Job& job,
+                      const TuneListener& listener) {
     Python python(options.python); // First, since all else fits into the time that it takes to start.
     const auto devices = findDevices(options.devices);
     // Tests give a stand-in for Triton that builds for the host.
@@ -101,7 +132,8 @@ TuneReport tuneTriton(const Request& request, const TuneOptions& options, const 
     const TritonKernels kernels(request, job);
     Workload warmUp; // It has the worker build the kernels that make and compare each type.
     for (const DType dtype : kernels.dtypes()) {
-        warmUp.arguments.push_back({"", dtype, elementBytes(dtype), Argument::Use::Read, {Recipe::Kind::Uniform, 0, 1}});
+        warmUp.arguments.push_back(
+            {"", dtype, elementBytes(dtype), Argument::Use::Read, {Recipe::Kind::Uniform, 0, 1}});
     }
     const auto setup = [&](Bench& bench) {
         bench.measure(warmUp, {}, {}, job);
@@ -111,8 +143,9 @@ TuneReport tuneTriton(const Request& request, const TuneOptions& options, const 
         return made;
     };
     BuildPool pool(&python);
-    TuneReport report =
-        Tuner(kernels.database(), pool, kernels.tasks(options.optimizeMemory), {setup, true}, options, job, listener).run(devices);
+    TuneReport report = Tuner(kernels.database(), pool, kernels.tasks(options.optimizeMemory), {setup, true},
+                              options, job, listener)
+                            .run(devices);
     report.plans = kernels.reports();
     return report;
 }

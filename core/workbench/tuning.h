@@ -13,16 +13,16 @@ struct TuneOptions {
     std::optional<double> budgetSeconds;
     std::optional<double> timeoutSeconds; ///< For one measurement, after which the kernel counts as endless.
     bool fresh = false;                   ///< Measure again what is known.
-    std::optional<bool> optimizeMemory; ///< See optimizesMemory().
-    std::optional<std::string> python;  ///< For Inductor's kernels; see Python.
+    std::optional<bool> optimizeMemory;   ///< See optimizesMemory().
+    std::optional<std::string> python;    ///< For Inductor's kernels; see Python.
 };
 
 /// Told of each result as soon as it is stored: from any thread, but by one at a time.
 struct TuneListener {
     std::function<void(const std::string& key, const Measured<Trial>&)> onTrial = [](const auto&,
-                                                                                          const auto&) {};
+                                                                                     const auto&) {};
     std::function<void(const std::string& key, const Measured<Outcome>&)> onOutcome = [](const auto&,
-                                                                                              const auto&) {};
+                                                                                         const auto&) {};
 };
 
 /// A plan's executions are those that checked the configs which this tuning chose.

@@ -6,6 +6,7 @@
 #include "core/tuning/statistics.h"
 #include "core/workbench/applying.h"
 #include "core/workbench/capture_process.h"
+#include "core/workbench/forcing.h"
 #include "core/workbench/winners.h"
 
 #include <fmt/core.h>
@@ -14,15 +15,29 @@
 namespace fusebench {
 namespace {
 
-/// Read by resources/python/fusebench_verify.py.
-std::string taskText(const std::vector<Winner>& winners, const VerifyOptions& options) {
-    Json task{{"steps", options.steps}, {"module", ""}, {"kernels", Json::array()}};
-    if (std::error_code ignored; options.module) {
-        const bool isFolder = std::filesystem::is_directory(*options.module, ignored);
-        const Path file =
-            std::filesystem::absolute(isFolder ? *options.module / winnersModuleFile : *options.module);
-        readFile(file);
-        task["module"] = file.string();
+/// The file itself, or those of `apply`'s in a folder.
+std::vector<Path> modulesIn(const std::optional<Path>& place) {
+    std::vector<Path> files;
+    std::error_code ignored;
+    const bool isFolder = place && std::filesystem::is_directory(*place, ignored);
+    for (const char* name : {fusionsModuleFile, winnersModuleFile}) {
+        if (isFolder && std::filesystem::exists(*place / name, ignored)) {
+            files.push_back(std::filesystem::absolute(*place / name));
+        }
+    }
+    if (place && files.empty()) {
+        files = {std::filesystem::absolute(isFolder ? *place / winnersModuleFile : *place)};
+        readFile(files[0]);
+    }
+    return files;
+}
+
+/// Read by resources/python/fusebench_verify.py and fusebench_fusion_check.py.
+std::string taskText(const std::vector<Winner>& winners, const std::vector<ForcedFusion>& fusions,
+                     const std::vector<Path>& modules, int steps) {
+    Json task{{"steps", steps}, {"modules", modules}, {"kernels", Json::array()}, {"pairs", Json::array()}};
+    for (const ForcedFusion& fusion : fusions) {
+        task["pairs"].push_back(Json::parse(fusion.entry));
     }
     for (const Winner& winner : winners) {
         Json& kernel = task["kernels"].emplace_back(
@@ -197,19 +212,39 @@ void judge(const std::vector<Verification>& seen, const VerifyOptions& options, 
     }
 }
 
+void judge(const std::vector<ForcedFusion>& fusions, const VerifyOptions& options, VerifyReport& report) {
+    for (const ForcedFusion& each : fusions) {
+        if (each.status != "fused") {
+            const char* apart = options.module
+                                    ? "Inductor found another reason, which `capture` and `explain` show"
+                                    : "Import fusebench_fusions, or give --module DIR";
+            report.failures.push_back(
+                fmt::format("{} and {} were not fused. {}", each.first, each.second,
+                            each.status == "not_fused" ? apart : "The command did not compile their graph"));
+        }
+    }
+}
+
 } // namespace
 
 VerifyReport verifyWinners(const Request& request, const VerifyOptions& options, const Job& job) {
     if (options.command.empty()) {
         throw InputError("verify takes a command after --, as in: verify -- python train.py");
     }
-    auto winners =
-        findWinners(Database(request.database, Database::Access::Read), request, targetGpus(options.device));
+    // With a module, only what that holds is checked.
+    const auto modules = modulesIn(options.module);
+    const auto held = std::ranges::count(modules, Path(fusionsModuleFile), &Path::filename);
+    const Database stored(request.database, Database::Access::Read);
+    const RowId run = findRun(stored, request).value_or(RunRecord()).id;
+    auto fusions = modules.empty() || held > 0 ? listForcedFusions(stored, run) : std::vector<ForcedFusion>();
+    auto winners = !fusions.empty() && modules.size() == 1
+                       ? std::vector<Winner>()
+                       : findWinners(stored, request, targetGpus(options.device), !fusions.empty());
     const TemporaryFolder folder;
-    writeFile(folder.path() / "task.json", taskText(winners, options));
+    writeFile(folder.path() / "task.json", taskText(winners, fusions, modules, options.steps));
     const int status = runWithHooks(
         {.arguments = options.command, .workingFolder = options.workingFolder, .onOutput = options.onOutput},
-        "fusebench_verify", folder.path(), job);
+        fusions.empty() ? "fusebench_verify" : "fusebench_verify fusebench_fusion_check", folder.path(), job);
     std::ranges::for_each(takeHookNotes(folder.path()), job.warn);
 
     VerifyReport report;
@@ -255,7 +290,15 @@ VerifyReport verifyWinners(const Request& request, const VerifyOptions& options,
     if (status != 0) {
         report.failures.push_back(fmt::format("{} ended with status {}", options.command[0], status));
     }
-    judge(seen, options, report, job);
+    if (!winners.empty()) {
+        judge(seen, options, report, job);
+    }
+    if (!fusions.empty()) {
+        readFusionChecks(folder.path(), fusions);
+        replaceForcedFusions(database, run, fusions);
+        judge(fusions, options, report);
+    }
+    report.fusions = forcedFusionsTable(fusions);
     return report;
 }
 

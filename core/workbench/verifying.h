@@ -1,4 +1,5 @@
-// Proves in a new process that the winners took, and what they are worth inside the model.
+// Proves in a new process that the winners and the forced fusions took, and what they are worth inside the
+// model.
 #pragma once
 
 #include "core/support/job.h"
@@ -22,6 +23,7 @@ struct VerifyReport {
     std::string deviceModel;
     /// The step by the clock, all its GPU work, and the tuned kernels' share of that. As far as measured.
     std::vector<std::pair<std::string, Change>> totals;
+    Table fusions; ///< Those that `apply` forced.
     int took = 0;
     int losers = 0;
     std::vector<std::string> failures;

@@ -55,7 +55,7 @@ std::vector<DeviceInfo> targetGpus(const std::optional<std::string>& device) {
 }
 
 std::vector<Winner> findWinners(const Database& database, const Request& request,
-                                const std::vector<DeviceInfo>& targets) {
+                                const std::vector<DeviceInfo>& targets, bool mayBeNone) {
     Request imported = request;
     imported.origin = Origin::Inductor;
     std::vector<Winner> winners;
@@ -88,7 +88,7 @@ std::vector<Winner> findWinners(const Database& database, const Request& request
             }
         }
     }
-    if (winners.empty()) {
+    if (winners.empty() && !mayBeNone) {
         throw InputError(
             "no kernel of Inductor's has been tuned in this run; `tune --origin inductor` does that");
     }

@@ -25,8 +25,8 @@ std::vector<DeviceInfo> targetGpus(const std::optional<std::string>& device);
 
 /// Each kernel's latest, preferring one from the model of a target or, with no target, of the capture.
 /// A search that was cut short does not displace a finished one of the same setup.
-/// Throws InputError if there is none.
+/// Unless `mayBeNone`, throws InputError if there is none.
 std::vector<Winner> findWinners(const Database& database, const Request& request,
-                                const std::vector<DeviceInfo>& targets);
+                                const std::vector<DeviceInfo>& targets, bool mayBeNone = false);
 
 } // namespace fusebench

@@ -1,8 +1,10 @@
-// What the threads of a CUDA block do together: wide accesses, and reductions across threads.
+// What the threads of a CUDA block do together: wide accesses, atomics, and reductions and scans across threads.
 #ifdef __CUDACC__
 #define FB_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+#define FB_SHARED_FUNCTION __device__ __noinline__
 #else
 #define FB_LAUNCH_BOUNDS(threads, blocks)
+#define FB_SHARED_FUNCTION static
 #endif
 
 namespace fb {
@@ -84,6 +86,32 @@ template <class T, int Count> FB_FUNCTION void store(T* address, const InRegiste
     }
 }
 
+template <int Bytes> struct WordFor { using Type = u32; };
+template <> struct WordFor<8> { using Type = u64; };
+
+// An element narrower than a word is replaced together with its neighbours.
+template <template <class> class State, class T> FB_FUNCTION void accumulateAtomically(T* address, InRegister<T> element) {
+    using Word = typename WordFor<sizeof(T)>::Type;
+    if constexpr (isSame<State<T>, Sum<T>> && isReal<T>) {
+        atomicAdd(address, element);
+    } else if constexpr (isSame<State<T>, Sum<T>> && sizeof(T) >= 4) {
+        atomicAdd(reinterpret_cast<Word*>(address), Word(element));
+    } else {
+        const int skipped = u64(address) % sizeof(Word);
+        Word* const word = reinterpret_cast<Word*>(reinterpret_cast<char*>(address) - skipped);
+        const Word mask = (~Word(0) >> 8 * (sizeof(Word) - sizeof(T))) << 8 * skipped;
+        Word assumed, found = *static_cast<volatile Word*>(word);
+        do {
+            assumed = found;
+            union { Word bits; T value; } own{Word((assumed & mask) >> 8 * skipped)};
+            State<InRegister<T>> state{widen(own.value)};
+            state.add(element);
+            own.value = narrow<T>(state.value);
+            found = atomicCAS(word, assumed, (assumed & ~mask) | (own.bits << 8 * skipped & mask));
+        } while (found != assumed);
+    }
+}
+
 // The state that the thread holds whose lane number differs from ours in the bit `offset`.
 template <class State> FB_FUNCTION State exchange(const State& state, int offset) {
     union { u32 word[(sizeof(State) + 3) / 4]; State state; } both = {};
@@ -128,6 +156,75 @@ template <int Stride, int Count, int Threads, class State> FB_FUNCTION void comb
             }
         }
         __syncthreads();
+    }
+}
+
+// `Count` states, or arrays of them.
+template <class State, int Count> struct Filled {
+    State items[Count];
+    FB_FUNCTION State& operator[](int i) { return items[i]; }
+    static FB_FUNCTION Filled start() {
+        Filled all;
+#pragma unroll
+        for (State& item : all.items) {
+            item = State::start();
+        }
+        return all;
+    }
+};
+
+// For the threads that combine() would merge: returns the merge of `carried` and the states of the threads
+// before this one, and adds all their states to `carried`.
+template <int Stride, int Count, int Threads, class State> FB_FUNCTION State mergeEarlier(State total, State& carried) {
+    constexpr int span = Stride * Count;
+    const int thread = threadIdx.x;
+    State earlier = carried;
+#pragma unroll
+    for (int offset = Stride; offset < span && offset < 32; offset *= 2) {
+        const State other = exchange(total, offset);
+        earlier.merge(thread & offset ? other : State::start());
+        total.merge(other);
+    }
+    if constexpr (span > 32 && Count > 1) {
+        constexpr int perWarp = Stride < 32 ? Stride : 32;
+        constexpr int gap = Stride < 32 ? 32 : Stride;
+        __shared__ State shared[Threads / 32 * perWarp];
+        const auto slot = [](int of) { return of / 32 * perWarp + of % 32; };
+        if (thread % 32 < perWarp) {
+            shared[slot(thread)] = total;
+        }
+        __syncthreads();
+        total = State::start();
+#pragma unroll
+        for (int next = 0; next < span; next += gap) {
+            const State other = shared[slot(thread / span * span + thread % Stride + next)];
+            earlier.merge(next + gap <= thread % span ? other : State::start());
+            total.merge(other);
+        }
+        __syncthreads();
+    }
+    carried.merge(total);
+    return earlier;
+}
+
+// Turns elements into running totals. A thread's lanes are neighbours in one row, or each in a row of its own.
+template <bool LanesAreRows, int Stride, int Count, int Threads, class State, int Lanes, int Steps, int Rows>
+FB_FUNCTION void scan(Filled<Filled<State, Lanes>, Steps>& elements, Filled<State, Rows>& carried) {
+    constexpr int run = LanesAreRows ? 1 : Lanes;
+#pragma unroll
+    for (int step = 0; step < Steps; ++step) {
+#pragma unroll
+        for (int row = 0; row < Rows; ++row) {
+#pragma unroll
+            for (int lane = row + 1; lane < row + run; ++lane) {
+                elements[step][lane].merge(elements[step][lane - 1]);
+            }
+            const State earlier = mergeEarlier<Stride, Count, Threads>(elements[step][row + run - 1], carried[row]);
+#pragma unroll
+            for (int lane = row; lane < row + run; ++lane) {
+                elements[step][lane].merge(earlier);
+            }
+        }
     }
 }
 

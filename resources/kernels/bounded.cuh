@@ -118,10 +118,11 @@ template <template <class> class State, class T> struct BoundedState {
         relativeSlacks += other.relativeSlacks;
     }
 
-    FB_FUNCTION Ref<T> result(int field) const {
+    // `chain` is how many additions a kernel may make one after the other, beyond those of a tree.
+    FB_FUNCTION Ref<T> result(int field, double chain = 0) const {
         const double precision = isSame<T, float> ? 0x1p-23 : (isSame<T, double> ? 0x1p-52 : 0);
         // Kernels add in trees of short chains, whose error grows with the logarithm of the count.
-        const double rounding = precision * (4 + 2 * log2(count));
+        const double rounding = precision * (4 + 2 * log2(count) + chain);
         Bounded<Wide> x{resultOf(centre), 0};
         if constexpr (picksOne) {
             x.slack = fmax(gap(centre.value, low.value), gap(centre.value, high.value));
@@ -144,5 +145,86 @@ template <template <class> class State, class T> struct BoundedState {
         return settle<T>(x, 0);
     }
 };
+
+// The position of the largest or smallest element. It is in doubt if a rival comes within the slacks.
+template <template <class> class State, class T> struct BoundedPosition {
+    using Wide = typename Widest<T>::Type;
+    static constexpr int better = isSame<State<Wide>, ArgMax<Wide>> ? 1 : -1;
+
+    State<Wide> centre, atWorst, atBest, runnerUp; // By the elements moved to their worst, and to their best.
+    double count, slacks;
+
+    static FB_FUNCTION BoundedPosition start() {
+        return {State<Wide>::start(), State<Wide>::start(), State<Wide>::start(), State<Wide>::start(), 0, 0};
+    }
+
+    FB_FUNCTION void add(const Bounded<Wide>& x, const Bounded<i64>& position) {
+        const int reach = x.slack > 0 ? better : 0;
+        merge({{position.value, x.value}, {position.value, moved(x, -reach)}, {position.value, moved(x, reach)}, State<Wide>::start(), 1, x.slack});
+    }
+
+    FB_FUNCTION void merge(const BoundedPosition& other) {
+        centre.merge(other.centre);
+        atWorst.merge(other.atWorst);
+        const State<Wide> before = atBest;
+        atBest.merge(other.atBest);
+        runnerUp.merge(atBest.value == before.value ? other.atBest : before);
+        runnerUp.merge(other.runnerUp);
+        count += other.count;
+        slacks += other.slacks;
+    }
+
+    FB_FUNCTION Ref<i64> result(int, double = 0) const {
+        State<Wide> contest = atWorst;
+        contest.merge(atBest.value == atWorst.value ? runnerUp : atBest);
+        return {centre.value, slacks > 0 && contest.value != atWorst.value ? infinity() : 0.0};
+    }
+};
+
+// A scatter's updates are first linked into a list for each element, and then merged by one thread each.
+// After the lists' heads comes a flag: an index was in doubt, so that any element may be another.
+template <class T> struct Update {
+    Ref<T> x;
+    i64 next;
+};
+
+template <class T> FB_FUNCTION void linkUpdate(Update<T>* updates, i64* heads, i64 item, i64 at, const Ref<T>& x) {
+#ifdef __CUDACC__
+    updates[item] = {x, i64(atomicExch(reinterpret_cast<u64*>(heads + at), u64(item)))};
+#else
+    updates[item] = {x, heads[at]};
+    heads[at] = item;
+#endif
+}
+
+// Which of several writes stays is open, so the slack covers them all.
+template <class T> FB_FUNCTION Ref<T> lastUpdate(const Update<T>* updates, i64 head, Ref<T> original) {
+    i64 last = head;
+    for (i64 item = head; item >= 0; item = updates[item].next) {
+        last = item > last ? item : last;
+    }
+    Ref<T> x = last < 0 ? original : updates[last].x;
+    for (i64 item = head; item >= 0; item = updates[item].next) {
+        x.slack = fmax(x.slack, gap(x.value, updates[item].x.value) + updates[item].x.slack);
+    }
+    return x;
+}
+
+// Atomics round to T after each update, in any order, and flush f32's subnormals.
+template <template <class> class State, class T> FB_FUNCTION Ref<T> mergeUpdates(const Update<T>* updates, i64 head, Ref<T> original) {
+    using Merged = BoundedState<State, InRegister<T>>;
+    Merged state = Merged::start();
+    state.add(original);
+    for (i64 item = head; item >= 0; item = updates[item].next) {
+        state.add(updates[item].x);
+    }
+    Ref<T> x = state.result(0);
+    if (isReal<InRegister<T>> && !Merged::picksOne && !isNan(x.value) && !isInfinite(x.value)) {
+        const double unit = isSame<T, bf16> ? 0x1p-8 : (isSame<T, f16> ? 0x1p-11 : (isSame<T, float> ? 0x1p-24 : 0x1p-53));
+        const double size = isSame<State<T>, Sum<T>> ? state.sizes : fabs(double(x.value));
+        x.slack += expm1(unit * (state.count - 1)) * size + state.count * (isSame<T, f16> ? 0x1p-24 : 0x1p-126);
+    }
+    return head < 0 ? original : settle<T>(x, 0);
+}
 
 } // namespace fb

@@ -107,6 +107,29 @@ template <class To, class From> FB_FUNCTION InRegister<To> cast(From value) {
     }
 }
 
+template <class To, class From> FB_FUNCTION InRegister<To> reinterpret(InRegister<From> value) {
+    return widen(bitCast<To>(narrow<From>(value)));
+}
+
+// e4m3fn has 3 bits of fraction and e5m2 has 2. As in eager PyTorch, what is too large becomes NaN in
+// the first, which has no infinity.
+template <int Fraction> FB_FUNCTION u8 toFloat8(float value) {
+    constexpr u32 bias = Fraction == 3 ? 7 : 15, top = Fraction == 3 ? 0x7f : 0x7c, dropped = 23 - Fraction;
+    const u32 sign = bitCast<u32>(value) >> 24 & 0x80;
+    const u32 size = bitCast<u32>(value) & 0x7fffffff;
+    if (size < (128 - bias) << 23) { // Subnormal: a sum with this number has the rounded units in its last bits.
+        constexpr u32 anchor = (128 - bias + dropped) << 23;
+        return sign | (bitCast<u32>(bitCast<float>(size) + bitCast<float>(anchor)) - anchor);
+    }
+    const u32 code = (size - ((127 - bias) << 23) + (1 << (dropped - 1)) - 1 + (size >> dropped & 1)) >> dropped;
+    return sign | (size > 0x7f800000 ? 0x7f : (code < top ? code : top));
+}
+
+template <int Fraction> FB_FUNCTION float fromFloat8(u8 code) {
+    const float asHalf = widen(f16{u16((code & 0x80) << 8 | (code & 0x7f) << (10 - Fraction))});
+    return Fraction == 2 ? asHalf : ((code & 0x7f) == 0x7f ? notANumber() : asHalf * 256);
+}
+
 template <class T> FB_FUNCTION InRegister<T> load(const T* address) { return widen(*address); }
 template <class T> FB_FUNCTION void store(T* address, InRegister<T> value) { *address = narrow<T>(value); }
 
@@ -264,6 +287,20 @@ template <class T> FB_FUNCTION T floorDivide(T a, T b) {
 template <class T> FB_FUNCTION T shiftLeft(T a, T b) { return u64(b) > 63 ? T(0) : T(u64(a) << b); }
 template <class T> FB_FUNCTION T shiftRight(T a, T b) { return T(i64(a) >> (u64(b) > 63 ? 63 : b)); }
 
+// The first two words of Philox4x32-10, with the offset as its counter.
+FB_FUNCTION i64 philox(i64 seed, i64 offset) {
+    u32 a = u32(offset), b = u32(offset >> 32), c = 0, d = 0;
+#pragma unroll
+    for (u32 round = 0; round < 10; ++round) {
+        const u64 first = u64(a) * 0xd2511f53U, second = u64(c) * 0xcd9e8d57U;
+        a = u32(second >> 32) ^ b ^ (u32(seed) + round * 0x9e3779b9U);
+        c = u32(first >> 32) ^ d ^ (u32(seed >> 32) + round * 0xbb67ae85U);
+        b = u32(second);
+        d = u32(first);
+    }
+    return i64(u64(b) << 32 | a);
+}
+
 template <class T> FB_FUNCTION T highest() {
     if constexpr (isReal<T>) {
         return infinity();
@@ -305,6 +342,30 @@ template <class T> struct Min {
     FB_FUNCTION void add(T element) { value = minimum(value, element); }
     FB_FUNCTION void merge(const Min& other) { add(other.value); }
 };
+
+// As in PyTorch, NaN wins, and so does the first among equals.
+template <class T, bool IsMax> struct Extreme {
+    i64 value; // The position.
+    T element;
+    static FB_FUNCTION Extreme start() { return {highest<i64>(), IsMax ? lowest<T>() : highest<T>()}; }
+    FB_FUNCTION void add(T other, i64 position) {
+        const bool ties = other == element || (isNan(other) && isNan(element));
+        if (ties ? position < value : (IsMax ? other > element : other < element) || isNan(other)) {
+            value = position;
+            element = other;
+        }
+    }
+    FB_FUNCTION void merge(const Extreme& other) { add(other.element, other.value); }
+};
+template <class T> using ArgMax = Extreme<T, true>;
+template <class T> using ArgMin = Extreme<T, false>;
+
+// What a scatter does to one element.
+template <template <class> class State, class T> FB_FUNCTION void accumulate(T* address, InRegister<T> element) {
+    State<InRegister<T>> state{load(address)};
+    state.add(element);
+    store(address, state.value);
+}
 
 // One over a count. Its last bit only weighs a deviation, so the fast instruction is enough.
 FB_FUNCTION double inverseCount(double count) { return 1 / count; }
@@ -366,12 +427,24 @@ FB_FUNCTION i64 threadCount() { return i64(gridDim.x) * blockDim.x; }
 #else
 inline i64 threadNumber() { return 0; }
 inline i64 threadCount() { return 1; }
-template <class... Parameters, class... Taken> void call(void (*kernel)(Parameters...), void** pointers, Taken... taken) {
-    if constexpr (sizeof...(Taken) == sizeof...(Parameters)) {
-        kernel(static_cast<Parameters>(taken)...);
+template <int... Numbers> struct Sequence {
+    using Doubled = Sequence<Numbers..., (Numbers + int(sizeof...(Numbers)))...>;
+    using AndOneMore = Sequence<Numbers..., int(sizeof...(Numbers))>;
+};
+template <int Count> auto countUpTo() {
+    if constexpr (Count == 0) {
+        return Sequence<>();
+    } else if constexpr (Count % 2 == 0) {
+        return typename decltype(countUpTo<Count / 2>())::Doubled();
     } else {
-        call(kernel, pointers + 1, taken..., *pointers);
+        return typename decltype(countUpTo<Count - 1>())::AndOneMore();
     }
+}
+template <class... Parameters, int... Numbers> void call(void (*kernel)(Parameters...), void** pointers, Sequence<Numbers...>) {
+    kernel(static_cast<Parameters>(pointers[Numbers])...);
+}
+template <class... Parameters> void call(void (*kernel)(Parameters...), void** pointers) {
+    call(kernel, pointers, countUpTo<sizeof...(Parameters)>());
 }
 #define FB_EXPORT(kernel) extern "C" void kernel##_entry(void** pointers) { fb::call(kernel, pointers); }
 #endif

@@ -16,6 +16,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from fusebench_calls import Function, is_inside_other_work, watch_calls
@@ -28,6 +29,7 @@ TASK = json.loads((FOLDER / "task.json").read_text(encoding="utf-8"))
 EXPECTED = {(each["key"], each["types"]): number for number, each in enumerate(TASK["kernels"])}
 # The kernel of torch.cuda._sleep(), which marks the ends of steps on the GPU's own timeline.
 MARKER = "spin_kernel"
+FUSIONS = "fusebench_fusions"
 
 
 class Kernel:
@@ -193,12 +195,17 @@ class Verifier:
 verifier = Verifier()
 
 
+def import_modules(wanted: Callable[[str], bool]) -> None:
+    for file in map(Path, TASK["modules"]):
+        if wanted(file.stem) and file.stem not in sys.modules:
+            spec = importlib.util.spec_from_file_location(file.stem, file)
+            assert spec is not None and spec.loader is not None
+            sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[spec.name])
+
+
 def watch_launches(heuristics: Any) -> None:
-    if TASK["module"]:
-        spec = importlib.util.spec_from_file_location("fusebench_winners", TASK["module"])
-        assert spec is not None and spec.loader is not None
-        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[spec.name])
+    import_modules(lambda name: name != FUSIONS)
     launch, benchmark = heuristics.CachingAutotuner.run, heuristics.CachingAutotuner.bench
 
     @functools.wraps(launch)
@@ -218,4 +225,5 @@ def watch_launches(heuristics: Any) -> None:
 def install() -> None:
     os.environ.setdefault("KINETO_LOG_LEVEL", "6")
     after_import("torch._inductor.runtime.triton_heuristics", guarded(watch_launches))
+    after_import("torch._inductor.compile_fx", guarded(lambda _: import_modules(FUSIONS.__eq__)))
     after_import("torch._dynamo.eval_frame", lambda module: guarded(watch_calls)(verifier, module))

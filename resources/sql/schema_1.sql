@@ -102,6 +102,7 @@ CREATE TABLE steps (
     writes TEXT NOT NULL,
     note TEXT NOT NULL,
     transfers TEXT NOT NULL, -- JSON: the bytes read or written of each buffer.
+    ops TEXT NOT NULL, -- JSON: the ops that a native step runs.
     PRIMARY KEY (plan_id, position)
 ) STRICT, WITHOUT ROWID;
 
@@ -123,6 +124,7 @@ CREATE TABLE decisions (
     setting TEXT NOT NULL,
     first_step INTEGER,
     second_step INTEGER,
+    contest TEXT NOT NULL, -- JSON: the times of the two steps and of the fused one, or null.
     PRIMARY KEY (plan_id, position)
 ) STRICT, WITHOUT ROWID;
 
@@ -238,3 +240,15 @@ CREATE TABLE executions (
     measured_at TEXT NOT NULL
 ) STRICT;
 CREATE INDEX executions_by_plan ON executions (plan_id);
+
+-- The pairs that `apply` asked real Inductor to fuse.
+CREATE TABLE forced_fusions (
+    id INTEGER PRIMARY KEY,
+    run_id INTEGER NOT NULL REFERENCES runs,
+    graph_id INTEGER NOT NULL REFERENCES graphs ON DELETE CASCADE,
+    first TEXT NOT NULL,
+    second TEXT NOT NULL,
+    rule TEXT NOT NULL, -- By which Inductor refused them.
+    entry TEXT NOT NULL, -- JSON: how the module knows the pair.
+    status TEXT NOT NULL -- What `verify` last saw, or nothing.
+) STRICT;

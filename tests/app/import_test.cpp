@@ -145,8 +145,8 @@ TEST_F(Import, ALogThatHasGrownReplacesItsCutSelfAndARepeatedOneServesASecondRun
 TEST_F(Import, AnArchiveOfModelsGivesEachItsName) {
     succeed({"import", fixture("dumps.tar.xz")});
     const auto models = lines("graphs", {"model_name"});
-    EXPECT_EQ(std::set(models.begin(), models.end()).size(), 11U);
-    EXPECT_EQ(models.size(), 15U);
+    EXPECT_EQ(std::set(models.begin(), models.end()).size(), 12U);
+    EXPECT_EQ(models.size(), 29U);
     succeed({"export", "--all", "-o", path("all")});
     for (const char* name : {"slow_fusion", "graph_stats", "kernel_metadata", "kernel_autotune", "steps",
                              "snapshot_peak", "dynamo_events"}) {

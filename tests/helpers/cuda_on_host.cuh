@@ -3,6 +3,9 @@
 // hand over at every barrier and shuffle, which all the threads of our kernels reach together.
 #include <ucontext.h>
 
+// A visible static in an inline function would keep the library loaded, and a later one would get its path.
+#pragma GCC visibility push(hidden)
+
 #define __launch_bounds__(threads)
 #define __shared__ static
 
@@ -55,10 +58,67 @@ static void launch(void (*kernel)(void**), void** pointers, unsigned gridX, unsi
 
 static void __syncthreads() { swapcontext(&host::fibres[threadIdx.x], &host::scheduler); }
 
-static unsigned __shfl_xor_sync(unsigned, unsigned word, int offset) {
+static unsigned __shfl_sync(unsigned, unsigned word, int lane) {
     host::offered[threadIdx.x] = word;
     __syncthreads();
-    word = host::offered[threadIdx.x ^ offset];
+    word = host::offered[threadIdx.x / 32 * 32 + lane];
     __syncthreads();
     return word;
 }
+
+static unsigned __shfl_xor_sync(unsigned mask, unsigned word, int offset) { return __shfl_sync(mask, word, threadIdx.x % 32 ^ offset); }
+
+template <class T> static void atomicAdd(T* address, T value) { *address += value; }
+
+template <class T> static T atomicCAS(T* address, T expected, T value) {
+    const T found = *address;
+    *address = found == expected ? value : found;
+    return found;
+}
+
+// What matmul.cuh needs. A copy lands only when it is waited for, so that a missing wait shows.
+namespace host {
+alignas(16) static unsigned char dynamicShared[256 << 10];
+static const void* offeredRows[mostThreads];
+
+struct Copy {
+    void* to;
+    const void* from;
+    int group;
+};
+static Copy copies[mostThreads][1024];
+static int pending[mostThreads], committed[mostThreads];
+
+static void copyAsync(void* to, const void* from) {
+    __builtin_memset(to, 0xff, 16);
+    copies[threadIdx.x][pending[threadIdx.x]++] = {to, from, committed[threadIdx.x]};
+}
+
+static void commitCopies() { ++committed[threadIdx.x]; }
+
+static void awaitCopies(int groupsLeft) {
+    int kept = 0;
+    for (int i = 0; i < pending[threadIdx.x]; ++i) {
+        const Copy copy = copies[threadIdx.x][i];
+        if (copy.group >= committed[threadIdx.x] - groupsLeft) {
+            copies[threadIdx.x][kept++] = copy;
+        } else {
+            copy.from ? __builtin_memcpy(copy.to, copy.from, 16) : __builtin_memset(copy.to, 0, 16);
+        }
+    }
+    pending[threadIdx.x] = kept;
+}
+
+// PTX's ldmatrix.x4: lanes 8i to 8i + 7 give the rows of matrix i. A lane gets two neighbours in the
+// row numbered lane / 4 or, transposed, in that column.
+static void loadMatrices(unsigned (&words)[4], const void* row, bool transposes) {
+    offeredRows[threadIdx.x] = row;
+    __syncthreads();
+    const int line = threadIdx.x % 32 / 4, pair = threadIdx.x % 4 * 2;
+    for (int i = 0; i < 4; ++i) {
+        const auto at = [&](int r, int c) -> unsigned { return static_cast<const unsigned short*>(offeredRows[threadIdx.x / 32 * 32 + 8 * i + r])[c]; };
+        words[i] = transposes ? at(pair, line) | at(pair + 1, line) << 16 : at(line, pair) | at(line, pair + 1) << 16;
+    }
+    __syncthreads();
+}
+} // namespace host

@@ -17,8 +17,17 @@ std::string graphText(const std::string& parameters, const std::vector<std::stri
 Graph graphOf(const std::string& parameters, const std::vector<std::string>& statements);
 Graph readGraph(const Path& file);
 
-/// Pointwise ops, casts, views, cat, gather and reductions on a few small inputs.
+/// Pointwise ops, casts, views, gathers, scatters, reductions, scans, matmuls and mutation on a few small
+/// inputs.
 std::string randomGraphText(std::mt19937& random);
+
+Plan planOf(const std::string& parameters, const std::vector<std::string>& statements,
+            const PlanInputs& inputs = {});
+/// The first one. It is a failure of the test if there is none.
+Decision decisionBy(const Plan& plan, const std::string& rule);
+std::vector<std::string> stepNames(const Plan& plan);
+/// From "fusion=off reuse=off".
+PlanInputs with(const std::string& settings);
 
 /// The message of the exception that `work` throws, or a note that it threw none.
 template <class Error, class Work> std::string messageOf(const Work& work) {

@@ -13,9 +13,10 @@ namespace {
 Routine emulated(Routine routine) {
     std::set<std::pair<int, std::string>> exported;
     for (const Launch& launch : routine.launches) {
-        if (exported.emplace(launch.module, launch.entry).second) {
+        if (!launch.gemm && exported.emplace(launch.module, launch.entry).second) {
             routine.modules[launch.module] +=
-                fmt::format("extern \"C\" void {0}_entry(void** pointers) {{ host::launch([](void** p) {{ "
+                fmt::format("extern \"C\" [[gnu::visibility(\"default\")]] "
+                            "void {0}_entry(void** pointers) {{ host::launch([](void** p) {{ "
                             "fb::call({0}, p); }}, pointers, {1}, {2}, {3}); }}\n",
                             launch.entry, launch.grid[0], launch.grid[1], launch.threads);
         }
@@ -108,6 +109,10 @@ Machine::Checked Machine::check(const Compilation& compilation, const std::vecto
     const CandidateReport report = measure(workload, executable.routine());
     return {report.comparisons, executable.results(measure(workload, {}).memory),
             executable.results(report.memory)};
+}
+
+std::vector<Comparison> Machine::check(const Tunable& step, const std::optional<Config>& config) {
+    return measure(step.workload, step.candidate(config.value_or(step.start))).comparisons;
 }
 
 ::testing::AssertionResult tensorsMatch(const NamedTensors& actual, const NamedTensors& expected) {

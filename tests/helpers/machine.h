@@ -34,6 +34,8 @@ public:
     };
     /// On seeded data, against the fp64 reference.
     Checked check(const Compilation& compilation, const std::vector<Config>& configs);
+    /// One step on its own, with its starting config unless another is given.
+    std::vector<Comparison> check(const Tunable& step, const std::optional<Config>& config = {});
 
 private:
     CandidateReport measure(const Workload& workload, const Routine& routine);

@@ -25,20 +25,28 @@ public:
         }
         sizes[0] *= sizes.size() == 1 ? pick<int64_t>({1, 20, 64}) : 1;
         tensors_ = {input(sizes), input(sizes)};
+        state_ = tensors_[0];
         for (int ops = 4 + below(12); ops > 0; --ops) {
             // Recent results are likelier operands, which makes chains.
             const Tensor x = tensors_[tensors_.size() - 1 - std::min(below(count(tensors_)), below(4))];
             const auto step =
                 pick({&Generator::unary, &Generator::binary, &Generator::binary, &Generator::reduce,
                       &Generator::normalize, &Generator::permute, &Generator::reshape, &Generator::slice,
-                      &Generator::concatenate, &Generator::gather});
+                      &Generator::concatenate, &Generator::gather, &Generator::scatter, &Generator::scatter,
+                      &Generator::replacePart, &Generator::updateInput, &Generator::pad, &Generator::scan,
+                      &Generator::matmul});
             tensors_.push_back(x.sizes.empty() ? binary(x) : (this->*step)(x));
         }
         const std::string outputs =
             fmt::format("return ({}, {}, {})", tensors_.back().name, any().name, any().name);
-        if (below(4) == 0) {
-            add(sizes, "aten.copy_.default({}, {})", tensors_[0].name, unary(partnerOf(sizes)).name);
-            statements_.push_back("return (" + tensors_.back().name + ",)");
+        if (state_.name != tensors_[0].name || below(4) == 0) {
+            const Tensor target = below(4) == 0 ? stridedPart(tensors_[0], 0) : tensors_[0];
+            const bool copiesState =
+                target.name == tensors_[0].name && state_.name != target.name && below(4) > 0;
+            const Tensor source = copiesState ? state_ : unary(partnerOf(target.sizes));
+            const Tensor kept = unary(tensors_.back());
+            add(sizes, "aten.copy_.default({}, {})", target.name, source.name);
+            statements_.push_back("return (" + kept.name + ",)");
         } else {
             statements_.push_back(outputs);
         }
@@ -143,6 +151,10 @@ private:
         if (below(4) == 0) {
             return add(x.sizes, "prims.rev.default({}, [{}])", x.name, axis);
         }
+        return stridedPart(x, axis);
+    }
+
+    Tensor stridedPart(const Tensor& x, int axis) {
         const int64_t start = below(2) == 0 ? x.sizes[axis] / 2 : below(x.sizes[axis]);
         const int step = pick({1, 1, 2});
         Sizes sizes = x.sizes;
@@ -167,7 +179,67 @@ private:
         return add(sizes, "aten.gather.default({}, {}, {})", x.name, axis, input(sizes, "i64").name);
     }
 
+    /// Its updates are often made of the target itself.
+    Tensor scatter(const Tensor& x) {
+        const int axis = below(count(x.sizes));
+        Sizes sizes = x.sizes;
+        sizes[axis] = below(2) == 0 ? sizes[axis] : 1 + below(sizes[axis]);
+        const Tensor updates = below(2) == 0 ? partnerOf(sizes) : unary(partnerOf(sizes));
+        const std::string colons = replaceAll(std::string(axis, ':'), ":", "None, ");
+        const Tensor index = input({sizes[axis]}, "i64");
+        return add(x.sizes, "aten.index_put.default({}, [{}{}], {}, {})", x.name, colons, index.name,
+                   updates.name, pick({"False", "True"}));
+    }
+
+    Tensor replacePart(const Tensor& x) {
+        const int axis = below(count(x.sizes));
+        const int64_t start = below(x.sizes[axis]);
+        const int step = pick({1, 1, 3});
+        Sizes sizes = x.sizes;
+        sizes[axis] = ceilDivide(sizes[axis] - start, step);
+        return add(x.sizes, "aten.slice_scatter.default({}, {}, {}, {}, None, {})", x.name,
+                   partnerOf(sizes).name, axis, start, step);
+    }
+
+    /// The next version of the first input, which is copied back in the end. Sometimes it goes through a
+    /// view.
+    Tensor updateInput(const Tensor& /*x*/) {
+        const Sizes sizes = state_.sizes;
+        const bool isViewed = below(3) == 0;
+        const Tensor target =
+            isViewed ? add({product(sizes)}, "aten.view.default({}, [-1])", state_.name) : state_;
+        state_ = below(2) == 0 ? scatter(target) : replacePart(target);
+        return state_ = isViewed ? add(sizes, "aten.view.default({}, {})", state_.name, formatList(sizes))
+                                 : state_;
+    }
+
+    Tensor pad(const Tensor& x) {
+        const Sizes amounts{pick<int64_t>({0, 1, 8}), pick<int64_t>({0, 3, 8})};
+        Sizes sizes = x.sizes;
+        sizes.back() += amounts[0] + amounts[1];
+        return add(sizes, "aten.constant_pad_nd.default({}, {}, 0.5)", x.name, formatList(amounts));
+    }
+
+    Tensor scan(const Tensor& x) {
+        return add(x.sizes, "aten.cumsum.default({}, {})", x.name, below(count(x.sizes)));
+    }
+
+    Tensor matmul(const Tensor& x) {
+        const int64_t k = x.sizes.back();
+        const Sizes sizes{product(x.sizes) / k, pick<int64_t>({3, 8, 40})};
+        const bool isHalf = below(3) > 0;
+        const Tensor rows = add({sizes[0], k}, "aten.reshape.default({}, [-1, {}])", x.name, k);
+        const Tensor left = add(rows.sizes, "prims.convert_element_type.default({}, torch.{})", rows.name,
+                                isHalf ? "bfloat16" : "float32");
+        const bool isTurned = below(2) == 0;
+        const Tensor right =
+            input(isTurned ? Sizes{sizes[1], k} : Sizes{k, sizes[1]}, isHalf ? "bf16" : "f32");
+        const Tensor factor = isTurned ? add({k, sizes[1]}, "aten.t.default({})", right.name) : right;
+        return add(sizes, "aten.mm.default({}, {})", left.name, factor.name);
+    }
+
     std::mt19937& random_;
+    Tensor state_;
     std::vector<std::string> parameters_;
     std::vector<std::string> statements_;
     std::vector<Tensor> tensors_;

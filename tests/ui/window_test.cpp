@@ -163,6 +163,9 @@ TEST_F(Window, ShowsInductorsPlanFirstAndTheNativeOneOnRequest) {
         EXPECT_EQ(workspace.document()->plan().origin, Origin::Inductor);
         EXPECT_FALSE(workspace.document()->drawing.boxes.empty()) << graph.title();
     }
+    // Only a graph with FX nodes has a native plan.
+    workspace.show(*std::ranges::find(workspace.graphs(), "layernorm_train", &GraphRecord::model));
+    settle();
     QTest::keyClick(&find<QComboBox>("plan"), Qt::Key_Up);
     settle();
     EXPECT_EQ(workspace.document()->plan().origin, Origin::Native);

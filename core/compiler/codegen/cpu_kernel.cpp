@@ -1,7 +1,7 @@
 // The cpu device's code: the same nests as plain tiled loops. It exists so that everything works,
 // and is tested, without a GPU. Its speed is no goal.
 #include "core/compiler/codegen/expression_writer.h"
-#include "core/compiler/codegen/generate.h"
+#include "core/compiler/codegen/foreach.h"
 #include "core/support/resources.h"
 
 namespace fusebench {
@@ -13,7 +13,7 @@ public:
         : kernel_(kernel), shape_(kernel.shape), config_(config),
           expressions_(*kernel.program, kernel.nest, kernel.signature, code_) {}
 
-    Routine run() {
+    std::string run() {
         code_.line("// {}: {} over {}.", kernel_.name, nameOf(kernel_.strategy.kind), shape_.describe());
         code_.line("using Index = {};", kernel_.signature.indexType());
         code_.line("constexpr Index XBLOCK = {}, R0_BLOCK = {};", config_["XBLOCK"],
@@ -33,10 +33,7 @@ public:
         }
         code_.close();
         code_.close();
-        code_.line("FB_EXPORT({})", kernel_.name);
-        return {{fmt::format("{}\n{}", resource("kernels/scalar.cuh"), code_.text())},
-                {},
-                {{0, kernel_.name, {1, 1, 1}, 1, kernel_.signature.buffers()}}};
+        return code_.text();
     }
 
 private:
@@ -50,13 +47,25 @@ private:
 
     /// Every value is computed before any is stored, since a store may overwrite an input.
     void writeStores(const std::vector<Store>& stores) {
-        for (const Store& store : stores) {
-            expressions_.variable(store.expression);
+        std::vector<std::string> statements(stores.size());
+        std::ranges::transform(stores, statements.begin(), [&](const Store& store) {
+            return expressions_.storing(store, expressions_.variable(store.expression));
+        });
+        for (const std::string& statement : statements) {
+            code_.line("{}", statement);
         }
-        for (const Store& store : stores) {
-            code_.line("fb::store(&{}[{}], {});", expressions_.pointer(store.value),
-                       expressions_.index(store.address), expressions_.variable(store.expression));
-        }
+    }
+
+    std::string declareStates(ExprId id) {
+        // One thread adds a whole row, which in f32 would lose digits.
+        const Expr& reduction = kernel_.nest[id];
+        const std::string type =
+            fmt::format("fb::{}<{}>", nameOf(reduction.accumulator),
+                        isFloating(reduction.dtype) ? "double" : registerType(reduction.dtype));
+        std::string name = expressions_.freshName("running_" + nameOf(reduction.accumulator));
+        code_.line("{} {}[XBLOCK];", type, name);
+        code_.line("for (auto& state : {}) state = {}::start();", name, type);
+        return name;
     }
 
     void writePass(const Pass& pass) {
@@ -65,14 +74,11 @@ private:
             return;
         }
         for (const ExprId id : pass.reductions) {
-            // One thread adds a whole row, which in f32 would lose digits.
-            const Expr& reduction = kernel_.nest[id];
-            const std::string type =
-                fmt::format("fb::{}<{}>", nameOf(reduction.accumulator),
-                            isFloating(reduction.dtype) ? "double" : registerType(reduction.dtype));
-            code_.line("{} {}[XBLOCK];", type, expressions_.nameOf(id));
-            code_.line("for (auto& state : {}) state = {}::start();", expressions_.nameOf(id), type);
-            expressions_.provide(id, expressions_.nameOf(id) + "[row]");
+            expressions_.provide(id, declareStates(id) + "[row]");
+        }
+        std::map<ExprId, std::string> scans;
+        for (const ExprId id : pass.scans) {
+            scans[id] = declareStates(id) + "[row]";
         }
         code_.open("for (Index r_start = 0; r_start < {}; r_start += R0_BLOCK)", shape_.length);
         forEachRow([&] {
@@ -82,8 +88,14 @@ private:
             code_.open("for (Index r = r_start; r < fb::minimum<Index>(r_start + R0_BLOCK, {}); ++r)",
                        shape_.length);
             expressions_.declareAxes(shape_.reducedAxes, "r");
+            for (const auto& [id, state] : scans) {
+                const std::string element = expressions_.elementsOf(id);
+                code_.line("{}.add({});", state, element);
+                expressions_.provide(
+                    id, fmt::format("{}({}.value)", registerType(kernel_.nest[id].dtype), state));
+            }
             for (const ExprId id : pass.reductions) {
-                const std::string element = expressions_.value(kernel_.nest[id].operands[0]);
+                const std::string element = expressions_.elementsOf(id);
                 code_.line("{}.add({});", expressions_.variable(id), element);
             }
             writeStores(pass.stores);
@@ -102,7 +114,7 @@ private:
 } // namespace
 
 TuningSpace cpuSpace(const KernelSpec& kernel) {
-    const NestShape& shape = kernel.shape;
+    const NestShape& shape = kernel.parts.empty() ? kernel.shape : kernel.largestPart().shape;
     const bool tilesRows = shape.reduces() && kernel.strategy.kind != KernelKind::Persistent;
     TuningSpace result;
     auto& fields = result.space.fields;
@@ -127,7 +139,24 @@ TuningSpace cpuSpace(const KernelSpec& kernel) {
 }
 
 Routine generateCpu(const KernelSpec& kernel, const Config& config) {
-    return CpuWriter(kernel, config).run();
+    const auto functionOf = [&](const KernelSpec& part) { return CpuWriter(part, config).run(); };
+    CodeWriter caller;
+    std::string source;
+    if (kernel.parts.empty()) {
+        source = functionOf(kernel);
+    } else {
+        const ForeachOutline outline = outlineForeach(kernel, functionOf);
+        openFunction(caller, "FB_KERNEL void", kernel.name, outline.parameters);
+        for (size_t i = 0; i < kernel.parts.size(); ++i) {
+            caller.line("{}::{}({});", outline.calls[i].first, kernel.parts[i].name, outline.calls[i].second);
+        }
+        caller.close();
+        source = outline.functions;
+    }
+    caller.line("FB_EXPORT({})", kernel.name);
+    return {{fmt::format("{}\n{}{}", resource("kernels/scalar.cuh"), source, caller.text())},
+            {},
+            {{0, kernel.name, {1, 1, 1}, 1, kernel.signature.buffers()}}};
 }
 
 } // namespace fusebench

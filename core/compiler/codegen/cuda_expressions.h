@@ -17,6 +17,7 @@ public:
 
 protected:
     std::string render(ExprId id) override;
+    const char* mergeFunction() const override { return "accumulateAtomically"; }
 
 private:
     std::string call(const char* function, ExprId id);

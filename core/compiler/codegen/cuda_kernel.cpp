@@ -1,6 +1,7 @@
 // The outline of each kind of CUDA kernel. PassWriter fills in the loops over a thread's elements.
 #include "core/compiler/codegen/cuda_expressions.h"
 #include "core/compiler/codegen/cuda_geometry.h"
+#include "core/compiler/codegen/cuda_kinds.h"
 #include "core/compiler/codegen/cuda_pass.h"
 #include "core/support/resources.h"
 
@@ -15,6 +16,33 @@ public:
           parameters_(expressions_.parameterList()), buffers_(kernel.signature.buffers()) {}
 
     Routine run() {
+        writeConstants();
+        if (shape_.reduces()) {
+            reduction();
+            if (kernel_.strategy.kind == KernelKind::Split) {
+                finishSplit();
+            }
+        } else if (kernel_.strategy.kind == KernelKind::Tiled) {
+            tiled();
+        } else {
+            openKernel(kernel_.name, {ceilDivide(shape_.rows, config_["XBLOCK"]), 1, 1});
+            pointwise("blockIdx.x");
+        }
+        routine_.modules = {cudaPrelude() + code_.text()};
+        return std::move(routine_);
+    }
+
+    std::string asFunction(const std::string& prefix) {
+        writeConstants();
+        code_.blank();
+        parameters_.insert(parameters_.begin(), "const int block");
+        openFunction(code_, prefix, "run", parameters_);
+        pointwise("block");
+        return code_.text();
+    }
+
+private:
+    void writeConstants() {
         code_.line("// {}: {} over {}.", kernel_.name, nameOf(kernel_.strategy.kind), shape_.describe());
         code_.line("using Index = {};", kernel_.signature.indexType());
         for (const auto& [field, value] : config_.entries()) {
@@ -27,22 +55,8 @@ public:
                    kernel_.strategy.lanes);
         code_.line("constexpr int STEPS = {}; // Accesses that a thread has in flight for each tensor.",
                    geometry_.steps);
-        if (shape_.reduces()) {
-            reduction();
-            if (kernel_.strategy.kind == KernelKind::Split) {
-                finishSplit();
-            }
-        } else if (kernel_.strategy.kind == KernelKind::Tiled) {
-            tiled();
-        } else {
-            pointwise();
-        }
-        routine_.modules = {fmt::format("{}\n{}\n{}", resource("kernels/scalar.cuh"),
-                                        resource("kernels/block.cuh"), code_.text())};
-        return std::move(routine_);
     }
 
-private:
     void openKernel(const std::string& name, std::array<int64_t, 3> grid) {
         code_.blank();
         const int64_t blocks = leastBlocks(kernel_, config_);
@@ -52,9 +66,8 @@ private:
         routine_.launches.push_back({0, name, grid, static_cast<int>(geometry_.threads), buffers_});
     }
 
-    void pointwise() {
-        openKernel(kernel_.name, {ceilDivide(shape_.rows, config_["XBLOCK"]), 1, 1});
-        code_.line("const Index first = Index(blockIdx.x) * XBLOCK + threadIdx.x * LANES;");
+    void pointwise(const char* block) {
+        code_.line("const Index first = Index({}) * XBLOCK + threadIdx.x * LANES;", block);
         PassWriter(kernel_, code_, expressions_, [&] {
             code_.line("const Index x = first + step * THREADS * LANES;");
             expressions_.declareAxes(shape_.keptAxes, "x");
@@ -160,10 +173,7 @@ private:
         code_.close();
     }
 
-    std::string stateType(ExprId reduction) const {
-        return fmt::format("fb::{}<{}>", nameOf(kernel_.nest[reduction].accumulator),
-                           registerType(kernel_.nest[reduction].dtype));
-    }
+    std::string stateType(ExprId reduction) const { return fusebench::stateType(kernel_.nest[reduction]); }
 
     void declareStates(const Pass& pass) {
         for (const ExprId id : pass.reductions) {
@@ -198,6 +208,7 @@ private:
         const KernelKind kind = kernel_.strategy.kind;
         hoist(pass);
         declareStates(pass);
+        writer.declareCarries(pass);
         // Up to this many values, keeping them unpacked costs less than computing them again.
         constexpr int64_t cheapToKeep = 32;
         const bool keepsValues =
@@ -231,9 +242,8 @@ private:
     void storeRowResults() {
         for (const Store& store : kernel_.nest.stores) {
             if (!shape_.writesWholeRow(store)) {
-                const std::string value = expressions_.valueToStore(store.expression);
-                code_.line("fb::store(&{}[{}], {});", expressions_.pointer(store.value),
-                           expressions_.index(store.address), value);
+                const std::string value = expressions_.value(store.expression);
+                code_.line("{}", expressions_.storing(store, value));
             }
         }
     }
@@ -242,8 +252,11 @@ private:
     void addPartials() {
         for (const ExprId id : passes_[0].reductions) {
             const Expr& reduction = kernel_.nest[id];
-            const int64_t stateBytes = int64_t{elementBytes(reduction.dtype)} *
-                                       (reduction.accumulator == Accumulator::Moments ? 4 : 1);
+            const bool holdsPosition = reduction.operands.size() > 1;
+            const int64_t stateBytes = holdsPosition
+                                           ? 16
+                                           : int64_t{elementBytes(reduction.dtype)} *
+                                                 (reduction.accumulator == Accumulator::Moments ? 4 : 1);
             partials_[id] = expressions_.freshName("partial_" + nameOf(reduction.accumulator));
             parameters_.push_back(fmt::format("{}* __restrict__ {}", stateType(id), partials_[id]));
             buffers_.push_back(count(kernel_.signature.parameters) + 1 + count(routine_.temporaryBytes));
@@ -297,7 +310,21 @@ private:
 
 } // namespace
 
+std::string cudaPrelude() {
+    return fmt::format("{}\n{}\n", resource("kernels/scalar.cuh"), resource("kernels/block.cuh"));
+}
+
+std::string cudaPointwiseFunction(const KernelSpec& kernel, const Config& config, const std::string& prefix) {
+    return CudaWriter(kernel, config).asFunction(prefix);
+}
+
 Routine generateCuda(const KernelSpec& kernel, const Config& config) {
+    if (kernel.strategy.kind == KernelKind::Template) {
+        return generateCudaTemplate(kernel, config);
+    }
+    if (kernel.strategy.kind == KernelKind::Foreach) {
+        return generateCudaForeach(kernel, config);
+    }
     return CudaWriter(kernel, config).run();
 }
 

@@ -2,15 +2,24 @@
 
 namespace fusebench {
 
+std::string stateType(const Expr& reduction) {
+    return fmt::format("fb::{}<{}>", nameOf(reduction.accumulator), registerType(reduction.dtype));
+}
+
 PassWriter::Form PassWriter::formOf(const Index& address, const Mask& mask) const {
     const Strategy& strategy = kernel_.strategy;
     const int laneAxis = kernel_.shape.laneAxis;
-    const LaneUse use = laneUse(address, mask, laneAxis, strategy.lanes);
+    // There, what an index depends on may be known only lane by lane.
+    if (address.usesLoadedValue() && (kernel_.shape.scans || kernel_.shape.reducesColumns())) {
+        return Form::PerElement;
+    }
+    const Access access{.address = address, .mask = mask, .indirectAxes = indirectAxesOf(address, axesOf_)};
+    const LaneUse use = laneUse(access, laneAxis, strategy.lanes);
     if (use == LaneUse::Contiguous) {
         return Form::AlongLanes;
     }
     if (strategy.kind == KernelKind::Tiled &&
-        laneUse(address, mask, laneAxis - 1, strategy.tileLanes) == LaneUse::Contiguous) {
+        laneUse(access, laneAxis - 1, strategy.tileLanes) == LaneUse::Contiguous) {
         return Form::AlongSteps;
     }
     return use == LaneUse::Uniform ? Form::Single : Form::PerElement;
@@ -87,8 +96,7 @@ void PassWriter::writeLoads(const Pass& pass) {
     }
 }
 
-void PassWriter::writeElement(const Pass& pass, const std::vector<Held>& outputs) {
-    const ExpressionWriter::Scope scope(expressions_);
+void PassWriter::provideHeld(const Pass& pass) {
     moveAlongLanes();
     for (const ExprId id : pass.perElement) {
         if (const auto found = held_.find(id); found != held_.end()) {
@@ -101,25 +109,56 @@ void PassWriter::writeElement(const Pass& pass, const std::vector<Held>& outputs
             expressions_.provide(id, expressions_.nameOf(id));
         }
     }
+}
+
+void PassWriter::declareCarries(const Pass& pass) {
+    for (const ExprId id : pass.scans) {
+        carries_[id] = expressions_.freshName("carried");
+        code_.line("auto {} = fb::Filled<{}, {}>::start();", carries_[id], stateType(kernel_.nest[id]),
+                   kernel_.shape.reducesColumns() ? "LANES" : "1");
+    }
+}
+
+/// Each thread puts down its elements, and then the block turns them all into running totals.
+void PassWriter::writeScan(const Pass& pass, ExprId id) {
+    const std::string name = expressions_.freshName(expressions_.nameOf(id));
+    code_.line("auto {} = fb::Filled<fb::Filled<{}, LANES>, STEPS>::start();", name,
+               stateType(kernel_.nest[id]));
+    {
+        const ExpressionWriter::Scope scope(expressions_);
+        const int blocks = openSteps();
+        code_.openUnrolled("lane", "LANES");
+        provideHeld(pass);
+        const std::string element = expressions_.elementsOf(id);
+        code_.line("{}[step][lane].add({});", name, element);
+        closeBlocks(blocks + 1);
+    }
+    code_.line("fb::scan<{}, R_THREADS, THREADS>({}, {});",
+               kernel_.shape.reducesColumns() ? "true, X_THREADS" : "false, 1", name, carries_.at(id));
+    expressions_.provide(id, name + "[step][lane].value");
+}
+
+void PassWriter::writeElement(const Pass& pass, const std::vector<Held>& outputs) {
+    const ExpressionWriter::Scope scope(expressions_);
+    provideHeld(pass);
     for (const ExprId reduction : pass.reductions) {
-        const std::string element = expressions_.value(kernel_.nest[reduction].operands[0]);
+        const std::string element = expressions_.elementsOf(reduction);
         code_.line("{}.add({});", expressions_.variable(reduction), element);
     }
     // Every value is computed before any is stored, since a store may overwrite an input.
-    std::vector<std::string> values;
-    values.reserve(pass.stores.size());
-    for (const Store& store : pass.stores) {
-        values.push_back(expressions_.valueToStore(store.expression));
-    }
+    std::vector<std::string> statements;
     for (size_t i = 0; i < outputs.size(); ++i) {
         const Store& store = pass.stores[i];
-        if (outputs[i].name.empty()) {
-            code_.line("fb::store(&{}[{}], {});", expressions_.pointer(store.value),
-                       expressions_.index(store.address), values[i]);
-        } else {
-            code_.line("{}{} = {};", outputs[i].name,
-                       outputs[i].form == Form::AlongSteps ? "[lane][step]" : "[lane]", values[i]);
-        }
+        const std::string value =
+            store.merge ? expressions_.value(store.expression) : expressions_.valueToStore(store.expression);
+        statements.push_back(
+            outputs[i].name.empty()
+                ? expressions_.storing(store, value)
+                : fmt::format("{}{} = {};", outputs[i].name,
+                              outputs[i].form == Form::AlongSteps ? "[lane][step]" : "[lane]", value));
+    }
+    for (const std::string& statement : statements) {
+        code_.line("{}", statement);
     }
 }
 
@@ -135,9 +174,12 @@ void PassWriter::writeWideStores(const Pass& pass, const std::vector<Held>& outp
 
 void PassWriter::write(const Pass& pass) {
     writeLoads(pass);
+    for (const ExprId scan : pass.scans) {
+        writeScan(pass, scan);
+    }
     std::vector<Held> outputs;
     for (const Store& store : pass.stores) {
-        const Form form = formOf(store.address, {});
+        const Form form = store.merge ? Form::PerElement : formOf(store.address, {});
         const bool wide = form == Form::AlongLanes || form == Form::AlongSteps;
         outputs.push_back(
             {wide ? expressions_.freshName(kernel_.program->nameOf(store.value) + "_lanes") : "", form});

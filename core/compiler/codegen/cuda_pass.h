@@ -13,8 +13,11 @@ public:
     /// moves along, and returns the condition for being inside the domain, or nothing if always.
     PassWriter(const KernelSpec& kernel, CodeWriter& code, ExpressionWriter& expressions,
                std::function<std::string()> openStep)
-        : kernel_(kernel), code_(code), expressions_(expressions), openStep_(std::move(openStep)) {}
+        : kernel_(kernel), code_(code), expressions_(expressions), openStep_(std::move(openStep)),
+          axesOf_(axesOfExpressions(kernel.nest)) {}
 
+    /// What the pass's scans carry from one chunk of a row to the next.
+    void declareCarries(const Pass& pass);
     /// The per-row expressions and the states of the pass's reductions must be provided already.
     /// In a persistent kernel, what one pass loads serves the later ones.
     void write(const Pass& pass);
@@ -38,6 +41,8 @@ private:
     void moveAlongSteps();
     void writeLoads(const Pass& pass);
     void writeLoad(ExprId id, const char* slot);
+    void provideHeld(const Pass& pass);
+    void writeScan(const Pass& pass, ExprId id);
     void writeElement(const Pass& pass, const std::vector<Held>& outputs);
     void writeWideStores(const Pass& pass, const std::vector<Held>& outputs, Form form, const char* slot);
 
@@ -45,7 +50,12 @@ private:
     CodeWriter& code_;
     ExpressionWriter& expressions_;
     std::function<std::string()> openStep_;
+    std::vector<std::vector<int>> axesOf_;
     std::map<ExprId, Held> held_;
+    std::map<ExprId, std::string> carries_;
 };
+
+/// The type of a reduction's or a scan's state.
+std::string stateType(const Expr& reduction);
 
 } // namespace fusebench

@@ -1,5 +1,6 @@
 // The tunable fields of CUDA kernels, and where a search starts. The names are Inductor's.
 #include "core/compiler/codegen/cuda_geometry.h"
+#include "core/compiler/codegen/cuda_kinds.h"
 #include "core/support/containers.h"
 
 namespace fusebench {
@@ -153,6 +154,12 @@ int64_t leastBlocks(const KernelSpec& kernel, const Config& config) {
 
 TuningSpace cudaSpace(const KernelSpec& kernel) {
     const KernelKind kind = kernel.strategy.kind;
+    if (kind == KernelKind::Template) {
+        return cudaTemplateSpace(kernel);
+    }
+    if (kind == KernelKind::Foreach) {
+        return cudaSpace(kernel.largestPart());
+    }
     TuningSpace result = kind == KernelKind::Pointwise ? pointwiseSpace(kernel)
                          : kind == KernelKind::Tiled   ? tiledSpace(kernel)
                                                        : reductionSpace(kernel);

@@ -43,7 +43,9 @@ ExpressionWriter::ExpressionWriter(const Program& program, const LoopNest& nest,
         }
     }
     for (const Store& store : nest.stores) {
-        ++uses_[store.expression];
+        for (const ExprId dependency : store.dependencies()) {
+            ++uses_[dependency];
+        }
     }
     for (int axis = 0; axis < count(nest.axes); ++axis) {
         axes_.push_back(fmt::format("i{}", axis));
@@ -70,7 +72,7 @@ const std::string& ExpressionWriter::nameOf(ExprId id) {
         std::string wish = expression.kind == Kind::CheckedIndex ? "index" : "t";
         if (expression.kind == Kind::Load) {
             wish = program_.nameOf(expression.value);
-        } else if (expression.kind == Kind::Reduce) {
+        } else if (expression.kind == Kind::Reduce || expression.kind == Kind::Scan) {
             wish = "running_" + fusebench::nameOf(expression.accumulator);
         } else if (const auto label = nest_.labelOf(id)) {
             wish = program_.nameOf(*label);
@@ -106,6 +108,30 @@ std::string ExpressionWriter::valueToStore(ExprId id) {
     const bool onlyRounds = expression.kind == Kind::Cast && isHalf(expression.dtype) &&
                             nest_[expression.operands[0]].dtype == DType::F32;
     return value(onlyRounds && uses_[id] == 1 && !isKnown(id) ? expression.operands[0] : id);
+}
+
+std::string ExpressionWriter::elementsOf(ExprId reduction) {
+    std::vector<std::string> elements;
+    for (const ExprId each : nest_[reduction].operands) {
+        elements.push_back(value(each));
+    }
+    return join(elements, ", ");
+}
+
+std::string ExpressionWriter::storing(const Store& store, const std::string& value) {
+    const std::string function =
+        store.merge ? fmt::format("{}<fb::{}>", mergeFunction(), fusebench::nameOf(*store.merge)) : "store";
+    return fmt::format("fb::{}(&{}[{}], {});", function, pointer(store.value), index(store.address), value);
+}
+
+std::string ExpressionWriter::recoded(const Expr& expression, const std::string& operand) const {
+    const DType from = nest_[expression.operands[0]].dtype;
+    if (elementBytes(from) == elementBytes(expression.dtype)) {
+        return fmt::format("fb::reinterpret<{}, {}>({})", memoryType(expression.dtype), memoryType(from),
+                           operand);
+    }
+    const int fractionBits = from == DType::F8E4M3 || expression.dtype == DType::F8E4M3 ? 3 : 2;
+    return fmt::format("fb::{}Float8<{}>({})", isFloat8(from) ? "from" : "to", fractionBits, operand);
 }
 
 std::string ExpressionWriter::operand(ExprId id) {
@@ -201,6 +227,8 @@ std::string ExpressionWriter::render(ExprId id) {
         return isWidening(nest_, expression)
                    ? value(operands[0])
                    : fmt::format("fb::cast<{}>({})", memoryType(expression.dtype), value(operands[0]));
+    case Kind::Recode:
+        return recoded(expression, value(operands[0]));
     case Kind::Choose: {
         const std::string front = operand(operands[0]);
         const std::string back = operand(operands[1]);
@@ -216,6 +244,7 @@ std::string ExpressionWriter::render(ExprId id) {
             fmt::runtime(expression.number == 0 ? "{}(fb::resultOf({}))" : "{}({}.squaredDeviations)"),
             registerType(expression.dtype), known_.at(operands[0]));
     case Kind::Reduce:
+    case Kind::Scan:
         break;
     }
     throw InternalError("a reduction is used before its pass");

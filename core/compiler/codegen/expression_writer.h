@@ -42,6 +42,11 @@ public:
     /// "a && b", or empty for an empty mask.
     std::string condition(const Mask& mask);
 
+    /// "x" or "x, position": what a reduction's state takes.
+    std::string elementsOf(ExprId reduction);
+    /// The statement that stores one element. Whatever it reads has been read when this returns.
+    std::string storing(const Store& store, const std::string& value);
+
     /// From here on, the expression or axis is available as `text`.
     void provide(ExprId id, std::string text) { known_[id] = std::move(text); }
     void provideAxis(int axis, std::string text) { axes_.at(axis) = std::move(text); }
@@ -59,6 +64,8 @@ public:
 protected:
     virtual std::string render(ExprId id);
     virtual std::string variableType(DType dtype) const { return registerType(dtype); }
+    /// The function by which a scatter merges an element into memory.
+    virtual const char* mergeFunction() const { return "accumulate"; }
     /// The text of a checked index within an address.
     virtual std::string indexValue(ExprId id) { return "Index(" + value(id) + ")"; }
 
@@ -67,6 +74,9 @@ protected:
     static std::string literal(Scalar scalar);
     /// The op's code on the given operands, with the type of its result.
     static std::string applied(const Expr& expression, const std::vector<std::string>& operands);
+
+    /// A Recode of the given operand.
+    std::string recoded(const Expr& expression, const std::string& operand) const;
 
     const LoopNest& nest() const { return nest_; }
 

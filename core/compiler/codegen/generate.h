@@ -17,7 +17,17 @@ struct KernelSpec {
     NestShape shape;
     Signature signature;
     Strategy strategy;
+    std::string identity; ///< See Kernel::identity.
+    /// Of a foreach kernel, which has no nest of its own. Its parameters are theirs, one after the other.
+    std::vector<KernelSpec> parts;
+
+    const KernelSpec& largestPart() const;
+    std::vector<LoopNest> nests() const;
 };
+
+/// One nest, or several pointwise ones that share a launch. A template's nest is that of a matmul.
+KernelSpec makeKernelSpec(std::shared_ptr<const Program> program, const std::vector<LoopNest>& nests,
+                          bool isTemplate, const Overwrites& overwrites, const Settings& settings);
 
 struct TuningSpace {
     Space space;

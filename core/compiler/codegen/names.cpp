@@ -6,23 +6,24 @@ namespace fusebench {
 namespace {
 
 bool isReserved(const std::string& name) {
-    constexpr std::string_view words = " alignas alignof and and_eq asm assert auto bitand bitor bool break "
-                                       "case catch char char16_t char32_t char8_t"
-                                       " class co_await co_return co_yield compl concept const const_cast "
-                                       "consteval constexpr constinit continue"
-                                       " decltype default delete do double dynamic_cast else enum errno "
-                                       "explicit export extern false float for"
-                                       " friend goto if inline int linux long mutable namespace new noexcept "
-                                       "not not_eq nullptr offsetof operator"
-                                       " or or_eq private protected public register reinterpret_cast "
-                                       "requires restrict return short signed sizeof"
-                                       " static static_assert static_cast stderr stdin stdout struct switch "
-                                       "template this thread_local throw true"
-                                       " try typedef typeid typename typeof union unix unsigned using "
-                                       "virtual void volatile wchar_t while xor xor_eq"
-                                       " a b c bf16 f16 fb u8 u16 u32 chunk fault first inside item lane r "
-                                       "r_start r_thread rest row rows_here"
-                                       " split state step tile x x_thread ";
+    constexpr std::string_view words =
+        " alignas alignof and and_eq asm assert auto bitand bitor bool break "
+        "case catch char char16_t char32_t char8_t"
+        " class co_await co_return co_yield compl concept const const_cast "
+        "consteval constexpr constinit continue"
+        " decltype default delete do double dynamic_cast else enum errno "
+        "explicit export extern false float for"
+        " friend goto if inline int linux long mutable namespace new noexcept "
+        "not not_eq nullptr offsetof operator"
+        " or or_eq private protected public register reinterpret_cast "
+        "requires restrict return short signed sizeof"
+        " static static_assert static_cast stderr stdin stdout struct switch "
+        "template this thread_local throw true"
+        " try typedef typeid typename typeof union unix unsigned using "
+        "virtual void volatile wchar_t while xor xor_eq"
+        " a b c block bf16 f16 fb u8 u16 u32 chunk fault first inside item lane r "
+        "r_start r_thread rest row rows_here"
+        " split state step tile tiles x x_thread ";
     const bool isAxis = name[0] == 'i' && parseInteger(name.substr(1)).has_value();
     return isAxis || words.find(" " + name + " ") != std::string_view::npos;
 }

@@ -18,7 +18,7 @@ std::vector<int> Signature::buffers() const {
     return numbers;
 }
 
-Signature signatureOf(const Program& program, const LoopNest& nest) {
+Signature signatureOf(const Program& program, const LoopNest& nest, const Overwrites& overwrites) {
     Signature signature;
     for (const Expr& expression : nest.expressions()) {
         signature.checksIndices = signature.checksIndices || expression.kind == Expr::Kind::CheckedIndex;
@@ -31,10 +31,14 @@ Signature signatureOf(const Program& program, const LoopNest& nest) {
         signature.parameters.push_back({store.value, true, false});
     }
     for (Parameter& parameter : signature.parameters) {
+        const ValueId storage = program[parameter.value].storage;
+        parameter.memory = overwrites.contains(storage) ? overwrites.at(storage) : storage;
+    }
+    for (Parameter& parameter : signature.parameters) {
         parameter.mayAlias = std::any_of(
             signature.parameters.begin(), signature.parameters.end(), [&](const Parameter& other) {
                 return other.value != parameter.value && (other.isWritten || parameter.isWritten) &&
-                       program[other.value].storage == program[parameter.value].storage;
+                       other.memory == parameter.memory;
             });
     }
     // Loop counters run past the end by up to the size of the domain.
@@ -48,10 +52,9 @@ Signature signatureOf(const Program& program, const LoopNest& nest) {
 std::string canonicalText(const Program& program, const LoopNest& nest, const Signature& signature) {
     std::string text = fmt::format("axes {}\n", fmt::join(nest.axes, " "));
     for (const Parameter& parameter : signature.parameters) {
-        const auto firstSharing = std::find_if(
-            signature.parameters.begin(), signature.parameters.end(), [&](const Parameter& other) {
-                return program[other.value].storage == program[parameter.value].storage;
-            });
+        const auto firstSharing =
+            std::find_if(signature.parameters.begin(), signature.parameters.end(),
+                         [&](const Parameter& other) { return other.memory == parameter.memory; });
         text += fmt::format("parameter {} {}\n", nameOf(program[parameter.value].dtype()),
                             firstSharing - signature.parameters.begin());
     }
@@ -67,8 +70,10 @@ std::string canonicalText(const Program& program, const LoopNest& nest, const Si
         text += "\n";
     }
     for (const Store& store : nest.stores) {
-        text += fmt::format("store {} [{}] {}\n", signature.positionOf(store.value), store.address.toString(),
-                            store.expression);
+        text +=
+            fmt::format("store {} [{}] {}{}{}\n", signature.positionOf(store.value), store.address.toString(),
+                        store.expression, store.item ? " item " + store.item->toString() : "",
+                        store.merge ? " " + nameOf(*store.merge) : "");
     }
     return text;
 }

@@ -8,7 +8,8 @@ namespace fusebench {
 struct Parameter {
     ValueId value = -1; ///< The pointer is to the start of this value's storage.
     bool isWritten = false;
-    bool mayAlias = false; ///< Another parameter reaches the same storage, and one of them is written.
+    bool mayAlias = false; ///< Another parameter reaches the same memory, and one of them is written.
+    ValueId memory = -1;   ///< The value's storage, or the one that it is written over.
 };
 
 struct Signature {
@@ -22,7 +23,10 @@ struct Signature {
     const char* indexType() const { return needsWideIndices ? "i64" : "int"; }
 };
 
-Signature signatureOf(const Program& program, const LoopNest& nest);
+/// For the storages that a kernel writes over one that it reads: which one.
+using Overwrites = std::map<ValueId, ValueId>;
+
+Signature signatureOf(const Program& program, const LoopNest& nest, const Overwrites& overwrites = {});
 
 /// Equal for nests that do the same to their parameters, in whatever graph or layer.
 std::string canonicalText(const Program& program, const LoopNest& nest, const Signature& signature);

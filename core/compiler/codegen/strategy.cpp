@@ -45,8 +45,7 @@ int chooseLanes(const std::vector<Access>& accesses, int axis, int64_t extent) {
     for (int lanes = total > 0 ? std::min(16 / narrowest, 8) : 1; lanes > 1; lanes /= 2) {
         int64_t wide = 0;
         for (const Access& access : accesses) {
-            wide +=
-                laneUse(access.address, access.mask, axis, lanes) == LaneUse::Contiguous ? access.bytes : 0;
+            wide += laneUse(access, axis, lanes) == LaneUse::Contiguous ? access.bytes : 0;
         }
         if (extent % lanes == 0 && wide >= total - total / 8) {
             return lanes;
@@ -69,8 +68,8 @@ bool wantsSplit(const NestShape& shape, const Settings& settings) {
     // Two blocks for each multiprocessor of a large GPU; and a row must be worth the second launch.
     constexpr int64_t enoughBlocks = 256;
     const int64_t shortestRow = settings.splitMinElements / (shape.reducesColumns() ? 1024 : 32);
-    return shape.passes == 1 && shape.independentBlocks() < enoughBlocks && shape.length >= shortestRow &&
-           shape.rows * shape.length >= settings.splitMinElements;
+    return shape.passes == 1 && !shape.scans && shape.independentBlocks() < enoughBlocks &&
+           shape.length >= shortestRow && shape.rows * shape.length >= settings.splitMinElements;
 }
 
 bool wantsPersistent(const LoopNest& nest, const NestShape& shape, int lanes, const Settings& settings) {
@@ -82,11 +81,13 @@ bool wantsPersistent(const LoopNest& nest, const NestShape& shape, int lanes, co
 
 } // namespace
 
-LaneUse laneUse(const Index& address, const Mask& mask, int axis, int lanes) {
+LaneUse laneUse(const Access& access, int axis, int lanes) {
+    const Index& address = access.address;
     const auto uniform = [&](const Index& condition) {
         return isUniform(condition, axis, lanes) || (lanes == 1 && !condition.usesLoadedValue());
     };
-    if (address.usesLoadedValue() || !std::all_of(mask.begin(), mask.end(), uniform)) {
+    const bool isIndirect = lanes == 1 ? address.usesLoadedValue() : contains(access.indirectAxes, axis);
+    if (isIndirect || !std::ranges::all_of(access.mask, uniform)) {
         return LaneUse::Scattered;
     }
     if (lanes == 1 || !address.usesAxis(axis)) {
@@ -106,22 +107,27 @@ std::vector<Pass> passesOf(const LoopNest& nest, const NestShape& shape) {
     }
     for (const Store& store : nest.stores) {
         if (!shape.reduces() || shape.writesWholeRow(store)) {
-            passes[shape.passesBefore[store.expression]].stores.push_back(store);
+            passes[shape.passOf(store)].stores.push_back(store);
         }
     }
     for (Pass& pass : passes) {
         std::vector<bool> needed(nest.expressions().size());
         for (const ExprId reduction : pass.reductions) {
-            needed[nest[reduction].operands[0]] = true;
+            for (const ExprId operand : nest[reduction].operands) {
+                needed[operand] = true;
+            }
         }
         for (const Store& store : pass.stores) {
-            needed[store.expression] = true;
+            for (const ExprId dependency : store.dependencies()) {
+                needed[dependency] = true;
+            }
         }
         for (ExprId id = count(needed) - 1; id >= 0; --id) {
             if (needed[id] && shape.reduces() && !shape.variesInRow[id]) {
                 pass.perRow.insert(pass.perRow.begin(), id);
             } else if (needed[id]) {
                 pass.perElement.insert(pass.perElement.begin(), id);
+                pass.scans.insert(pass.scans.begin(), nest[id].kind == Expr::Kind::Scan ? 1 : 0, id);
                 for (const ExprId dependency : nest[id].dependencies()) {
                     needed[dependency] = true;
                 }

@@ -12,11 +12,13 @@ enum class KernelKind : std::uint8_t {
     Looped,     ///< A block walks its rows in chunks, once for each pass.
     Persistent, ///< A block holds its rows in registers, and reads them once.
     Split,      ///< Several blocks share each row; a second launch merges their states.
+    Template,   ///< A matmul on tensor cores, with pointwise work on its result.
+    Foreach,    ///< Several pointwise nests, each on blocks of its own.
 };
 
 constexpr auto enumNames(KernelKind) {
-    return std::array{"pointwise", "tiled_pointwise", "looped_reduction", "persistent_reduction",
-                      "split_reduction"};
+    return std::array{"pointwise",       "tiled_pointwise", "looped_reduction", "persistent_reduction",
+                      "split_reduction", "template",        "foreach"};
 }
 
 struct Strategy {
@@ -35,12 +37,13 @@ enum class LaneUse : std::uint8_t {
     Scattered,
 };
 
-LaneUse laneUse(const Index& address, const Mask& mask, int axis, int lanes);
+LaneUse laneUse(const Access& access, int axis, int lanes);
 
 /// The reductions and the whole-row stores that belong to one pass over a row.
 struct Pass {
     std::vector<ExprId> reductions;
     std::vector<Store> stores;
+    std::vector<ExprId> scans; ///< That it needs, each after those that it uses.
 
     /// The expressions that the pass evaluates for each element, and the per-row ones that those use.
     std::vector<ExprId> perElement;

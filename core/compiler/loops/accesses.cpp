@@ -30,33 +30,46 @@ std::vector<std::vector<int>> axesOfExpressions(const LoopNest& nest) {
             collectAxes(condition, axesOf, axes);
         }
         sortUnique(axes);
-        std::erase_if(axes, [&](int axis) { return contains(expression.axes, axis); });
+        std::erase_if(axes, [&](int axis) {
+            return expression.kind == Expr::Kind::Reduce && contains(expression.axes, axis);
+        });
         axesOf.push_back(std::move(axes));
     }
     return axesOf;
 }
 
+std::vector<int> indirectAxesOf(const Index& address, const std::vector<std::vector<int>>& axesOf) {
+    std::vector<int> axes;
+    address.forEachLeaf([&](const Atom& leaf) {
+        if (leaf.kind == Atom::Kind::Loaded) {
+            append(axes, axesOf[leaf.id]);
+        }
+    });
+    return axes;
+}
+
 std::vector<Access> accessesOf(const Program& program, const LoopNest& nest) {
     const auto axesOf = axesOfExpressions(nest);
     std::vector<Access> accesses;
-    const auto add = [&](ValueId id, const Index& address, const Mask& mask, bool isStore) {
+    const auto add = [&](ValueId id, const Index& address, const Index& position, const Mask& mask,
+                         bool isStore) {
         std::vector<int> axes;
-        collectAxes(address, axesOf, axes);
+        collectAxes(position, axesOf, axes);
         sortUnique(axes);
         const Value& value = program[id];
         int64_t bytes = elementBytes(value.dtype());
         for (const int axis : axes) {
             bytes = checkedMultiply(bytes, nest.axes[axis]);
         }
-        accesses.push_back(
-            {id, address, mask, isStore, value.dtype(), std::min(bytes, distinctBytes(value))});
+        accesses.push_back({id, address, mask, isStore, value.dtype(), std::min(bytes, distinctBytes(value)),
+                            indirectAxesOf(address, axesOf)});
     };
     for (const Store& store : nest.stores) {
-        add(store.value, store.address, {}, true);
+        add(store.value, store.address, store.position(), {}, true);
     }
     for (const Expr& expression : nest.expressions()) {
         if (expression.kind == Expr::Kind::Load) {
-            add(expression.value, expression.index, expression.mask, false);
+            add(expression.value, expression.index, expression.index, expression.mask, false);
         }
     }
     return accesses;

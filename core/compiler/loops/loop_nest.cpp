@@ -75,6 +75,10 @@ std::vector<ExprId> Expr::dependencies() const {
     return found;
 }
 
+std::vector<ExprId> Store::dependencies() const {
+    return Expr{.operands = {expression}, .index = address}.dependencies();
+}
+
 bool Expr::operator<(const Expr& other) const {
     // Bits, so that NaN equals itself and -0 differs from 0.
     const auto bits = std::bit_cast<std::uint64_t>(scalar.real);
@@ -108,6 +112,10 @@ std::vector<int> LoopNest::reducedAxes() const {
     return reduced;
 }
 
+bool LoopNest::has(Expr::Kind kind) const {
+    return std::ranges::find(expressions_, kind, &Expr::kind) != expressions_.end();
+}
+
 void LoopNest::forEachIndex(const std::function<void(const Index&)>& visit) const {
     for (const Expr& expression : expressions_) {
         if (expression.index != Index()) {
@@ -117,6 +125,9 @@ void LoopNest::forEachIndex(const std::function<void(const Index&)>& visit) cons
     }
     for (const Store& store : stores) {
         visit(store.address);
+        if (store.item) {
+            visit(*store.item);
+        }
     }
 }
 
@@ -126,7 +137,8 @@ void copyStores(const LoopNest& from, const std::vector<Index>& axisMap, LoopNes
     std::vector<Store> stores;
     stores.reserve(from.stores.size());
     for (const Store& store : from.stores) {
-        stores.push_back({store.value, copier.copy(store.address), copier.copy(store.expression)});
+        stores.push_back({store.value, copier.copy(store.address), copier.copy(store.expression),
+                          store.item ? std::optional(copier.copy(*store.item)) : std::nullopt, store.merge});
     }
     append(to.stores, stores);
 }

@@ -13,10 +13,10 @@ namespace fusebench {
 using ExprId = int;
 
 /// The running state of a reduction. A variance's has a count, a mean and a sum of squared deviations.
-enum class Accumulator : std::uint8_t { Sum, Product, Max, Min, Moments };
+enum class Accumulator : std::uint8_t { Sum, Product, Max, Min, Moments, ArgMax, ArgMin };
 
 constexpr auto enumNames(Accumulator) {
-    return std::array{"Sum", "Product", "Max", "Min", "Moments"};
+    return std::array{"Sum", "Product", "Max", "Min", "Moments", "ArgMax", "ArgMin"};
 }
 
 /// Conditions, each of which holds where its index is not negative.
@@ -29,10 +29,14 @@ struct Expr {
         Load,         ///< Element `index` of the memory of `value`; zero outside `mask`.
         Apply,        ///< `op` on the operands.
         Cast,         ///< operands[0] as `dtype`. A cast to a 16-bit float rounds.
+        Recode,       ///< See Value::Kind::Recode.
         Choose,       ///< operands[0] where `index` is not negative, else operands[1].
         CheckedIndex, ///< operands[0], which within `mask` must lie in [0, `number`).
-        Reduce,       ///< The state after `accumulator` has taken operands[0] over `axes`.
-        Result,       ///< Field `number` of a Reduce: 0 its value or mean, 1 the squared deviations.
+        /// The state after `accumulator` has taken the operands over `axes`. `number` is 1 for a matmul's
+        /// sum, which hardware adds up in one long chain.
+        Reduce,
+        Scan,   ///< What `accumulator` has taken of operands[0] so far, as `index` runs through `axes`.
+        Result, ///< Field `number` of a Reduce: 0 its value, mean or position, 1 the squared deviations.
     };
 
     Kind kind = Kind::Constant;
@@ -57,6 +61,14 @@ struct Store {
     ValueId value = -1;
     Index address;
     ExprId expression = 0;
+    /// For a scatter, whose address may repeat or be loaded: the number of the update.
+    std::optional<Index> item;
+    std::optional<Accumulator> merge; ///< With what is there already.
+
+    /// An index that tells its executions apart.
+    const Index& position() const { return item ? *item : address; }
+    /// Its value, and what its address uses.
+    std::vector<ExprId> dependencies() const;
 };
 
 class LoopNest {
@@ -76,6 +88,7 @@ public:
 
     /// The axes that any reduction runs over, in ascending order.
     std::vector<int> reducedAxes() const;
+    bool has(Expr::Kind kind) const;
     /// Visits every index and condition of the expressions and stores.
     void forEachIndex(const std::function<void(const Index&)>& visit) const;
 
@@ -89,6 +102,9 @@ private:
 /// `forward` may give an expression of `to` that stands in for a load.
 void copyStores(const LoopNest& from, const std::vector<Index>& axisMap, LoopNest& to,
                 const std::function<std::optional<ExprId>(const Expr& load)>& forward = {});
+
+/// The nest that runs a matmul: its axes are the batch, the rows, the columns and the sum.
+constexpr int batchAxis = 0, rowAxis = 1, columnAxis = 2, sumAxis = 3;
 
 /// Adds a condition, unless it always holds.
 Mask withCondition(Mask mask, const Index& condition);

@@ -9,20 +9,40 @@ namespace {
 
 using Position = std::vector<Index>;
 
+Accumulator accumulatorOf(Reduction reduction) {
+    static const std::map<Reduction, Accumulator> accumulators{
+        {Reduction::Sum, Accumulator::Sum},
+        {Reduction::Mean, Accumulator::Sum},
+        {Reduction::Product, Accumulator::Product},
+        {Reduction::Max, Accumulator::Max},
+        {Reduction::Min, Accumulator::Min},
+        {Reduction::Variance, Accumulator::Moments},
+        {Reduction::VarianceMean, Accumulator::Moments},
+        {Reduction::ArgMax, Accumulator::ArgMax},
+        {Reduction::ArgMin, Accumulator::ArgMin}};
+    return accumulators.at(reduction);
+}
+
 class Lowering {
 public:
     Lowering(const Program& program, const std::vector<bool>& stored) : program_(program), stored_(stored) {}
 
     LoweredValue run(ValueId id) {
         const Value& value = program_[id];
-        nest_.axes = value.sizes();
-        Position position(value.rank());
-        for (int i = 0; i < value.rank(); ++i) {
+        const bool scatters = value.kind == Value::Kind::Scatter;
+        nest_.axes = scatters ? program_[value.operands[1]].sizes() : value.sizes();
+        Position position(nest_.axes.size());
+        for (int i = 0; i < count(position); ++i) {
             position[i] = nest_.axis(i);
         }
-        const ExprId result = compute(id, position, {});
-        nest_.stores.push_back(
-            {id, linearAddress(position, value.layout.strides, value.layout.offset), result});
+        Store store{.value = id, .expression = compute(id, position, {})};
+        if (scatters) {
+            store.item = linearAddress(position, View::contiguous(value.dtype(), nest_.axes).strides);
+            store.merge = value.accumulates ? std::optional(accumulatorOf(value.reduction)) : std::nullopt;
+            position = selected(value, position, {});
+        }
+        store.address = linearAddress(position, value.layout.strides, value.layout.offset);
+        nest_.stores.push_back(std::move(store));
         sortUnique(nodes_);
         return {std::move(nest_), std::move(nodes_)};
     }
@@ -49,8 +69,7 @@ private:
 
     ExprId compute(ValueId id, const Position& position, const Mask& mask) {
         const Value& value = program_[id];
-        nodes_.push_back(value.node);
-        append(nodes_, value.aliases);
+        append(nodes_, nodesRunFor(program_, id));
         const ExprId result = expressionFor(value, position, mask);
         if (value.isNodeResult && !value.isView) {
             nest_.label(result, id);
@@ -69,16 +88,26 @@ private:
         case Value::Kind::Convert:
         case Value::Kind::Mutation:
             return cast(read(value.operands[0], position, mask), value.dtype());
+        case Value::Kind::Recode:
+            return nest_.add({.kind = Expr::Kind::Recode,
+                              .dtype = value.dtype(),
+                              .operands = {read(value.operands[0], position, mask)}});
         case Value::Kind::Remap:
-            return remap(value, position, mask);
+        case Value::Kind::Gather:
+            return read(value.operands[0], selected(value, position, mask), mask);
         case Value::Kind::Reshape:
             return reshape(value, position, mask);
         case Value::Kind::Concatenate:
             return concatenate(value, value.operands, position, mask);
-        case Value::Kind::Gather:
-            return gather(value, position, mask);
         case Value::Kind::Reduce:
-            return cast(reduce(value, position), value.dtype());
+            return cast(value.isUnrolled ? reduceUnrolled(value, position, mask) : reduce(value, position),
+                        value.dtype());
+        case Value::Kind::Scan:
+            return cast(scan(value, position), value.dtype());
+        case Value::Kind::Matmul:
+            return cast(matmul(value, position), value.dtype());
+        case Value::Kind::Scatter:
+            return read(value.operands[1], position, mask);
         default:
             throw InternalError("an input or a library call is not stored");
         }
@@ -88,9 +117,12 @@ private:
         return nest_.add({.kind = Expr::Kind::Constant, .dtype = scalar.dtype, .scalar = scalar});
     }
 
-    ExprId apply(std::string_view op, ExprId a, ExprId b) {
-        return nest_.add(
-            {.kind = Expr::Kind::Apply, .dtype = nest_[a].dtype, .operands = {a, b}, .op = &pointwiseOp(op)});
+    ExprId apply(std::string_view name, const std::vector<ExprId>& operands) {
+        const PointwiseOp& op = pointwiseOp(name);
+        return nest_.add({.kind = Expr::Kind::Apply,
+                          .dtype = op.rule == TypeRule::ToBool ? DType::Bool : nest_[operands.back()].dtype,
+                          .operands = operands,
+                          .op = &op});
     }
 
     ExprId cast(ExprId operand, DType dtype) {
@@ -117,13 +149,42 @@ private:
         return nest_.add(std::move(expression));
     }
 
-    ExprId remap(const Value& value, const Position& position, const Mask& mask) {
+    /// Where a view or a gather reads its first operand, and where a scatter writes it.
+    Position selected(const Value& value, const Position& position, const Mask& mask) {
         Position from;
         for (const SourceDimension& source : value.source) {
-            from.push_back((source.dimension < 0 ? Index() : position[source.dimension] * source.step) +
-                           source.start);
+            Index& index = from.emplace_back(source.start);
+            for (const auto& [dimension, step] : source.steps) {
+                index = index + position[dimension] * step;
+            }
         }
-        return read(value.operands[0], from, mask);
+        for (size_t operand = value.operands.size() - value.dimensions.size();
+             const int dimension : value.dimensions) {
+            const ExprId index = cast(read(value.operands[operand++], position, mask), DType::I64);
+            from[dimension] =
+                checked(index, program_[value.operands[0]].sizes()[dimension], value.wrapsIndices, mask);
+        }
+        return from;
+    }
+
+    Index checked(ExprId index, int64_t extent, bool wraps, const Mask& mask) {
+        // An index that the graph counts out itself needs neither a load nor a check.
+        const Expr::Kind kind = nest_[index].kind;
+        if (Index known = kind == Expr::Kind::Position ? nest_[index].index : nest_[index].scalar.integer;
+            (kind == Expr::Kind::Position || kind == Expr::Kind::Constant) && known.range().low >= 0 &&
+            known.range().high < extent) {
+            return known;
+        }
+        if (wraps) {
+            index = apply("where", {apply("lt", {index, constant(Scalar())}),
+                                    apply("add", {index, constant(Scalar::ofInteger(extent))}), index});
+        }
+        return Index::loaded(nest_.add({.kind = Expr::Kind::CheckedIndex,
+                                        .dtype = DType::I64,
+                                        .operands = {index},
+                                        .mask = mask,
+                                        .number = extent}),
+                             extent);
     }
 
     ExprId reshape(const Value& value, const Position& position, const Mask& mask) {
@@ -170,16 +231,69 @@ private:
                                                 .index = inFront});
     }
 
-    ExprId gather(const Value& value, Position position, const Mask& mask) {
-        const int64_t extent = program_[value.operands[0]].sizes()[value.dimensions[0]];
-        const ExprId index = cast(read(value.operands[1], position, mask), DType::I64);
-        const ExprId checked = nest_.add({.kind = Expr::Kind::CheckedIndex,
-                                          .dtype = DType::I64,
-                                          .operands = {index},
-                                          .mask = mask,
-                                          .number = extent});
-        position[value.dimensions[0]] = Index::loaded(checked, extent);
-        return read(value.operands[0], position, mask);
+    ExprId scan(const Value& value, const Position& position) {
+        const int axis = value.dimensions[0];
+        const DType dtype = accumulatorType(value.reduction, program_[value.operands[0]].dtype());
+        const ExprId element = cast(read(value.operands[0], position, {}), dtype);
+        return nest_.axes[axis] == 1 ? element
+                                     : nest_.add({.kind = Expr::Kind::Scan,
+                                                  .dtype = dtype,
+                                                  .operands = {element},
+                                                  .index = position[axis],
+                                                  .accumulator = accumulatorOf(value.reduction),
+                                                  .axes = {axis}});
+    }
+
+    ExprId matmul(const Value& value, const Position& position) {
+        const DType dtype = arithmeticType(value.dtype());
+        const auto element = [&](size_t operand, const Position& at) {
+            return cast(read(value.operands[operand], at, {}), dtype);
+        };
+        const auto scaled = [&](ExprId term, double factor) {
+            return factor == 1 ? term : apply("mul", {term, constant(Scalar::ofReal(factor).to(dtype))});
+        };
+        nest_.axes.push_back(program_[value.operands[0]].sizes()[2]);
+        const Index k = nest_.axis(sumAxis);
+        ExprId sum = apply(
+            "mul", {element(0, {position[0], position[1], k}), element(1, {position[0], k, position[2]})});
+        if (nest_.axes[sumAxis] > 1) {
+            sum = resultOf({.operands = {sum}, .axes = {sumAxis}, .number = 1}, dtype);
+        }
+        sum = scaled(sum, value.scalar.real);
+        return value.operands.size() < 3 ? sum
+                                         : apply("add", {sum, scaled(element(2, position), value.beta)});
+    }
+
+    /// The reduced dimensions are the last ones, and positions rise along them.
+    ExprId reduceUnrolled(const Value& value, const Position& position, const Mask& mask) {
+        const Value& operand = program_[value.operands[0]];
+        const DType dtype = accumulatorType(value.reduction, operand.dtype());
+        std::optional<ExprId> total;
+        std::optional<ExprId> winner;
+        forEachPosition(
+            {operand.sizes().begin() + value.rank(), operand.sizes().end()}, [&](const Sizes& within) {
+                Position from = position;
+                from.insert(from.end(), within.begin(), within.end());
+                const ExprId element = cast(read(value.operands[0], from, mask), dtype);
+                if (value.reduction == Reduction::ArgMax) {
+                    const ExprId place = read(value.operands[1], from, mask);
+                    winner = total && winner
+                                 ? apply("where", {beats(element, place, *total, *winner), place, *winner})
+                                 : place;
+                }
+                total = total
+                            ? apply(value.reduction == Reduction::Sum ? "add" : "maximum", {*total, element})
+                            : element;
+            });
+        return winner ? *winner : total.value();
+    }
+
+    /// As fb::ArgMax decides.
+    ExprId beats(ExprId element, ExprId place, ExprId best, ExprId bestPlace) {
+        const ExprId ties =
+            apply("logical_and", {apply("eq", {element, best}), apply("lt", {place, bestPlace})});
+        const ExprId isFirstNan = apply("gt", {apply("isnan", {element}), apply("isnan", {best})});
+        return apply("logical_or", {apply("logical_or", {apply("gt", {element, best}), ties}), isFirstNan});
     }
 
     /// The reduction in its accumulator's type. It adds the reduced axes to the nest.
@@ -201,9 +315,12 @@ private:
             }
             from.push_back(operand.sizes()[i] > 1 ? nest_.axis(axes.back()) : Index());
         }
-        const ExprId total =
-            length == 0 ? constant(emptyResult(value.reduction).to(dtype))
-                        : accumulate(value.reduction, cast(read(value.operands[0], from, {}), dtype), axes);
+        std::vector<ExprId> elements;
+        for (size_t i = 0; i < value.operands.size() && length > 0; ++i) {
+            elements.push_back(cast(read(value.operands[i], from, {}), i == 0 ? dtype : DType::I64));
+        }
+        const ExprId total = length == 0 ? constant(emptyResult(value.reduction).to(dtype))
+                                         : accumulate(value.reduction, elements, axes);
         if (length == 0) {
             nest_.axes.resize(position.size());
         }
@@ -211,7 +328,7 @@ private:
             return total;
         }
         const double divisor = std::max(static_cast<double>(length) - value.scalar.asReal(), 0.0);
-        return apply("div", total, constant(Scalar::ofReal(divisor).to(dtype)));
+        return apply("div", {total, constant(Scalar::ofReal(divisor).to(dtype))});
     }
 
     static Scalar emptyResult(Reduction reduction) {
@@ -221,27 +338,23 @@ private:
         return Scalar::ofInteger(reduction == Reduction::Product || reduction == Reduction::Min ? 1 : 0);
     }
 
-    ExprId accumulate(Reduction reduction, ExprId element, const std::vector<int>& axes) {
+    ExprId accumulate(Reduction reduction, const std::vector<ExprId>& elements,
+                      const std::vector<int>& axes) {
         const bool isVariance = reduction == Reduction::Variance;
         if (axes.empty()) {
-            return isVariance ? apply("sub", element, element) : element;
+            return isVariance ? apply("sub", {elements[0], elements[0]}) : elements.back();
         }
-        static const std::map<Reduction, Accumulator> accumulators{
-            {Reduction::Sum, Accumulator::Sum},
-            {Reduction::Mean, Accumulator::Sum},
-            {Reduction::Product, Accumulator::Product},
-            {Reduction::Max, Accumulator::Max},
-            {Reduction::Min, Accumulator::Min},
-            {Reduction::Variance, Accumulator::Moments},
-            {Reduction::VarianceMean, Accumulator::Moments}};
-        const DType dtype = nest_[element].dtype;
-        const ExprId state = nest_.add({.kind = Expr::Kind::Reduce,
-                                        .dtype = dtype,
-                                        .operands = {element},
-                                        .accumulator = accumulators.at(reduction),
-                                        .axes = axes});
-        return nest_.add(
-            {.kind = Expr::Kind::Result, .dtype = dtype, .operands = {state}, .number = isVariance ? 1 : 0});
+        return resultOf({.operands = elements, .accumulator = accumulatorOf(reduction), .axes = axes},
+                        nest_[elements.back()].dtype, isVariance ? 1 : 0);
+    }
+
+    ExprId resultOf(Expr reduction, DType dtype, int field = 0) {
+        reduction.kind = Expr::Kind::Reduce;
+        reduction.dtype = nest_[reduction.operands[0]].dtype;
+        return nest_.add({.kind = Expr::Kind::Result,
+                          .dtype = dtype,
+                          .operands = {nest_.add(std::move(reduction))},
+                          .number = field});
     }
 
     const Program& program_;
@@ -255,6 +368,22 @@ private:
 
 LoweredValue lowerValue(const Program& program, const std::vector<bool>& stored, ValueId id) {
     return Lowering(program, stored).run(id);
+}
+
+LoopNest lowerMatmul(const Program& program, ValueId id) {
+    std::vector<bool> stored(id);
+    for (const ValueId operand : program[id].operands) {
+        stored[program.baseOf(operand)] = true;
+    }
+    return lowerValue(program, stored, id).nest;
+}
+
+std::vector<NodeId> nodesRunFor(const Program& program, ValueId id) {
+    std::vector<NodeId> nodes = program[id].aliases;
+    if (!program[id].isView || program[program.baseOf(id)].node != program[id].node) {
+        nodes.push_back(program[id].node);
+    }
+    return nodes;
 }
 
 } // namespace fusebench

@@ -101,8 +101,12 @@ LoopNest reorder(const Program& program, const LoopNest& nest) {
             order.push_back(axis);
         }
     }
+    // A scan's axes keep the order in which it walks them.
+    const auto scan = std::ranges::find(nest.expressions(), Expr::Kind::Scan, &Expr::kind);
+    const Index scanned = scan != nest.expressions().end() ? scan->index : Index();
     const auto key = [&](int axis) {
-        return std::tuple(contains(reduced, axis), contiguous[axis], -strides[axis]);
+        return std::tuple(contains(reduced, axis), -scanned.coefficient(axis), contiguous[axis],
+                          -strides[axis]);
     };
     std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return key(a) < key(b); });
 

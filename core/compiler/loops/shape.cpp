@@ -11,7 +11,15 @@ bool NestShape::reducesColumns() const {
 
 bool NestShape::writesWholeRow(const Store& store) const {
     return std::any_of(reducedAxes.begin(), reducedAxes.end(),
-                       [&](int axis) { return store.address.usesAxis(axis); });
+                       [&](int axis) { return store.position().usesAxis(axis); });
+}
+
+int NestShape::passOf(const Store& store) const {
+    int pass = 0;
+    for (const ExprId dependency : store.dependencies()) {
+        pass = std::max(pass, passesBefore[dependency]);
+    }
+    return pass;
 }
 
 std::string NestShape::describe() const {
@@ -24,6 +32,7 @@ std::string NestShape::describe() const {
 NestShape shapeOf(const Program& program, const LoopNest& nest) {
     NestShape shape;
     shape.reducedAxes = nest.reducedAxes();
+    shape.scans = nest.has(Expr::Kind::Scan);
     for (int axis = 0; axis < count(nest.axes); ++axis) {
         const bool reduced = contains(shape.reducedAxes, axis);
         (reduced ? shape.length : shape.rows) *= nest.axes[axis];
@@ -55,7 +64,7 @@ NestShape shapeOf(const Program& program, const LoopNest& nest) {
     }
     for (const Store& store : nest.stores) {
         if (shape.writesWholeRow(store)) {
-            shape.passes = std::max(shape.passes, shape.passesBefore[store.expression] + 1);
+            shape.passes = std::max(shape.passes, shape.passOf(store) + 1);
         }
     }
     return shape;

@@ -19,12 +19,15 @@ struct NestShape {
     std::vector<bool> variesInRow;
     std::vector<int> passesBefore;
     int passes = 1;
+    bool scans = false;
 
     bool reduces() const { return !reducedAxes.empty(); }
     /// Neighbouring threads take neighbouring rows, as in a sum over a matrix's first dimension.
     bool reducesColumns() const;
     /// Whether a store writes every element of a row, and not one result for it.
     bool writesWholeRow(const Store& store) const;
+    /// The first pass in which its value and its address are known.
+    int passOf(const Store& store) const;
     /// How many thread blocks can work without sharing a row or a 128-byte line.
     int64_t independentBlocks() const { return reducesColumns() ? ceilDivide(rows, 64) : rows; }
     /// "16384 rows of 4096", "1024 columns of 32768" or "50331648 elements".

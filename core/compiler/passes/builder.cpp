@@ -1,5 +1,6 @@
 #include "core/compiler/passes/builder.h"
 
+#include "core/support/containers.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -8,21 +9,6 @@ namespace fusebench {
 namespace {
 
 using Kind = Value::Kind;
-
-Sizes broadcast(Sizes a, Sizes b) {
-    if (a.size() < b.size()) {
-        std::swap(a, b);
-    }
-    const size_t skipped = a.size() - b.size();
-    for (size_t i = 0; i < b.size(); ++i) {
-        if (a[skipped + i] != b[i] && a[skipped + i] != 1 && b[i] != 1) {
-            throw Unsupported(
-                fmt::format("the shapes {} and {} do not broadcast", formatList(a), formatList(b)));
-        }
-        a[skipped + i] = b[i] == 1 ? a[skipped + i] : b[i];
-    }
-    return a;
-}
 
 /// A result keeps the order of its first operand that has one for every dimension, as in PyTorch.
 View layoutLike(DType dtype, const Sizes& sizes, const std::vector<const Value*>& operands) {
@@ -60,6 +46,12 @@ std::optional<Sizes> stridesForReshape(const View& view, const Sizes& sizes) {
 }
 
 } // namespace
+
+Builder Builder::forPart(const Node& part) const {
+    Builder builder = *this;
+    builder.node_ = &part;
+    return builder;
+}
 
 const Term* Builder::find(int position, std::string_view keyword) const {
     return findArgument(node().arguments, position, keyword);
@@ -132,12 +124,17 @@ std::optional<DType> Builder::dtype(int position) const {
 ValueId Builder::add(Value value) {
     const bool computes = !value.isView && value.kind != Kind::Input && value.kind != Kind::Library &&
                           value.kind != Kind::LibraryResult;
+    const bool onlyMoves =
+        value.kind == Kind::Recode ||
+        (contains(std::array{Kind::Convert, Kind::Reshape, Kind::Concatenate, Kind::Gather, Kind::Mutation},
+                  value.kind) &&
+         program_[value.operands.at(0)].dtype() == value.dtype());
     std::vector<DType> dtypes{value.dtype()};
     for (const ValueId operand : value.operands) {
         dtypes.push_back(program_[operand].dtype());
     }
     for (const DType each : dtypes) {
-        if (computes && !isComputable(each)) {
+        if (computes && !isComputable(each) && !(onlyMoves && isFloat8(each))) {
             throw Unsupported("there is no arithmetic on " + nameOf(each) + " yet");
         }
     }
@@ -148,10 +145,34 @@ ValueId Builder::add(Value value) {
         throw InputError("the shape " + formatList(value.sizes()) + " is larger than the limit of 64 TiB");
     }
     const ValueId id = count(program_.values);
-    value.node = node_;
+    value.node = id_;
+    value.hasTorchLayout = hasTorchLayout(value);
     value.storage = value.storage < 0 ? id : value.storage;
     program_.values.push_back(std::move(value));
     return id;
+}
+
+/// PyTorch's rules for strides agree with ours where all operands lie in one order.
+bool Builder::hasTorchLayout(const Value& value) const {
+    const bool isAsked =
+        find(-1, "memory_format") != nullptr && find(-1, "memory_format")->text != "torch.preserve_format";
+    if (value.isExternal() || value.kind == Kind::Reduce || isAsked) {
+        return true;
+    }
+    return std::ranges::all_of(value.operands, [&](ValueId id) {
+        const Value& operand = program_[id];
+        const auto isLike = [&](const View& order) {
+            return std::ranges::equal(
+                View::denseLike(order.dtype, order.sizes, operand.layout.strides).strides, order.strides);
+        };
+        const View plain = View::contiguous(operand.dtype(), operand.sizes());
+        const bool isMatched =
+            operand.sizes() == value.sizes()
+                ? isLike(value.layout)
+                : (isLike(plain) && value.layout == View::contiguous(value.dtype(), value.sizes())) ||
+                      operand.rank() < 2;
+        return operand.hasTorchLayout && (value.isView || value.overwrites() || isMatched);
+    });
 }
 
 ValueId Builder::constant(Scalar scalar, const Sizes& sizes) {
@@ -163,6 +184,12 @@ ValueId Builder::convert(ValueId operand, DType dtype) {
 }
 
 ValueId Builder::copy(ValueId operand, DType dtype, const std::optional<Sizes>& strides) {
+    if (const DType own = program_[operand].dtype(); own != dtype && (isFloat8(own) || isFloat8(dtype))) {
+        const ValueId source = isFloat8(own) ? operand : convert(operand, DType::F32);
+        const View layout =
+            layoutLike(isFloat8(own) ? DType::F32 : dtype, sizes(source), {&program_[source]});
+        return copy(add({.kind = Kind::Recode, .layout = layout, .operands = {source}}), dtype, strides);
+    }
     const Value& from = program_[operand];
     return add({.kind = Kind::Convert,
                 .layout = strides ? View::denseLike(dtype, from.sizes(), *strides)
@@ -189,13 +216,22 @@ ValueId Builder::apply(std::string_view name, const std::vector<ValueId>& operan
                 .op = &op});
 }
 
+ValueId Builder::apply(std::string_view op, ValueId operand, Scalar number) {
+    return apply(op, {operand, constant(number.to(program_[operand].dtype()))});
+}
+
+ValueId Builder::where(ValueId condition, ValueId yes, ValueId no) {
+    const DType dtype = program_[yes].dtype();
+    return convert(apply("where", {condition, widen(yes), widen(no)}), dtype);
+}
+
 ValueId Builder::remap(ValueId operand, const Sizes& sizes, const std::vector<SourceDimension>& source) {
     const Value& from = program_[operand];
     View layout{from.dtype(), sizes, Sizes(sizes.size(), 0), from.layout.offset};
     for (size_t i = 0; i < source.size(); ++i) {
         layout.offset += source[i].start * from.layout.strides[i];
-        if (source[i].dimension >= 0) {
-            layout.strides[source[i].dimension] += source[i].step * from.layout.strides[i];
+        for (const auto& [dimension, step] : source[i].steps) {
+            layout.strides[dimension] += step * from.layout.strides[i];
         }
     }
     return add({.kind = Kind::Remap,
@@ -230,9 +266,56 @@ ValueId Builder::expand(ValueId operand, const Sizes& sizes) {
     }
     std::vector<SourceDimension> source(from.size());
     for (int i = 0; i < count(from); ++i) {
-        source[i].dimension = from[i] == 1 ? -1 : count(sizes) - count(from) + i;
+        source[i] = from[i] == 1 ? SourceDimension() : SourceDimension::along(count(sizes) - count(from) + i);
     }
     return remap(operand, sizes, source);
+}
+
+ValueId Builder::reduce(Value model, DType dtype, bool keepsDimensions) {
+    const Value& operand = program_[model.operands.at(0)];
+    const bool needsAnElement = contains(
+        std::array{Reduction::Max, Reduction::Min, Reduction::ArgMax, Reduction::ArgMin}, model.reduction);
+    Sizes sizes;
+    for (int i = 0; i < operand.rank(); ++i) {
+        const bool reduced = contains(model.dimensions, i);
+        if (reduced && operand.sizes()[i] == 0 && needsAnElement && operand.dtype() != DType::Bool) {
+            throw Unsupported("an empty dimension has no largest or smallest element");
+        }
+        if (!reduced || keepsDimensions) {
+            sizes.push_back(reduced ? 1 : operand.sizes()[i]);
+        }
+    }
+    model.kind = Kind::Reduce;
+    model.layout = View::contiguous(dtype, sizes);
+    return add(std::move(model));
+}
+
+Results decodeOp(Builder& builder) {
+    const std::string& target = builder.node().target;
+    if ((target.starts_with("aten.") || target.starts_with("prims.")) && builder.find(-1, "out") == nullptr) {
+        for (const auto family : {decodeView, decodeCopy, decodeReduction, decodePointwise, decodeMatmul,
+                                  decodeGather, decodeScatter, decodePool, decodeRandom, decodeForeach}) {
+            if (auto results = family(builder)) {
+                return std::move(*results);
+            }
+        }
+    }
+    throw Unsupported("Fusebench does not compile this op");
+}
+
+Sizes broadcast(Sizes a, Sizes b) {
+    if (a.size() < b.size()) {
+        std::swap(a, b);
+    }
+    const size_t skipped = a.size() - b.size();
+    for (size_t i = 0; i < b.size(); ++i) {
+        if (a[skipped + i] != b[i] && a[skipped + i] != 1 && b[i] != 1) {
+            throw Unsupported(
+                fmt::format("the shapes {} and {} do not broadcast", formatList(a), formatList(b)));
+        }
+        a[skipped + i] = b[i] == 1 ? a[skipped + i] : b[i];
+    }
+    return a;
 }
 
 int wrapDimension(int64_t dimension, int rank) {
@@ -246,7 +329,7 @@ int wrapDimension(int64_t dimension, int rank) {
 std::vector<SourceDimension> identitySource(int rank) {
     std::vector<SourceDimension> source(rank);
     for (int i = 0; i < rank; ++i) {
-        source[i].dimension = i;
+        source[i] = SourceDimension::along(i);
     }
     return source;
 }

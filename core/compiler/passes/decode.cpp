@@ -1,6 +1,7 @@
 #include "core/compiler/passes/decode.h"
 
 #include "core/compiler/passes/builder.h"
+#include "core/compiler/passes/library_layouts.h"
 #include "core/graph/bind.h"
 #include "core/support/containers.h"
 
@@ -14,8 +15,9 @@ using Kind = Value::Kind;
 
 class Decoder {
 public:
-    explicit Decoder(Graph graph)
-        : results_(graph.nodes.size()), picks_(graph.nodes.size()), used_(graph.nodes.size()) {
+    Decoder(Graph graph, const std::set<NodeId>& inPlace)
+        : inPlace_(inPlace), results_(graph.nodes.size()), picks_(graph.nodes.size()),
+          used_(graph.nodes.size()) {
         program_.graph = std::move(graph);
         for (NodeId id = 0; id < count(nodes()); ++id) {
             for (const NodeId input : nodes()[id].inputs()) {
@@ -65,7 +67,9 @@ private:
     void decodeNode(NodeId id) {
         const Node& node = nodes()[id];
         const bool isNumber = node.symbol && (node.symbol->number() || node.kind != NodeKind::Call);
-        if (isNumber || node.target == "aten._assert_tensor_metadata.default") {
+        const bool onlyChecks =
+            node.target.starts_with("aten._assert_") || node.target.starts_with("aten.sym_constrain_range");
+        if (isNumber || onlyChecks) {
             return;
         }
         if (node.kind != NodeKind::Call) {
@@ -74,10 +78,12 @@ private:
             pick(id);
         } else {
             const size_t before = program_.values.size();
+            const size_t scattersBefore = program_.scatters.size();
             try {
                 results_[id] = compile(id);
             } catch (const Unsupported& cause) {
                 program_.values.resize(before);
+                program_.scatters.resize(scattersBefore);
                 addLibraryCall(id, cause.what());
             }
         }
@@ -95,6 +101,17 @@ private:
                 .hasType = node.tensor || (holdsNothing && !node.symbol)};
     }
 
+    void layOutAsTheLibraryDoes(Value& value, NodeId id, NodeId call, int64_t position) const {
+        if (const auto& type = nodes()[id].tensor; type && !type->strides) {
+            std::vector<const View*> operands;
+            for (const Term& argument : nodes()[call].arguments) {
+                const bool isTensor = argument.is(Term::Kind::Node) && results_[argument.integer].size() == 1;
+                operands.push_back(isTensor ? &program_[results_[argument.integer][0]].layout : nullptr);
+            }
+            value.layout = libraryLayout(nodes()[call], position, operands, value.layout);
+        }
+    }
+
     void addInput(NodeId id) {
         Value value = annotated(id, Kind::Input);
         const auto& type = nodes()[id].tensor;
@@ -104,12 +121,15 @@ private:
         value.hasType = type.has_value();
         if (type && !type->storage.empty()) {
             value.storage = sharedStorages_.emplace(type->storage, count(program_.values)).first->second;
+            int64_t& bytes = program_.sharedInputBytes[value.storage];
+            bytes = std::max(bytes, value.layout.extentBytes());
         }
         results_[id] = {Builder(program_, results_, id).add(std::move(value))};
     }
 
     void addLibraryCall(NodeId id, const std::string& cause) {
         Value value = annotated(id, Kind::Library);
+        layOutAsTheLibraryDoes(value, id, id, 0);
         value.note = cause;
         for (const NodeId input : nodes()[id].inputs()) {
             for (const ValueId operand : results_[input]) {
@@ -124,6 +144,7 @@ private:
         const Kind kind = program_[from[0]].kind;
         if (kind == Kind::Library || kind == Kind::LibraryResult) {
             Value value = annotated(id, Kind::LibraryResult);
+            layOutAsTheLibraryDoes(value, id, program_[from[0]].node, nodes()[id].arguments[1].integer);
             value.operands = {kind == Kind::Library ? from[0] : program_[from[0]].operands[0]};
             results_[id] = {Builder(program_, results_, id).add(std::move(value))};
         } else if (kind == Kind::Input) {
@@ -145,27 +166,19 @@ private:
     std::vector<ValueId> compile(NodeId id) {
         const Node& node = nodes()[id];
         const ValueId first = count(program_.values);
-        Builder builder(program_, results_, id);
-        std::optional<std::vector<ValueId>> results;
-        if (node.target.starts_with("aten.") || node.target.starts_with("prims.")) {
-            for (const auto family : {decodeView, decodeCopy, decodeReduction, decodePointwise}) {
-                results = results ? results : family(builder);
-            }
-        }
-        if (!results || builder.find(-1, "out") != nullptr) {
-            throw Unsupported("this op cannot be compiled yet");
-        }
+        Builder builder(program_, results_, id, inPlace_.contains(id));
+        const Results results = decodeOp(builder);
         for (const NodeId each : picks_[id]) {
-            checkType(nodes()[each], program_[pickedFrom(*results, nodes()[each])]);
+            checkType(nodes()[each], program_[pickedFrom(results, nodes()[each])]);
         }
-        if (results->size() == 1) {
-            checkType(node, program_[results->front()]);
+        if (results.size() == 1) {
+            checkType(node, program_[results.front()]);
         }
         checkReadsNoMutatedInput(first);
-        if (!results->empty() && program_[results->front()].kind == Kind::Mutation) {
-            mutated_.insert(program_[results->front()].storage);
+        if (!results.empty() && program_[results.front()].kind == Kind::Mutation) {
+            mutated_.insert(program_[results.front()].storage);
         }
-        return *results;
+        return results;
     }
 
     static void checkType(const Node& node, const Value& value) {
@@ -189,6 +202,7 @@ private:
         }
     }
 
+    const std::set<NodeId>& inPlace_;
     Program program_;
     NodeResults results_;
     std::vector<std::vector<NodeId>> picks_;
@@ -199,8 +213,8 @@ private:
 
 } // namespace
 
-Program decode(Graph graph) {
-    return Decoder(std::move(graph)).run();
+Program decode(Graph graph, const std::set<NodeId>& inPlace) {
+    return Decoder(std::move(graph), inPlace).run();
 }
 
 } // namespace fusebench

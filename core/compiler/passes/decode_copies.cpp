@@ -1,5 +1,6 @@
-// Ops that make or copy elements without arithmetic: constants, casts, clone, cat, gather, copy_.
-#include "core/compiler/passes/builder.h"
+// Ops that make or copy elements without arithmetic: constants, casts, clone, cat, pad, copy_.
+#include "core/compiler/passes/shapes.h"
+#include "core/support/containers.h"
 #include "core/support/text.h"
 
 #include <map>
@@ -10,31 +11,51 @@ namespace {
 
 using Kind = Value::Kind;
 
+/// What `empty` leaves open is 0.
 ValueId full(Builder& builder) {
     const std::string name = builder.node().opName();
-    const bool isLike = name.ends_with("_like");
-    const Scalar fill = name.starts_with("full") ? builder.number(1, "fill_value")
-                                                 : Scalar::ofReal(name.starts_with("ones") ? 1 : 0);
+    const bool isLike = name.ends_with("_like") || name == "fill" || name == "zero";
+    const Scalar fill = name.starts_with('f') ? builder.number(1, name == "fill" ? "value" : "fill_value")
+                                              : Scalar::ofReal(name.starts_with("ones") ? 1 : 0);
     const DType natural =
         isLike ? builder[builder.tensor(0)].dtype() : (isFloating(fill.dtype) ? DType::F32 : fill.dtype);
-    return builder.constant(fill.to(builder.dtype().value_or(natural)),
-                            isLike ? builder.sizes(builder.tensor(0)) : builder.integers(0, "size"));
+    const Sizes sizes = isLike ? builder.sizes(builder.tensor(0)) : builder.integers(0, "size");
+    const ValueId result = builder.constant(fill.to(builder.dtype().value_or(natural)), sizes);
+    Sizes order = name == "empty_strided" ? builder.integers(1, "stride") : Sizes(sizes.size(), 0);
+    for (int64_t stride = 0; const int64_t dimension :
+                             name == "empty_permuted" ? builder.integers(1, "physical_layout") : Sizes()) {
+        order.at(dimensionOf(builder, result, dimension)) = --stride;
+    }
+    return name.starts_with("empty_") && order.size() == sizes.size()
+               ? builder.copy(result, builder[result].dtype(), order)
+               : result;
 }
 
 ValueId scalarTensor(Builder& builder) {
     return builder.constant(builder.number(0, "s").to(builder.dtype().value_or(DType::F32)));
 }
 
-ValueId iota(Builder& builder) {
-    ValueId result = builder.add(
-        {.kind = Kind::Iota, .layout = View::contiguous(DType::I64, {builder.integer(0, "length")})});
-    if (const int64_t step = builder.integer(-1, "step", 1); step != 1) {
-        result = builder.apply("mul", {result, builder.constant(Scalar::ofInteger(step))});
-    }
-    if (const int64_t start = builder.integer(-1, "start", 0); start != 0) {
-        result = builder.apply("add", {result, builder.constant(Scalar::ofInteger(start))});
-    }
+ValueId progression(Builder& builder, int64_t length, int64_t start, int64_t step) {
+    ValueId result = positions(builder, length);
+    result = step == 1 ? result : builder.apply("mul", result, step);
+    result = start == 0 ? result : builder.apply("add", result, start);
     return builder.convert(result, builder.dtype().value_or(DType::I64));
+}
+
+ValueId iota(Builder& builder) {
+    return progression(builder, builder.integer(0, "length"), builder.integer(-1, "start", 0),
+                       builder.integer(-1, "step", 1));
+}
+
+ValueId arange(Builder& builder) {
+    const bool hasStart = builder.node().overload() != "default";
+    const int64_t start = hasStart ? builder.integer(0, "start") : 0;
+    const int64_t step = builder.integer(2, "step", 1);
+    if (step == 0) {
+        throw Unsupported("its step is 0");
+    }
+    const int64_t span = checkedAdd(builder.integer(hasStart ? 1 : 0, "end"), checkedMultiply(start, -1));
+    return progression(builder, -floorDivide(-span, step), start, step);
 }
 
 /// Strides in the order that the node's memory_format asks for. Nothing means the operand's order.
@@ -75,49 +96,57 @@ ValueId concatenate(Builder& builder) {
     if (pieces.empty()) {
         return builder.constant(Scalar().to(dtype), {0});
     }
-    Sizes sizes = builder.sizes(pieces[0]);
-    const int dimension = wrapDimension(builder.integer(1, "dim", 0), count(sizes));
-    sizes[dimension] = 0;
-    Value value{.kind = Kind::Concatenate, .dimensions = {dimension}};
-    for (const ValueId piece : pieces) {
-        Sizes rest = builder.sizes(piece);
-        const int64_t length =
-            rest.size() == sizes.size() ? std::exchange(rest[dimension], sizes[dimension]) : 0;
-        if (rest != sizes) {
-            throw Unsupported("the shapes of its operands do not match");
-        }
-        sizes[dimension] += length;
-        if (length > 0) {
-            value.operands.push_back(builder.convert(piece, dtype));
-        }
+    const int dimension = wrapDimension(builder.integer(1, "dim", 0), builder[pieces[0]].rank());
+    for (ValueId& piece : pieces) {
+        piece = builder.convert(piece, dtype);
     }
-    value.layout = View::contiguous(dtype, sizes);
-    return builder.add(std::move(value));
+    return concatenated(builder, pieces, dimension);
 }
 
-ValueId gather(Builder& builder) {
-    const auto atLeastOneDimension = [&](ValueId id) {
-        return builder[id].rank() == 0 ? builder.reshape(id, {1}) : id;
-    };
-    const Sizes resultSizes = builder.sizes(builder.tensor(2, "index"));
-    const ValueId source = atLeastOneDimension(builder.tensor(0));
-    const ValueId index = atLeastOneDimension(builder.tensor(2, "index"));
-    const Sizes from = builder.sizes(source);
-    const Sizes sizes = builder.sizes(index);
-    const int dimension = wrapDimension(builder.integer(1, "dim"), count(from));
-    bool fits = from.size() == sizes.size() && (product(from) > 0 || product(sizes) == 0);
-    for (int i = 0; fits && i < count(from); ++i) {
-        fits = i == dimension || sizes[i] <= from[i];
+ValueId pad(Builder& builder) {
+    const ValueId operand = builder.tensor(0);
+    const View from = builder[operand].layout;
+    const Sizes amounts = builder.integers(1, "pad");
+    if (amounts.size() % 2 != 0 || amounts.size() > 2 * from.sizes.size()) {
+        throw Unsupported("it needs two amounts for each of its last dimensions");
     }
-    if (!fits || isFloating(builder[index].dtype())) {
-        throw Unsupported("its index " + describeTensor(builder[index].dtype(), sizes) + " does not fit " +
-                          formatList(from));
+    ValueId result = operand;
+    for (int i = 0; i < count(amounts); i += 2) {
+        result = padded(builder, result, count(from.sizes) - 1 - i / 2, amounts[i], amounts[i + 1],
+                        builder.number(2, "value", Scalar()));
     }
-    const ValueId result = builder.add({.kind = Kind::Gather,
-                                        .layout = View::contiguous(builder[source].dtype(), sizes),
-                                        .operands = {source, index},
-                                        .dimensions = {dimension}});
-    return resultSizes.empty() ? builder.reshape(result, {}) : result;
+    return builder.copy(result, from.dtype,
+                        from.mayOverlapItself() ? std::nullopt : std::optional(from.strides));
+}
+
+ValueId repeat(Builder& builder) {
+    const ValueId operand = builder.tensor(0);
+    const Sizes times = builder.integers(1, "repeats");
+    Sizes from = builder.sizes(operand);
+    if (times.size() < from.size()) {
+        throw Unsupported("it has fewer repeats than dimensions");
+    }
+    from.insert(from.begin(), times.size() - from.size(), 1);
+    Sizes spaced;
+    Sizes tiled;
+    Sizes sizes;
+    for (size_t i = 0; i < times.size(); ++i) {
+        append(spaced, {1, from[i]});
+        append(tiled, {times[i], from[i]});
+        sizes.push_back(checkedMultiply(times[i], from[i]));
+    }
+    const DType dtype = builder[operand].dtype();
+    return builder.copy(builder.reshape(builder.expand(builder.reshape(operand, spaced), tiled), sizes),
+                        dtype, Sizes(sizes.size(), 0));
+}
+
+ValueId withStrideOrder(Builder& builder) {
+    const ValueId operand = builder.tensor(0, "input");
+    const Sizes strides = builder.integers(1, "stride");
+    if (count(strides) != builder[operand].rank()) {
+        throw Unsupported("it needs a stride for each dimension");
+    }
+    return builder.copy(operand, builder[operand].dtype(), strides);
 }
 
 /// The second operand, in the first one's shape, dtype and order.
@@ -136,34 +165,49 @@ ValueId copyInto(Builder& builder) {
         throw Unsupported(
             "only a graph's inputs can be written to, and only where their elements are distinct");
     }
+    // A scatter that worked in place has left the new contents there already.
+    const ValueId source = builder.tensor(1, "src");
+    const Value& latest = builder[builder.program().baseOf(source)];
+    if (latest.kind == Kind::Scatter && latest.storage == storage &&
+        liesAlike(builder[source].layout, layout)) {
+        builder.program().erasedCopies[latest.node] = builder.nodeId();
+        return builder.remap(source, layout.sizes, identitySource(count(layout.sizes)));
+    }
     return builder.add(
         {.kind = Kind::Mutation, .layout = layout, .storage = storage, .operands = {copy(builder)}});
 }
 
 } // namespace
 
-std::optional<std::vector<ValueId>> decodeCopy(Builder& builder) {
-    static const std::map<std::string, ValueId (*)(Builder&)> ops{{"full", full},
-                                                                  {"full_like", full},
-                                                                  {"zeros", full},
-                                                                  {"zeros_like", full},
-                                                                  {"ones", full},
-                                                                  {"ones_like", full},
-                                                                  {"scalar_tensor", scalarTensor},
-                                                                  {"iota", iota},
-                                                                  {"clone", clone},
-                                                                  {"lift_fresh_copy", clone},
-                                                                  {"_to_copy", clone},
-                                                                  {"convert_element_type", clone},
-                                                                  {"cat", concatenate},
-                                                                  {"gather", gather},
-                                                                  {"copy", copy},
-                                                                  {"copy_", copyInto}};
-    const auto found = ops.find(builder.node().opName());
-    if (found == ops.end()) {
-        return std::nullopt;
-    }
-    return std::vector{found->second(builder)};
+std::optional<Results> decodeCopy(Builder& builder) {
+    static const std::map<std::string, ValueId (*)(Builder&)> ops{
+        {"full", full},
+        {"full_like", full},
+        {"fill", full},
+        {"zeros", full},
+        {"zeros_like", full},
+        {"zero", full},
+        {"ones", full},
+        {"ones_like", full},
+        {"empty", full},
+        {"empty_like", full},
+        {"empty_strided", full},
+        {"empty_permuted", full},
+        {"scalar_tensor", scalarTensor},
+        {"iota", iota},
+        {"arange", arange},
+        {"clone", clone},
+        {"lift_fresh_copy", clone},
+        {"_to_copy", clone},
+        {"device_put", clone},
+        {"convert_element_type", clone},
+        {"inductor_force_stride_order", withStrideOrder},
+        {"cat", concatenate},
+        {"constant_pad_nd", pad},
+        {"repeat", repeat},
+        {"copy", copy},
+        {"copy_", copyInto}};
+    return decodeBy(ops, builder);
 }
 
 } // namespace fusebench

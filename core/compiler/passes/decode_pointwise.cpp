@@ -162,6 +162,27 @@ ValueId where(Builder& builder) {
     return builder.convert(builder.apply("where", {condition, operands[0], operands[1]}), common);
 }
 
+/// addcmul and addcdiv
+ValueId addProduct(Builder& builder) {
+    const bool divides = builder.node().opName() == "addcdiv";
+    const auto [operands, common] =
+        promoteOperands(builder, pointwiseOp(divides ? "div" : "mul"), operandsOf(builder, 3, {"value"}));
+    const ValueId term = builder.apply(divides ? "div" : "mul", {operands[1], operands[2]});
+    const ValueId scaled = builder.apply("mul", term, builder.number(3, "value", Scalar::ofInteger(1)));
+    return builder.convert(builder.apply("add", {operands[0], scaled}), common);
+}
+
+/// Like PyTorch, starts from the nearer end, so that both ends are exact.
+ValueId interpolate(Builder& builder) {
+    const auto [operands, common] = promoteOperands(builder, pointwiseOp("div"), operandsOf(builder, 3));
+    const ValueId weight = operands[2];
+    const ValueId isNear = builder.apply("lt", builder.apply("abs", {weight}), Scalar::ofReal(0.5));
+    const ValueId share = builder.where(isNear, weight, builder.apply("sub", weight, 1));
+    const ValueId step = builder.apply("mul", {builder.apply("sub", {operands[1], operands[0]}), share});
+    return builder.convert(builder.apply("add", {builder.where(isNear, operands[0], operands[1]), step}),
+                           common);
+}
+
 std::string tableName(const Node& node) {
     static const std::map<std::string, std::string> synonyms{{"clamp_min", "maximum"},
                                                              {"clamp_max", "minimum"},
@@ -181,10 +202,11 @@ std::string tableName(const Node& node) {
 
 } // namespace
 
-std::optional<std::vector<ValueId>> decodePointwise(Builder& builder) {
+std::optional<Results> decodePointwise(Builder& builder) {
     const std::string name = tableName(builder.node());
-    const std::map<std::string, ValueId (*)(Builder&)> special{
-        {"div", divide}, {"pow", power}, {"clamp", clamp}, {"where", where}};
+    static const std::map<std::string, ValueId (*)(Builder&)> special{
+        {"addcmul", addProduct}, {"addcdiv", addProduct}, {"lerp", interpolate}, {"div", divide},
+        {"pow", power},          {"clamp", clamp},        {"where", where}};
     if (special.contains(name)) {
         return std::vector{special.at(name)(builder)};
     }

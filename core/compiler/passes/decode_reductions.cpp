@@ -1,7 +1,8 @@
-// Reductions over any set of dimensions.
-#include "core/compiler/passes/builder.h"
+// Reductions over any set of dimensions, and scans along one.
+#include "core/compiler/passes/shapes.h"
 #include "core/support/containers.h"
 
+#include <cmath>
 #include <map>
 
 namespace fusebench {
@@ -12,31 +13,117 @@ struct Axes {
     bool keep = false;
 };
 
+std::vector<int> dimensionsOf(const Axes& axes, int rank) {
+    std::vector<int> dimensions;
+    for (const int64_t dimension : axes.named) {
+        dimensions.push_back(wrapDimension(dimension, rank));
+    }
+    for (int i = 0; axes.named.empty() && i < rank; ++i) {
+        dimensions.push_back(i);
+    }
+    sortUnique(dimensions);
+    return rank == 0 ? std::vector<int>() : dimensions;
+}
+
 ValueId reduce(Builder& builder, Reduction reduction, ValueId operand, const Axes& axes, DType dtype,
                Scalar correction = {}) {
-    const Sizes from = builder.sizes(operand);
-    std::vector<int> named;
-    for (const int64_t dimension : axes.named) {
-        named.push_back(wrapDimension(dimension, count(from)));
+    return builder.reduce({.operands = {operand},
+                           .scalar = correction,
+                           .reduction = reduction,
+                           .dimensions = dimensionsOf(axes, builder[operand].rank())},
+                          dtype, axes.keep);
+}
+
+/// argmax and argmin, and max and min along a dimension, which give the value too.
+Results withPosition(Builder& builder, const std::string& name) {
+    const ValueId operand = builder.tensor(0);
+    const Sizes sizes = builder.sizes(operand);
+    const Axes axes{builder.integers(1, "dim"), builder.integer(2, "keepdim", 0) != 0};
+    const auto dimensions = dimensionsOf(axes, count(sizes));
+    const ValueId places =
+        dimensions.size() == 1
+            ? placed(builder, positions(builder, sizes[dimensions[0]]), sizes, dimensions[0])
+            : builder.reshape(positions(builder, product(sizes)), sizes);
+    const bool isMax = name.ends_with("max");
+    const ValueId position = builder.reduce({.operands = {operand, places},
+                                             .reduction = isMax ? Reduction::ArgMax : Reduction::ArgMin,
+                                             .dimensions = dimensions},
+                                            DType::I64, axes.keep);
+    if (name.starts_with("arg")) {
+        return {position};
     }
-    Value value{
-        .kind = Value::Kind::Reduce, .operands = {operand}, .scalar = correction, .reduction = reduction};
-    Sizes sizes;
-    for (int i = 0; i < count(from); ++i) {
-        const bool reduced = named.empty() || contains(named, i);
-        if (reduced) {
-            value.dimensions.push_back(i);
-        }
-        if (reduced && from[i] == 0 && (reduction == Reduction::Max || reduction == Reduction::Min) &&
-            builder[operand].dtype() != DType::Bool) {
-            throw Unsupported("an empty dimension has no largest or smallest element");
-        }
-        if (!reduced || axes.keep) {
-            sizes.push_back(reduced ? 1 : from[i]);
-        }
+    return {reduce(builder, isMax ? Reduction::Max : Reduction::Min, operand, axes, builder[operand].dtype()),
+            position};
+}
+
+ValueId scanned(Builder& builder, Reduction reduction, ValueId operand, int dimension, DType dtype) {
+    return builder.add({.kind = Value::Kind::Scan,
+                        .layout = View::contiguous(dtype, builder.sizes(operand)),
+                        .operands = {operand},
+                        .reduction = reduction,
+                        .dimensions = {dimension}});
+}
+
+/// One block scans a row. A few long rows are cut into chunks, each of which starts from the total before it.
+ValueId scannedInChunks(Builder& builder, Reduction reduction, ValueId operand, int dimension) {
+    constexpr int64_t chunk = 4096;
+    const DType dtype = builder[operand].dtype();
+    const DType wide = accumulatorType(reduction, dtype);
+    const Scalar neutral = Scalar::ofInteger(reduction == Reduction::Sum ? 0 : 1);
+    Sizes sizes = builder.sizes(operand);
+    const int64_t length = sizes[dimension];
+    const int64_t chunks = ceilDivide(length, chunk);
+    const ValueId whole = padded(builder, operand, dimension, 0, chunks * chunk - length, neutral);
+    sizes[dimension] = chunk;
+    sizes.insert(sizes.begin() + dimension, chunks);
+    const ValueId cut = builder.reshape(whole, sizes);
+    const ValueId totals = reduce(builder, reduction, cut, {{dimension + 1}, true}, wide);
+    const ValueId before =
+        padded(builder, scanned(builder, reduction, totals, dimension, wide), dimension, 1, -1, neutral);
+    const ValueId sums = builder.apply(reduction == Reduction::Sum ? "add" : "mul",
+                                       {scanned(builder, reduction, cut, dimension + 1, wide), before});
+    return sliced(builder, builder.reshape(builder.copy(sums, dtype), builder.sizes(whole)), dimension, 0,
+                  length);
+}
+
+ValueId cumulative(Builder& builder, Reduction reduction) {
+    const DType own = builder[builder.tensor(0)].dtype();
+    const DType dtype = builder.dtype().value_or(isFloating(own) ? own : DType::I64);
+    const ValueId operand = builder.convert(builder.tensor(0), dtype);
+    const View from = builder[operand].layout;
+    const int dimension = wrapDimension(builder.integer(1, "dim"), count(from.sizes));
+    if (from.elements() <= 1) {
+        return builder.copy(operand, dtype);
     }
-    value.layout = View::contiguous(dtype, sizes);
-    return builder.add(std::move(value));
+    const bool hasFewLongRows =
+        from.sizes[dimension] >= 1 << 16 && from.elements() / from.sizes[dimension] < 128;
+    return hasFewLongRows ? scannedInChunks(builder, reduction, operand, dimension)
+                          : scanned(builder, reduction, operand, dimension, dtype);
+}
+
+ValueId norm(Builder& builder) {
+    const DType dtype = builder.dtype().value_or(builder[builder.tensor(0)].dtype());
+    const double order = builder.number(1, "ord", Scalar::ofInteger(2)).asReal();
+    const bool isLargest = std::isinf(order) && order > 0;
+    if (!isFloating(dtype) || (order != 1 && order != 2 && !isLargest)) {
+        throw Unsupported("only the 1-, 2- and infinity-norms of floating-point numbers are compiled");
+    }
+    const ValueId x = builder.widen(builder.convert(builder.tensor(0), dtype));
+    const ValueId total =
+        reduce(builder, isLargest ? Reduction::Max : Reduction::Sum,
+               order == 2 ? builder.apply("mul", {x, x}) : builder.apply("abs", {x}),
+               {builder.integers(2, "dim"), builder.integer(3, "keepdim", 0) != 0}, arithmeticType(dtype));
+    return builder.convert(order == 2 ? builder.apply("sqrt", {total}) : total, dtype);
+}
+
+/// A row's maximum, and the sum of its exponentials less that.
+Results softmaxStatistics(Builder& builder) {
+    const DType dtype = builder[builder.tensor(0, "a")].dtype();
+    const ValueId x = builder.widen(builder.tensor(0, "a"));
+    const Axes axes{builder.integers(1, "dim"), true};
+    const ValueId largest = reduce(builder, Reduction::Max, x, axes, arithmeticType(dtype));
+    const ValueId terms = builder.apply("exp", {builder.apply("sub", {x, largest})});
+    return {builder.convert(largest, dtype), reduce(builder, Reduction::Sum, terms, axes, dtype)};
 }
 
 /// var, std and var_mean. The old overloads take `unbiased` where the new ones take `correction`.
@@ -70,18 +157,29 @@ std::vector<ValueId> variance(Builder& builder, const std::string& name) {
 
 } // namespace
 
-std::optional<std::vector<ValueId>> decodeReduction(Builder& builder) {
+std::optional<Results> decodeReduction(Builder& builder) {
     const std::string name = builder.node().opName();
     const std::string overload = builder.node().overload();
     if (name == "var" || name == "var_mean" || name == "std" || name == "std_mean") {
         return variance(builder, name);
+    }
+    if (name == "argmax" || name == "argmin" || ((name == "max" || name == "min") && overload == "dim")) {
+        return withPosition(builder, name);
+    }
+    if (name == "cumsum" || name == "cumprod") {
+        return Results{cumulative(builder, name == "cumsum" ? Reduction::Sum : Reduction::Product)};
+    }
+    if (name == "linalg_vector_norm") {
+        return Results{norm(builder)};
+    }
+    if (name == "prepare_softmax_online") {
+        return softmaxStatistics(builder);
     }
     static const std::map<std::string, Reduction> ops{
         {"sum", Reduction::Sum},  {"prod", Reduction::Product}, {"mean", Reduction::Mean},
         {"amax", Reduction::Max}, {"amin", Reduction::Min},     {"max", Reduction::Max},
         {"min", Reduction::Min},  {"any", Reduction::Max},      {"all", Reduction::Min}};
     const auto found = ops.find(name);
-    // max.dim and min.dim also return positions.
     if (found == ops.end() || ((name == "max" || name == "min") && overload != "default")) {
         return std::nullopt;
     }

@@ -1,5 +1,5 @@
 // Ops that show a tensor's elements in another arrangement.
-#include "core/compiler/passes/builder.h"
+#include "core/compiler/passes/selection.h"
 #include "core/support/containers.h"
 
 #include <map>
@@ -8,64 +8,25 @@
 namespace fusebench {
 namespace {
 
-using Results = std::vector<ValueId>;
-
-/// A dimension that must exist, unlike those that wrapDimension() allows a scalar.
-int dimensionOf(const Builder& builder, ValueId tensor, int64_t dimension) {
-    if (builder[tensor].rank() == 0) {
-        throw Unsupported("a scalar has no dimensions");
-    }
-    return wrapDimension(dimension, builder[tensor].rank());
-}
-
-ValueId permuted(Builder& builder, ValueId tensor, const Sizes& order) {
-    const Sizes from = builder.sizes(tensor);
-    Sizes sizes;
-    std::vector<SourceDimension> source(from.size());
-    for (const int64_t each : order) {
-        const int dimension = dimensionOf(builder, tensor, each);
-        source[dimension].dimension = count(sizes);
-        sizes.push_back(from[dimension]);
-    }
-    if (sizes.size() != from.size() ||
-        std::any_of(source.begin(), source.end(), [](const SourceDimension& s) { return s.dimension < 0; })) {
-        throw Unsupported("its dimensions are no permutation");
-    }
-    return builder.remap(tensor, sizes, source);
-}
-
-ValueId sliced(Builder& builder, ValueId tensor, int dimension, int64_t start, int64_t length,
-               int64_t step = 1) {
-    Sizes sizes = builder.sizes(tensor);
-    auto source = identitySource(count(sizes));
-    sizes[dimension] = length;
-    source[dimension] = {dimension, length == 0 ? 0 : start, length <= 1 ? 1 : step};
-    return builder.remap(tensor, sizes, source);
-}
-
-/// Drops the dimensions, reading each at `position`.
-ValueId dropped(Builder& builder, ValueId tensor, const std::vector<int>& dimensions, int64_t position) {
-    const Sizes from = builder.sizes(tensor);
-    Sizes sizes;
-    std::vector<SourceDimension> source;
-    for (int i = 0; i < count(from); ++i) {
-        if (contains(dimensions, i)) {
-            source.push_back({-1, position, 1});
-        } else {
-            source.push_back({count(sizes), 0, 1});
-            sizes.push_back(from[i]);
-        }
-    }
-    return builder.remap(tensor, sizes, source);
-}
-
 Results alias(Builder& builder, ValueId tensor) {
     return {builder.remap(tensor, builder.sizes(tensor), identitySource(builder[tensor].rank()))};
 }
 
+/// A copy, where PyTorch has a view. Only a copy_ into it could tell, and that is refused.
+ValueId reinterpreted(Builder& builder, ValueId tensor) {
+    const View from = builder[tensor].layout;
+    const DType dtype = builder.dtype(1).value_or(from.dtype);
+    if (elementBytes(dtype) != elementBytes(from.dtype) || dtype == DType::Bool) {
+        throw Unsupported("only a view as another number type of the same width is compiled");
+    }
+    return builder.add({.kind = Value::Kind::Recode,
+                        .layout = View::denseLike(dtype, from.sizes, from.strides),
+                        .operands = {tensor}});
+}
+
 Results view(Builder& builder, ValueId tensor) {
     if (builder.node().overload() == "dtype") {
-        throw Unsupported("a view as another dtype cannot be compiled yet");
+        return {reinterpreted(builder, tensor)};
     }
     Sizes sizes = builder.integers(1, builder.node().opName() == "reshape" ? "shape" : "size");
     const auto inferred = std::find(sizes.begin(), sizes.end(), -1);
@@ -135,34 +96,46 @@ Results squeeze(Builder& builder, ValueId tensor) {
 }
 
 Results unsqueeze(Builder& builder, ValueId tensor) {
-    Sizes sizes = builder.sizes(tensor);
-    sizes.insert(sizes.begin() + wrapDimension(builder.integer(1, "dim"), count(sizes) + 1), 1);
-    return {builder.reshape(tensor, sizes)};
+    return {
+        unsqueezed(builder, tensor, wrapDimension(builder.integer(1, "dim"), builder[tensor].rank() + 1))};
 }
 
-Results slice(Builder& builder, ValueId tensor) {
-    const int dimension = dimensionOf(builder, tensor, builder.integer(1, "dim", 0));
-    const int64_t size = builder.sizes(tensor)[dimension];
-    const auto wrapped = [&](int64_t bound) {
-        return std::clamp<int64_t>(bound < 0 ? bound + size : bound, 0, size);
-    };
-    const int64_t start = wrapped(builder.integer(2, "start", 0));
-    const int64_t end = std::max(start, wrapped(builder.integer(3, "end", size)));
-    const int64_t step = builder.integer(4, "step", 1);
-    if (step <= 0) {
-        throw Unsupported("its step is not positive");
-    }
-    return {sliced(builder, tensor, dimension, start, ceilDivide(end - start, step), step)};
+template <Selection (*Read)(const Builder&, ValueId, int)> Results part(Builder& builder, ValueId tensor) {
+    const Selection selection = Read(builder, tensor, 1);
+    return {builder.remap(tensor, selection.sizes, selection.source)};
 }
 
-Results select(Builder& builder, ValueId tensor) {
+Results narrow(Builder& builder, ValueId tensor) {
     const int dimension = dimensionOf(builder, tensor, builder.integer(1, "dim"));
     const int64_t size = builder.sizes(tensor)[dimension];
-    const int64_t position = builder.integer(2, "index");
-    if (position < -size || position >= size) {
-        throw Unsupported("its index is out of range");
+    const int64_t given = builder.integer(2, "start");
+    const int64_t start = given < 0 ? given + size : given;
+    const int64_t length = builder.integer(3, "length");
+    if (start < 0 || length > size - start) {
+        throw Unsupported("its piece does not fit the dimension");
     }
-    return {dropped(builder, tensor, {dimension}, position < 0 ? position + size : position)};
+    return {sliced(builder, tensor, dimension, start, length)};
+}
+
+Results unfold(Builder& builder, ValueId tensor) {
+    const int dimension = dimensionOf(builder, tensor, builder.integer(1, "dimension"));
+    const int64_t length = builder.integer(2, "size");
+    const int64_t step = builder.integer(3, "step");
+    Sizes sizes = builder.sizes(tensor);
+    if (step <= 0 || length < 0 || length > sizes[dimension]) {
+        throw Unsupported("its windows do not fit the dimension");
+    }
+    auto source = identitySource(count(sizes));
+    source[dimension].steps = {{dimension, std::min(step, sizes[dimension])}, {count(sizes), 1}};
+    sizes[dimension] = (sizes[dimension] - length) / step + 1;
+    sizes.push_back(length);
+    return {builder.remap(tensor, sizes, source)};
+}
+
+Results asStrided(Builder& builder, ValueId tensor) {
+    const ValueId base = builder.program().baseOf(tensor);
+    const Selection selection = readStrided(builder, base, 1, builder[tensor].layout.offset);
+    return {builder.remap(inMemoryOrder(builder, base), selection.sizes, selection.source)};
 }
 
 /// More results than any real graph unpacks; each takes memory here whether it is used or not.
@@ -212,7 +185,7 @@ Results flip(Builder& builder, ValueId tensor) {
     auto source = identitySource(count(sizes));
     for (const int64_t each : sizes.empty() ? Sizes() : builder.integers(1, "dims")) {
         const int dimension = wrapDimension(each, count(sizes));
-        source[dimension] = {dimension, std::max<int64_t>(sizes[dimension] - 1, 0), -1};
+        source[dimension] = SourceDimension::along(dimension, std::max<int64_t>(sizes[dimension] - 1, 0), -1);
     }
     const DType dtype = builder[tensor].dtype();
     return {builder.copy(builder.remap(tensor, sizes, source), dtype)};
@@ -220,7 +193,7 @@ Results flip(Builder& builder, ValueId tensor) {
 
 } // namespace
 
-std::optional<std::vector<ValueId>> decodeView(Builder& builder) {
+std::optional<Results> decodeView(Builder& builder) {
     static const std::map<std::string, Results (*)(Builder&, ValueId)> ops{
         {"aten.alias", alias},
         {"aten.detach", alias},
@@ -235,8 +208,16 @@ std::optional<std::vector<ValueId>> decodeView(Builder& builder) {
         {"prims.broadcast_in_dim", broadcastInDim},
         {"aten.squeeze", squeeze},
         {"aten.unsqueeze", unsqueeze},
-        {"aten.slice", slice},
-        {"aten.select", select},
+        {"aten.slice", part<readSlice>},
+        {"aten.diagonal", part<readDiagonal>},
+        {"aten.narrow", narrow},
+        {"aten.unfold", unfold},
+        {"aten.as_strided", asStrided},
+        {"prims.as_strided", asStrided},
+        {"prims.view_of", alias},
+        {"prims.squeeze", squeeze},
+        {"prims.transpose", permute},
+        {"aten.select", part<readSelect>},
         {"aten.unbind", unbind},
         {"aten.split", split},
         {"aten.split_with_sizes", split},

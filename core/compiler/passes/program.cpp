@@ -14,16 +14,23 @@ ValueId Program::baseOf(ValueId id) const {
     return id;
 }
 
-int64_t Program::storageBytes(ValueId storage) const {
-    int64_t bytes = values.at(storage).layout.extentBytes();
-    if (values[storage].kind == Value::Kind::Input) {
-        for (const Value& value : values) {
-            if (value.kind == Value::Kind::Input && value.storage == storage) {
-                bytes = std::max(bytes, value.layout.extentBytes());
-            }
+std::vector<std::vector<ValueId>> Program::resultsByNode() const {
+    std::vector<std::vector<ValueId>> results(graph.nodes.size());
+    for (ValueId id = 0; id < count(values); ++id) {
+        if (values[id].isNodeResult) {
+            results[values[id].node].push_back(id);
+        }
+        for (const NodeId alias : values[id].aliases) {
+            results[alias].push_back(id);
         }
     }
-    return bytes;
+    return results;
+}
+
+int64_t Program::storageBytes(ValueId storage) const {
+    const auto shared = sharedInputBytes.find(storage);
+    return std::max(values.at(storage).layout.extentBytes(),
+                    shared != sharedInputBytes.end() ? shared->second : 0);
 }
 
 DType accumulatorType(Reduction reduction, DType operand) {

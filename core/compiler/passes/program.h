@@ -1,4 +1,4 @@
-// A graph restated in a dozen primitives, with integer sizes and every conversion explicit. ATen's
+// A graph restated in a few primitives, with integer sizes and every conversion explicit. ATen's
 // overloads, defaults and promotion rules end here: later stages never look at an FX node's op.
 #pragma once
 
@@ -22,13 +22,23 @@ enum class Reduction : std::uint8_t {
     Mean,
     Variance,
     VarianceMean, ///< The mean that comes with a variance, from the same running state.
+    ArgMax,
+    ArgMin,
 };
 
-/// Where one dimension of a Remap's operand is read: start + step * position[dimension].
+/// Where one dimension of an operand is reached: start + the sum of step * position[dimension].
 struct SourceDimension {
-    int dimension = -1; ///< -1 if it is read at `start` only.
+    struct Step {
+        int dimension = 0;
+        int64_t size = 1;
+    };
+
     int64_t start = 0;
-    int64_t step = 1;
+    std::vector<Step> steps;
+
+    static SourceDimension along(int dimension, int64_t start = 0, int64_t step = 1) {
+        return {start, {{dimension, step}}};
+    }
 };
 
 /// One tensor, written once.
@@ -41,28 +51,45 @@ struct Value {
         Iota,          ///< 0, 1, 2, ... as i64.
         Pointwise,     ///< `op` on broadcast operands, which have the arithmetic type already.
         Convert,       ///< operands[0] in this value's dtype and layout.
+        Recode,        ///< The bits of operands[0] as another type; or an f32 to or from an 8-bit float.
         Remap,         ///< operands[0] at `source`: permute, expand, slice, flip and the like.
         Reshape,       ///< operands[0] in row-major order.
         Concatenate,   ///< Along dimensions[0].
-        Gather,        ///< operands[0] along dimensions[0], at the positions in operands[1].
-        Reduce,        ///< `reduction` over `dimensions`, which stay with size 1 if the ranks are equal.
-        Mutation,      ///< operands[0], written over the input that `layout` and `storage` describe.
+        /// operands[0] at `source`, but along each of `dimensions` at the position in one further operand.
+        Gather,
+        /// `reduction` over `dimensions`, which stay with size 1 if the ranks are equal. ArgMax and ArgMin
+        /// give the element of operands[1] that goes with the winner, the lowest among equals.
+        Reduce,
+        Scan,   ///< The running `reduction` along dimensions[0].
+        Matmul, ///< `scalar` * operands[0] @ operands[1] + `beta` * operands[2], if that exists. All have
+                ///< rank 3.
+        /// operands[0] with the elements of operands[1] put where a Gather would take them from. It always
+        /// works in the memory of operands[0], which is a copy unless reinplacing has shown that none is
+        /// needed.
+        Scatter,
+        Mutation, ///< operands[0], written over the input that `layout` and `storage` describe.
     };
 
     Kind kind = Kind::Input;
     NodeId node = 0;
     /// Its dtype and sizes, and where its elements lie if it is stored.
     View layout;
-    /// The value that owns the memory: itself, unless it is a view, an aliased input or a mutation.
+    /// The value that owns the memory: itself, unless it is a view, an aliased input, a scatter or a
+    /// mutation.
     ValueId storage = -1;
-    bool isView = false;       ///< It needs no memory of its own: `layout` describes it within `storage`.
-    bool isNodeResult = false; ///< It is what its FX node gives, not a step on the way there.
-    bool hasType = true;       ///< False where the file does not say what a library call returns.
+    bool isView = false;        ///< It needs no memory of its own: `layout` describes it within `storage`.
+    bool isNodeResult = false;  ///< It is what its FX node gives, not a step on the way there.
+    bool hasType = true;        ///< False where the file does not say what a library call returns.
+    bool hasTorchLayout = true; ///< PyTorch is sure to give it the same strides.
     std::vector<ValueId> operands;
 
     const PointwiseOp* op = nullptr;
-    Scalar scalar; ///< A constant's value, or a variance's correction.
+    Scalar scalar; ///< A constant's value, a variance's correction, or a matmul's factor.
+    double beta = 0;
     Reduction reduction = Reduction::Sum;
+    bool isUnrolled = false;   ///< A Reduce over a small window, which needs no loop.
+    bool accumulates = false;  ///< A Scatter merges by `reduction`, and does not overwrite.
+    bool wrapsIndices = false; ///< A negative index counts from the end.
     std::vector<int> dimensions;
     std::vector<SourceDimension> source;
     std::vector<NodeId> aliases; ///< Further FX nodes that stand for it, such as a getitem.
@@ -72,6 +99,22 @@ struct Value {
     const Sizes& sizes() const { return layout.sizes; }
     int rank() const { return count(layout.sizes); }
     int64_t bytes() const { return layout.elements() * elementBytes(layout.dtype); }
+    /// Whether it writes into memory that an earlier value owns.
+    bool overwrites() const { return kind == Kind::Scatter || kind == Kind::Mutation; }
+    /// Whether a library makes it, or the graph's caller.
+    bool isExternal() const {
+        return kind == Kind::Input || kind == Kind::Library || kind == Kind::LibraryResult ||
+               kind == Kind::Matmul;
+    }
+};
+
+/// An FX node that replaces part of a tensor, and so might work in place.
+struct ScatterSite {
+    NodeId node = 0;
+    ValueId target = 0;
+    std::vector<ValueId> sources; ///< What it reads while it writes.
+    ValueId result = 0;
+    bool canBePointwise = false; ///< Unless it is in place, it is a choice for each element, and no scatter.
 };
 
 /// What the graph returns in one position: a tensor, a number, or with neither, None.
@@ -84,12 +127,17 @@ struct Program {
     Graph graph;               ///< With its sizes bound.
     std::vector<Value> values; ///< Each after its operands.
     std::vector<ProgramOutput> outputs;
+    std::vector<ScatterSite> scatters;
+    std::map<ValueId, int64_t> sharedInputBytes; ///< Of each storage that several inputs lie in.
+    std::map<NodeId, NodeId> erasedCopies; ///< For a scatter in an input, the copy_ that it made needless.
 
     const Value& operator[](ValueId id) const { return values.at(id); }
     /// The name of the FX node that the value stands for.
     const std::string& nameOf(ValueId id) const;
     /// The value that a chain of views starts from.
     ValueId baseOf(ValueId id) const;
+    /// For each FX node, the values that it gives.
+    std::vector<std::vector<ValueId>> resultsByNode() const;
     /// The bytes that the memory owned by `storage` must have.
     int64_t storageBytes(ValueId storage) const;
 };

@@ -13,7 +13,8 @@ using Kind = Value::Kind;
 struct Wish {
     double low = 0;
     double high = 0;
-    bool isIndex = false; ///< An index must be in range; other wishes only keep results finite.
+    bool isIndex = false;    ///< An index must be in range; other wishes only keep results finite.
+    bool isDistinct = false; ///< Where two writes meet, the outcome is a race.
 };
 
 /// Passes wishes from users to operands, in one sweep from the end of the program.
@@ -26,11 +27,8 @@ public:
                 ask(value.storage, wishes_[id]);
             } else if (value.kind == Kind::Pointwise) {
                 askOfPointwise(value, wishes_[id]);
-            } else if (value.kind == Kind::Gather) {
-                const auto extent =
-                    static_cast<double>(program[value.operands[0]].sizes()[value.dimensions[0]]);
-                ask(value.operands[0], wishes_[id]);
-                ask(value.operands[1], Wish{0, extent, true});
+            } else if (value.kind == Kind::Gather || value.kind == Kind::Scatter) {
+                askOfIndexed(value, wishes_[id]);
             } else if (passesWishesOn(value)) {
                 for (const ValueId operand : value.operands) {
                     ask(operand, wishes_[id]);
@@ -43,8 +41,22 @@ public:
 
 private:
     static bool passesWishesOn(const Value& value) {
-        const bool isVariance = value.kind == Kind::Reduce && value.reduction == Reduction::Variance;
-        return value.kind != Kind::Library && value.kind != Kind::LibraryResult && !isVariance;
+        const bool isUnlikeOperand =
+            value.kind == Kind::Reduce &&
+            contains(std::array{Reduction::Variance, Reduction::ArgMax, Reduction::ArgMin}, value.reduction);
+        return value.kind != Kind::Library && value.kind != Kind::LibraryResult &&
+               value.kind != Kind::Recode && !isUnlikeOperand;
+    }
+
+    void askOfIndexed(const Value& value, const std::optional<Wish>& wish) {
+        const size_t firstIndex = value.operands.size() - value.dimensions.size();
+        for (size_t i = 0; i < value.operands.size(); ++i) {
+            const auto extent =
+                i < firstIndex ? 0 : program_[value.operands[0]].sizes()[value.dimensions[i - firstIndex]];
+            ask(value.operands[i], i < firstIndex ? wish
+                                                  : Wish{0, static_cast<double>(extent), true,
+                                                         value.kind == Kind::Scatter && !value.accumulates});
+        }
     }
 
     void ask(ValueId id, const std::optional<Wish>& wish) {
@@ -55,7 +67,8 @@ private:
         if (!held || (wish->isIndex && !held->isIndex)) {
             held = wish;
         } else if (wish->isIndex == held->isIndex && wish->low < held->high && held->low < wish->high) {
-            held = Wish{std::max(held->low, wish->low), std::min(held->high, wish->high), held->isIndex};
+            held = Wish{std::max(held->low, wish->low), std::min(held->high, wish->high), held->isIndex,
+                        held->isDistinct || wish->isDistinct};
         }
     }
 
@@ -114,7 +127,7 @@ private:
             const double shift = name == "add" ? -amount : amount;
             const double scale = std::max(amount, 1.0);
             ask(first, name == "mul" ? Wish{std::ceil(wish.low / scale), std::ceil(wish.high / scale), true}
-                                     : Wish{wish.low + shift, wish.high + shift, true});
+                                     : Wish{wish.low + shift, wish.high + shift, true, wish.isDistinct});
         } else if (name == "add") {
             const double width = std::max(wish.high - wish.low, 1.0);
             const double share =
@@ -149,11 +162,15 @@ std::vector<Recipe> chooseRecipes(const Program& program) {
             recipes.push_back(wish ? Recipe{Recipe::Kind::Uniform, wish->low, wish->high} : Recipe());
             continue;
         }
+        if (isFloat8(dtype)) {
+            recipes.push_back({Recipe::Kind::Uniform, 0x28, 0x40}); // The codes of small positive numbers.
+            continue;
+        }
         const auto [lowest, highest] = rangeOf(dtype);
         const bool follows = wish && dtype != DType::Bool;
         const double low = std::clamp(follows ? std::ceil(wish->low) : -50, lowest, highest - 1);
-        recipes.push_back(
-            {Recipe::Kind::Uniform, low, std::clamp(follows ? std::ceil(wish->high) : 50, low + 1, highest)});
+        recipes.push_back({follows && wish->isDistinct ? Recipe::Kind::Distinct : Recipe::Kind::Uniform, low,
+                           std::clamp(follows ? std::ceil(wish->high) : 50, low + 1, highest)});
     }
     return recipes;
 }

@@ -14,6 +14,15 @@ std::map<ValueId, std::string> inputMemory(const Program& program, const NamedTe
         }
         const std::string wanted = describeTensor(input.dtype(), input.sizes());
         const auto found = tensors.find(program.nameOf(id));
+        if (found == tensors.end() && program.graph.nodes[input.node].kind == NodeKind::Call) {
+            // Seeds for random numbers, which PyTorch would draw.
+            HostTensor seeds = HostTensor::zeros(input.dtype(), input.sizes());
+            for (int64_t i = 0; i < seeds.elements(); ++i) {
+                seeds.set(i, Scalar::ofInteger((int64_t{input.node} << 32) + i));
+            }
+            memory[input.storage] = seeds.bytes;
+            continue;
+        }
         if (found == tensors.end()) {
             throw InputError(
                 file, 0,
@@ -30,7 +39,7 @@ std::map<ValueId, std::string> inputMemory(const Program& program, const NamedTe
     // Inputs that overlap in memory must agree where they do, or some of the data would be lost.
     for (ValueId id = 0; id < count(program.values); ++id) {
         const Value& input = program[id];
-        if (input.kind == Value::Kind::Input &&
+        if (input.kind == Value::Kind::Input && tensors.contains(program.nameOf(id)) &&
             readView(input.layout, memory[input.storage]).bytes != tensors.at(program.nameOf(id)).bytes) {
             throw InputError(
                 file, 0,

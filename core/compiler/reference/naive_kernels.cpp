@@ -15,6 +15,13 @@ constexpr int nestsPerModule = 6;   // Modules build in parallel.
 constexpr int64_t stateBytes = 160; // No BoundedState is larger.
 constexpr int64_t resultBytes = 32; // Two Bounded values.
 
+constexpr int64_t updateBytes = 24;
+
+std::string stateType(const Expr& reduction) {
+    return fmt::format("fb::Bounded{}<fb::{}, {}>", reduction.operands.size() > 1 ? "Position" : "State",
+                       nameOf(reduction.accumulator), memoryType(reduction.dtype));
+}
+
 class BoundedWriter : public ExpressionWriter {
 public:
     using ExpressionWriter::ExpressionWriter;
@@ -67,6 +74,9 @@ private:
         case Expr::Kind::Cast:
             return fmt::format("fb::bounded<{0}>(0, [](auto a) {{ return fb::cast<{0}>(a); }}, {1})", type,
                                operands[0]);
+        case Expr::Kind::Recode:
+            return fmt::format("fb::bounded<{}>(0, [](auto a) {{ return {}; }}, {})", type,
+                               recoded(expression, "a"), operands[0]);
         case Expr::Kind::Choose:
             return fmt::format("{} ? {} : {}", condition({expression.index}), operands[0], operands[1]);
         case Expr::Kind::CheckedIndex:
@@ -75,6 +85,7 @@ private:
         case Expr::Kind::Result:
             return fmt::format("{}[2 * x + {}]", operands[0], expression.number);
         case Expr::Kind::Reduce:
+        case Expr::Kind::Scan:
             break;
         }
         throw InternalError("a reduction is used before its pass");
@@ -84,9 +95,9 @@ private:
 /// Where the reference keeps each value, and its temporaries.
 class Memory {
 public:
-    Memory(const Program& program, const Workload& workload, const std::vector<ValueId>& storages,
+    Memory(const Program& program, const Workload& workload, const std::map<ValueId, int>& arguments,
            Routine& routine)
-        : program_(program), workload_(workload), storages_(storages), routine_(routine) {}
+        : program_(program), workload_(workload), arguments_(arguments), routine_(routine) {}
 
     int temporary(int64_t bytes) {
         routine_.temporaryBytes.push_back(bytes);
@@ -96,16 +107,18 @@ public:
     /// The buffers of a parameter's values and slacks. An input is exact, and has no slacks.
     std::pair<int, std::optional<int>> place(const Parameter& parameter) {
         const Value& value = program_[parameter.value];
-        const int argument = static_cast<int>(std::find(storages_.begin(), storages_.end(), value.storage) -
-                                              storages_.begin());
-        if (argument == count(storages_)) {
+        if (!arguments_.contains(value.storage)) {
             if (!temporaries_.contains(value.storage)) {
-                temporaries_[value.storage] = temporary(value.bytes());
-                temporary(value.layout.elements() * 4);
+                temporaries_[value.storage] = temporary(program_.storageBytes(value.storage));
+                temporary(program_.storageBytes(value.storage) / elementBytes(value.dtype()) * 4);
             }
             return {temporaries_[value.storage], temporaries_[value.storage] + 1};
         }
-        if (parameter.isWritten || workload_.arguments[argument].use == Argument::Use::Written) {
+        const int argument = arguments_.at(value.storage);
+        if (parameter.isWritten) {
+            written_.insert(parameter.value);
+        }
+        if (written_.contains(parameter.value)) {
             return {workload_.expectedBuffer(argument), workload_.slackBuffer(argument)};
         }
         return {argument, std::nullopt};
@@ -116,8 +129,9 @@ public:
 private:
     const Program& program_;
     const Workload& workload_;
-    const std::vector<ValueId>& storages_;
+    const std::map<ValueId, int>& arguments_;
     Routine& routine_;
+    std::set<ValueId> written_;
     std::map<ValueId, int> temporaries_;
 };
 
@@ -125,9 +139,9 @@ class NestWriter {
 public:
     NestWriter(const Program& program, const LoopNest& nest, Memory& memory, CodeWriter& code,
                Routine& routine)
-        : nest_(nest), shape_(shapeOf(program, nest)), signature_(signatureOf(program, nest)),
-          expressions_(program, nest, signature_, code), memory_(memory), code_(code), routine_(routine),
-          parameters_(expressions_.parameterList()) {
+        : program_(program), nest_(nest), shape_(shapeOf(program, nest)),
+          signature_(signatureOf(program, nest)), expressions_(program, nest, signature_, code),
+          memory_(memory), code_(code), routine_(routine), parameters_(expressions_.parameterList()) {
         std::vector<int> slackBuffers;
         for (const Parameter& parameter : signature_.parameters) {
             const auto [values, slacks] = memory.place(parameter);
@@ -150,29 +164,42 @@ public:
         for (ExprId id = 0; id < count(nest_.expressions()); ++id) {
             if (nest_[id].kind == Expr::Kind::Reduce) {
                 writeReduction(id);
+            } else if (nest_[id].kind == Expr::Kind::Scan) {
+                writeScan(id);
             }
         }
         for (const bool wholeRows : {true, false}) {
             std::vector<Store> stores = nest_.stores;
-            std::erase_if(stores,
-                          [&](const Store& store) { return shape_.writesWholeRow(store) != wholeRows; });
+            std::erase_if(stores, [&](const Store& store) {
+                return store.item || shape_.writesWholeRow(store) != wholeRows;
+            });
             if (!stores.empty()) {
                 writeStores(stores, wholeRows);
+            }
+        }
+        for (const Store& store : nest_.stores) {
+            if (store.item) {
+                writeScatter(store, *store.item);
             }
         }
     }
 
 private:
-    /// A kernel that runs `body` for `perRow` items of each row, with `x` the row and `rest` the item within
-    /// it.
+    /// A kernel that runs `body` for `perRow` items of each row, with `x` the row, and both `rest` and `r`
+    /// the item within it.
     void writeKernel(int64_t perRow, const std::function<void()>& body) {
+        writeLoop(shape_.rows * perRow, [&] {
+            code_.line("const Index x = item / {0}, rest = item % {0}, r = rest;", perRow);
+            expressions_.declareAxes(shape_.keptAxes, "x");
+            body();
+        });
+    }
+
+    void writeLoop(int64_t items, const std::function<void()>& body) {
         const ExpressionWriter::Scope scope(expressions_);
         const std::string name = fmt::format("reference_{}", routine_.launches.size());
-        const int64_t items = shape_.rows * perRow;
         openFunction(code_, "FB_KERNEL void", name, parameters_);
         code_.open("FB_FOR_EACH(item, {})", items);
-        code_.line("const Index x = item / {0}, rest = item % {0};", perRow);
-        expressions_.declareAxes(shape_.keptAxes, "x");
         body();
         code_.close();
         code_.close();
@@ -195,18 +222,23 @@ private:
     /// Few rows are cut into chunks, so that a sum over everything is not left to one thread.
     void writeReduction(ExprId id) {
         const Expr& reduction = nest_[id];
-        const std::string state = fmt::format("fb::BoundedState<fb::{}, {}>", nameOf(reduction.accumulator),
-                                              memoryType(reduction.dtype));
+        const std::string state = stateType(reduction);
+        const DType resultType = nest_[reduction.operands.back()].dtype;
+        // Tensor cores add 16 products at a time, and cut off where others round.
+        const int64_t chain = reduction.number == 1 ? ceilDivide(shape_.length, 16) : 0;
+        routine_.multiplications +=
+            reduction.number == 1 ? static_cast<double>(shape_.rows * shape_.length) : 0;
         const int64_t chunkLength =
             ceilDivide(shape_.length,
                        std::clamp<int64_t>(std::min((1 << 16) / shape_.rows, shape_.length / 64), 1, 4096));
         const int64_t chunks = ceilDivide(shape_.length, chunkLength);
-        const std::string results = addTemporary("fb::Ref<" + memoryType(reduction.dtype) + ">", "results",
-                                                 shape_.rows * resultBytes);
+        const std::string results =
+            addTemporary("fb::Ref<" + memoryType(resultType) + ">", "results", shape_.rows * resultBytes);
         const std::string partials =
             chunks > 1 ? addTemporary(state, "partials", shape_.rows * chunks * stateBytes) : "";
         const auto storeResults = [&] {
-            code_.line("{0}[2 * x] = state.result(0), {0}[2 * x + 1] = state.result(1);", results);
+            code_.line("{0}[2 * x] = state.result(0, {1}), {0}[2 * x + 1] = state.result(1);", results,
+                       chain);
         };
 
         code_.line("static_assert(sizeof({}) <= {});", state, stateBytes);
@@ -215,7 +247,7 @@ private:
             code_.open("for (Index r = rest * {0}; r < (rest + 1) * {0} && r < {1}; ++r)", chunkLength,
                        shape_.length);
             expressions_.declareAxes(shape_.reducedAxes, "r");
-            code_.line("state.add({});", expressions_.variable(reduction.operands[0]));
+            code_.line("state.add({});", expressions_.elementsOf(id));
             code_.close();
             chunks > 1 ? code_.line("{}[item] = state;", partials) : storeResults();
         });
@@ -230,9 +262,57 @@ private:
         expressions_.provide(id, results);
     }
 
-    void writeStores(const std::vector<Store>& stores, bool wholeRows) {
+    void writeScan(ExprId id) {
+        const std::string totals = addTemporary("fb::Ref<" + memoryType(nest_[id].dtype) + ">", "totals",
+                                                shape_.rows * shape_.length * resultBytes / 2);
+        const std::string element = fmt::format("{}[x * {} + r]", totals, shape_.length);
+        writeKernel(1, [&] {
+            code_.line("auto state = {}::start();", stateType(nest_[id]));
+            code_.open("for (Index r = 0; r < {}; ++r)", shape_.length);
+            expressions_.declareAxes(shape_.reducedAxes, "r");
+            code_.line("state.add({});", expressions_.elementsOf(id));
+            code_.line("{} = state.result(0);", element);
+            code_.close();
+        });
+        expressions_.provide(id, element);
+    }
+
+    void writeScatter(const Store& store, const Index& item) {
+        const Value& value = program_[store.value];
+        const std::string type = memoryType(value.dtype());
+        const int64_t elements = value.layout.extentBytes() / elementBytes(value.dtype());
+        const std::string heads = addTemporary("i64", "heads", (elements + 1) * 8);
+        const std::string updates =
+            addTemporary("fb::Update<" + type + ">", "updates", (item.range().high + 1) * updateBytes);
+        const std::string memory =
+            expressions_.pointer(store.value) + ", " + expressions_.slacks.at(store.value);
+        writeLoop(elements + 1, [&] { code_.line("{}[item] = -1;", heads); });
+        writeForStores(shape_.writesWholeRow(store), [&] {
+            for (const ExprId index : Expr{.index = store.address}.dependencies()) {
+                code_.line("if ({}.slack > 0) {}[{}] = 0;", expressions_.variable(index), heads, elements);
+            }
+            const std::string update = expressions_.variable(store.expression);
+            code_.line("fb::linkUpdate<{}>({}, {}, {}, {}, {});", type, updates, heads,
+                       expressions_.index(item), expressions_.index(store.address), update);
+        });
+        writeLoop(elements, [&] {
+            code_.line("auto x = fb::{}{}>({}, {}[item], fb::loadBounded({}, item));",
+                       store.merge ? "mergeUpdates<fb::" + nameOf(*store.merge) + ", " : "lastUpdate<", type,
+                       updates, heads, memory);
+            code_.line("if ({}[{}] == 0) x.slack = fb::infinity();", heads, elements);
+            code_.line("if ({}[item] >= 0 || x.slack > 0) fb::storeBounded({}, item, x);", heads, memory);
+        });
+    }
+
+    void writeForStores(bool wholeRows, const std::function<void()>& body) {
         writeKernel(wholeRows ? shape_.length : 1, [&] {
-            expressions_.declareAxes(wholeRows ? shape_.reducedAxes : std::vector<int>(), "rest");
+            expressions_.declareAxes(wholeRows ? shape_.reducedAxes : std::vector<int>(), "r");
+            body();
+        });
+    }
+
+    void writeStores(const std::vector<Store>& stores, bool wholeRows) {
+        writeForStores(wholeRows, [&] {
             for (const Store& store : stores) {
                 const std::string value = expressions_.variable(store.expression);
                 code_.line("fb::storeBounded({}, {}, {}, {});", expressions_.pointer(store.value),
@@ -241,6 +321,7 @@ private:
         });
     }
 
+    const Program& program_;
     const LoopNest& nest_;
     NestShape shape_;
     Signature signature_;
@@ -255,9 +336,9 @@ private:
 } // namespace
 
 Routine referenceRoutine(const Program& program, const std::vector<LoopNest>& nests, const Workload& workload,
-                         const std::vector<ValueId>& storages) {
+                         const std::map<ValueId, int>& arguments) {
     Routine routine;
-    Memory memory(program, workload, storages, routine);
+    Memory memory(program, workload, arguments, routine);
     for (int first = 0; first < count(nests); first += nestsPerModule) {
         CodeWriter code;
         code.line("using Index = i64;");

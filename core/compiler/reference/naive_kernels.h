@@ -8,9 +8,10 @@
 
 namespace fusebench {
 
-/// Runs the nests in order. `storages` says which storage each argument of the workload is;
-/// every other stored value gets temporaries. The same source builds for every target.
+/// Runs the nests in order. `arguments` says which of the workload's arguments a storage lies in, and
+/// every other one gets temporaries. A value that no nest writes is read from the argument
+/// itself. The same source builds for every target.
 Routine referenceRoutine(const Program& program, const std::vector<LoopNest>& nests, const Workload& workload,
-                         const std::vector<ValueId>& storages);
+                         const std::map<ValueId, int>& arguments);
 
 } // namespace fusebench

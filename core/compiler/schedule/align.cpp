@@ -49,6 +49,18 @@ std::vector<int> Alignment::imageOf(int side, const std::vector<int>& ownAxes) c
     return image;
 }
 
+std::vector<int> Alignment::orderOf(int side) const {
+    std::vector<int> order;
+    for (const Index& own : maps.at(side)) {
+        Index::Terms terms = own.terms();
+        std::ranges::sort(terms, std::greater(), &Index::Terms::value_type::second);
+        for (const auto& term : terms) {
+            order.insert(order.end(), contains(missing.at(1 - side), term.first.id) ? 0 : 1, term.first.id);
+        }
+    }
+    return order;
+}
+
 std::optional<Alignment> align(const std::array<const LoopNest*, 2>& nests,
                                const std::array<Index, 2>& addresses) {
     Alignment alignment;

@@ -17,6 +17,8 @@ struct Alignment {
 
     /// The common axes that stand for some of one nest's own.
     std::vector<int> imageOf(int side, const std::vector<int>& ownAxes) const;
+    /// The axes that both nests have, from the outermost to the innermost as one of them walks them.
+    std::vector<int> orderOf(int side) const;
 };
 
 /// `addresses` are the two nests' accesses to the shared tensor. Returns nothing if the extents do

@@ -24,7 +24,7 @@ struct Users {
 };
 
 /// What computing a value where it is used costs.
-struct Cost {
+struct Effort {
     int64_t ops = 0;
     std::map<ValueId, int64_t> loads; ///< The bytes read of each stored value.
 
@@ -39,9 +39,9 @@ struct Cost {
 
 class Inliner {
 public:
-    Inliner(const Program& program, const Settings& settings)
-        : program_(program), settings_(settings), needed_(program.values.size()),
-          users_(program.values.size()), costs_(program.values.size()) {
+    Inliner(const Program& program, const Settings& settings, const Overrides& overrides)
+        : program_(program), settings_(settings), overrides_(overrides), lastUsers_(program.values.size()),
+          needed_(program.values.size()), users_(program.values.size()), costs_(program.values.size()) {
         result_.stored.resize(program.values.size());
         result_.pinned.resize(program.values.size());
     }
@@ -55,6 +55,15 @@ public:
         }
         for (ValueId id = count(program_.values) - 1; id >= 0; --id) {
             noteUses(id);
+            if (program_[id].kind == Kind::Scatter) {
+                auto& scatters = scatters_[program_[id].storage];
+                scatters.insert(scatters.begin(), id);
+            }
+        }
+        for (const Overrides::Pair& pair : overrides_.split) {
+            for (const ValueId result : std::vector(program_.resultsByNode()[pair.first])) {
+                splitOff_.insert(program_.baseOf(result));
+            }
         }
         for (ValueId id = 0; id < count(program_.values); ++id) {
             if (needed_[id] && !result_.stored[id]) {
@@ -68,18 +77,20 @@ private:
     /// Runs backwards, so a value's users are all known when its turn comes.
     void noteUses(ValueId id) {
         const Value& value = program_[id];
-        const bool isExternal =
-            value.kind == Kind::Library || value.kind == Kind::LibraryResult || value.kind == Kind::Input;
-        result_.pinned[id] = result_.pinned[id] || value.kind == Kind::Mutation;
-        needed_[id] = needed_[id] || isExternal || result_.pinned[id];
+        const bool isInLibrary = value.isExternal() && value.kind != Kind::Matmul;
+        result_.pinned[id] =
+            result_.pinned[id] || (value.overwrites() && program_[value.storage].kind == Kind::Input);
+        needed_[id] = needed_[id] || isInLibrary || result_.pinned[id];
         if (!needed_[id]) {
             return;
         }
-        result_.stored[id] =
-            result_.stored[id] || isExternal || result_.pinned[id] || value.kind == Kind::Reduce;
-        for (const ValueId operand : value.operands) {
+        const bool needsOwnLoops = (value.kind == Kind::Reduce && !value.isUnrolled) ||
+                                   value.kind == Kind::Scan || value.kind == Kind::Scatter;
+        result_.stored[id] = result_.stored[id] || value.isExternal() || result_.pinned[id] || needsOwnLoops;
+        for (size_t position = 0; const ValueId operand : value.operands) {
             needed_[operand] = true;
-            if (isExternal || value.kind == Kind::Mutation) {
+            lastUsers_[operand] = std::max(lastUsers_[operand], value.isView ? lastUsers_[id] : id);
+            if (value.isExternal() || (value.overwrites() && position++ == 0)) {
                 result_.stored[program_.baseOf(operand)] = true;
             } else if (!value.isView) {
                 users_[operand].shares[value.node] = 1;
@@ -95,16 +106,20 @@ private:
         }
     }
 
-    Cost costOf(const Value& value) const {
-        Cost cost{value.isView || value.kind == Kind::Constant ? 0 : 1, {}};
+    Effort costOf(const Value& value) const {
+        Effort cost{value.isView || value.kind == Kind::Constant ? 0 : 1, {}};
         std::vector<ValueId> operands = value.operands;
         sortUnique(operands);
         for (const ValueId operand : operands) {
-            const Cost part =
-                result_.stored[operand] ? Cost{0, {{operand, program_[operand].bytes()}}} : costs_[operand];
-            cost.ops += part.ops;
+            const Effort part =
+                result_.stored[operand] ? Effort{0, {{operand, program_[operand].bytes()}}} : costs_[operand];
+            const int64_t times = value.isUnrolled ? program_[operand].layout.elements() /
+                                                         std::max<int64_t>(value.layout.elements(), 1)
+                                                   : 1;
+            cost.ops = std::min<int64_t>(cost.ops + times * (part.ops + (value.isUnrolled ? 1 : 0)), 1 << 30);
             for (const auto& [load, bytes] : part.loads) {
-                const int64_t reachable = value.layout.elements() * elementBytes(program_[load].dtype());
+                const int64_t reachable =
+                    times * value.layout.elements() * elementBytes(program_[load].dtype());
                 cost.loads[load] = std::max(cost.loads[load], std::min(bytes, reachable));
             }
         }
@@ -114,7 +129,8 @@ private:
     void decide(ValueId id) {
         const Value& value = program_[id];
         costs_[id] = costOf(value);
-        if (value.isView || !value.isNodeResult || value.kind == Kind::Constant) {
+        if (value.isView || ((!value.isNodeResult || value.kind == Kind::Constant) &&
+                             !splitOff_.contains(id) && !overwriterOf(id))) {
             return;
         }
         const Decision decision = judge(id);
@@ -124,6 +140,19 @@ private:
             result_.decisions.back().first = program_.nameOf(id);
             result_.decisions.back().second = program_.graph.nodes[entry.first].name;
         }
+    }
+
+    /// A scatter that replaces something which the value reads, before the value's last user has run.
+    std::optional<ValueId> overwriterOf(ValueId id) const {
+        for (const auto& load : costs_[id].loads) {
+            if (const auto found = scatters_.find(program_[load.first].storage); found != scatters_.end()) {
+                const auto next = std::ranges::upper_bound(found->second, load.first);
+                if (next != found->second.end() && *next <= lastUsers_[id]) {
+                    return *next;
+                }
+            }
+        }
+        return std::nullopt;
     }
 
     Decision judge(ValueId id) const {
@@ -138,6 +167,23 @@ private:
         const auto refuse = [&](Decision::Class basis, const char* rule, std::string reason) {
             return Decision{.basis = basis, .rule = rule, .reason = std::move(reason), .bytesSaved = saving};
         };
+        if (const auto scatter = overwriterOf(id)) {
+            return refuse(
+                Decision::Class::Illegal, "overwritten",
+                fmt::format("Not inlined: {} reads what {} overwrites.", name, program_.nameOf(*scatter)));
+        }
+        if (splitOff_.contains(id)) {
+            return refuse(Decision::Class::Forced, "split",
+                          fmt::format("Not inlined: a split needs {} stored.", name));
+        }
+        if (overrides_.inlined.contains(program_[id].node)) {
+            return {.verdict = Decision::Verdict::Accepted,
+                    .basis = Decision::Class::Forced,
+                    .rule = "inlined",
+                    .reason = fmt::format("Forced: {} is computed again for each of its {}.", name,
+                                          counted(users, "user")),
+                    .bytesSaved = saving};
+        }
         if (!settings_.inlining) {
             return refuse(Decision::Class::Forced, "inlining", "Inlining is switched off.");
         }
@@ -162,16 +208,20 @@ private:
 
     const Program& program_;
     const Settings& settings_;
+    const Overrides& overrides_;
+    std::vector<ValueId> lastUsers_;
+    std::map<ValueId, std::vector<ValueId>> scatters_; ///< Into each storage, in order.
+    std::set<ValueId> splitOff_;
     std::vector<bool> needed_;
     std::vector<Users> users_;
-    std::vector<Cost> costs_;
+    std::vector<Effort> costs_;
     Inlining result_;
 };
 
 } // namespace
 
-Inlining decideInlining(const Program& program, const Settings& settings) {
-    return Inliner(program, settings).run();
+Inlining decideInlining(const Program& program, const Settings& settings, const Overrides& overrides) {
+    return Inliner(program, settings, overrides).run();
 }
 
 } // namespace fusebench

@@ -2,9 +2,8 @@
 // user. A stored value may still lose its memory later, if fusion brings all its users to it.
 #pragma once
 
-#include "core/compiler/passes/program.h"
+#include "core/compiler/schedule/overrides.h"
 #include "core/compiler/schedule/settings.h"
-#include "core/plan/plan.h"
 
 namespace fusebench {
 
@@ -14,6 +13,6 @@ struct Inlining {
     std::vector<Decision> decisions;
 };
 
-Inlining decideInlining(const Program& program, const Settings& settings);
+Inlining decideInlining(const Program& program, const Settings& settings, const Overrides& overrides = {});
 
 } // namespace fusebench

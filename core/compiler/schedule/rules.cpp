@@ -3,6 +3,7 @@
 #include "core/compiler/loops/normalize.h"
 #include "core/compiler/loops/shape.h"
 #include "core/compiler/schedule/align.h"
+#include "core/compiler/schedule/group_graph.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
 
@@ -47,7 +48,7 @@ public:
         : program_(program), settings_(settings), proposal_(proposal) {}
 
     Judgement run() const {
-        for (const auto rule : {&Judge::libraryCall, &Judge::stepBetween}) {
+        for (const auto rule : {&Judge::libraryCall, &Judge::stepBetween, &Judge::scatterConflict}) {
             if (const Refusal refusal = (this->*rule)()) {
                 return {*refusal, std::nullopt};
             }
@@ -56,7 +57,7 @@ public:
         std::optional<Judgement> refused;
         for (const auto& addresses : sharedAccesses()) {
             Judgement judgement = judgeAligned(addresses);
-            if (judgement.fused) {
+            if (judgement.fused || judgement.isDeferred) {
                 return judgement;
             }
             refused = refused ? refused : judgement;
@@ -65,9 +66,7 @@ public:
     }
 
 private:
-    const LoopNest& nest(int side) const {
-        return (side == 0 ? proposal_.first : proposal_.second).nest.value();
-    }
+    const LoopNest& nest(int side) const { return (side == 0 ? proposal_.first : proposal_.second).nest(); }
 
     bool isVertical() const {
         return std::any_of(proposal_.second.reads.begin(), proposal_.second.reads.end(),
@@ -90,6 +89,9 @@ private:
         for (auto entry = bySize.begin(); entry != bySize.end() && count(shared) < mostTries; ++entry) {
             addOnce(shared, entry->second);
         }
+        if (shared.empty() && proposal_.isForced) {
+            shared.emplace_back();
+        }
         return shared;
     }
 
@@ -101,6 +103,10 @@ private:
         if (const Refusal refusal = unlikeDomains(*alignment)) {
             return {*refusal, std::nullopt};
         }
+        const bool reorders = alignment->orderOf(0) != alignment->orderOf(1);
+        if (reorders && !proposal_.mayReorder) {
+            return {.isDeferred = true};
+        }
         LoopNest merged;
         Refusal refusal = merge(*alignment, merged);
         refusal = refusal ? refusal : unsafeMutation(merged);
@@ -109,34 +115,75 @@ private:
         }
         std::erase_if(merged.stores, [&](const Store& store) { return !proposal_.staysStored(store.value); });
         LoopNest fused = normalize(program_, merged);
+        if (const Refusal crossed = crossedScans(fused)) {
+            return {*crossed, std::nullopt};
+        }
+        Judgement judgement{weigh(fused)};
+        if (reorders && judgement.decision.verdict == Decision::Verdict::Accepted) {
+            judgement.loopOrder = judgeReordering(addresses, judgement.decision);
+        }
+        if (judgement.decision.verdict == Decision::Verdict::Accepted) {
+            judgement.fused = combined(program_, proposal_.first, proposal_.second, {std::move(fused)});
+        }
+        return judgement;
+    }
+
+    /// For a legal fusion.
+    Decision weigh(const LoopNest& fused) const {
         const int64_t apart = traffic(program_, nest(0)) + traffic(program_, nest(1));
         const int64_t saved = apart - traffic(program_, fused);
+        Refusal refusal = proposal_.veto;
         for (const auto rule : {&Judge::switchedOff, &Judge::tooLittleShared, &Judge::tooFarApart,
                                 &Judge::tooLarge, &Judge::tooFewRows, &Judge::conflictingLayouts}) {
-            if (Refusal heuristic = (this->*rule)(fused, saved)) {
-                heuristic->bytesSaved = saved;
-                return {*heuristic, std::nullopt};
-            }
+            refusal = refusal || proposal_.isForced ? refusal : (this->*rule)(fused, saved);
         }
-        const std::string reason =
-            fmt::format("Fused {}: one kernel over {} moves {} where two moved {}.",
-                        isVertical() ? "vertically" : "horizontally", shapeOf(program_, fused).describe(),
-                        formatBytes(apart - saved), formatBytes(apart));
-        return {{.verdict = Decision::Verdict::Accepted,
-                 .rule = "bytes_saved",
-                 .reason = reason,
-                 .bytesSaved = saved},
-                std::move(fused)};
+        if (refusal) {
+            refusal->bytesSaved = saved;
+            return *refusal;
+        }
+        return {.verdict = Decision::Verdict::Accepted,
+                .basis = proposal_.isForced ? Decision::Class::Forced : Decision::Class::Heuristic,
+                .rule = proposal_.isForced ? "forced" : "bytes_saved",
+                .reason = fmt::format("{} {}: one kernel over {} moves {} where two moved {}.",
+                                      proposal_.isForced ? "Forced to fuse" : "Fused",
+                                      isVertical() ? "vertically" : "horizontally",
+                                      shapeOf(program_, fused).describe(), formatBytes(apart - saved),
+                                      formatBytes(apart)),
+                .bytesSaved = saved};
+    }
+
+    /// If reordering is switched off, the fusion is refused with it.
+    Decision judgeReordering(const std::array<Index, 2>& addresses, Decision& fusion) const {
+        const std::string walks =
+            fmt::format("one walks their common tensor at [{}] over {}, the other at [{}] over {}",
+                        addresses[0].toString(), formatList(nest(0).axes), addresses[1].toString(),
+                        formatList(nest(1).axes));
+        if (!settings_.loopOrder && !proposal_.isForced) {
+            fusion = {.basis = Decision::Class::Forced,
+                      .rule = "loop_order",
+                      .reason = "Reordering loops is switched off, and " + walks + ".",
+                      .bytesSaved = fusion.bytesSaved};
+        }
+        Decision decision = fusion;
+        decision.kind = Decision::Kind::LoopOrder;
+        decision.rule = "loop_order";
+        if (decision.verdict == Decision::Verdict::Accepted) {
+            decision.reason =
+                fmt::format("Reordered, to save {}: {}.", formatBytes(fusion.bytesSaved.value_or(0)), walks);
+        }
+        return decision;
     }
 
     // Legality.
 
     Refusal libraryCall() const {
         for (const Group* group : {&proposal_.first, &proposal_.second}) {
-            if (!group->nest) {
-                const Node& node = program_.graph.nodes[group->nodes[0]];
+            if (group->isLibrary() || group->isTemplate) {
+                const Node& node = program_.graph.nodes[program_[group->members[0]].node];
                 return illegal("library_call",
-                               fmt::format("{} is a library call ({}).", node.name, node.target));
+                               group->isTemplate
+                                   ? node.name + " is in a template, which takes only epilogues."
+                                   : fmt::format("{} is a library call ({}).", node.name, node.target));
             }
         }
         return std::nullopt;
@@ -148,6 +195,38 @@ private:
         }
         return illegal("step_between", fmt::format("{} must run after the first and before the second.",
                                                    program_.nameOf(*proposal_.between)));
+    }
+
+    /// Any thread may write any element of a scatter's target, so nothing else in its kernel may touch that.
+    Refusal scatterConflict() const {
+        for (const int side : {0, 1}) {
+            for (const Store& store : nest(side).stores) {
+                const ValueId storage = program_[store.value].storage;
+                const auto touches = [&](const Access& other) {
+                    return program_[other.value].storage == storage;
+                };
+                if (store.item && std::ranges::any_of(accessesOf(program_, nest(1 - side)), touches)) {
+                    return illegal("scatter",
+                                   fmt::format("{} scatters into {}, which the other kernel also uses. Only "
+                                               "the end of a launch orders the two.",
+                                               program_.nameOf(store.value), program_.nameOf(storage)));
+                }
+            }
+        }
+        return std::nullopt;
+    }
+
+    static Refusal crossedScans(const LoopNest& fused) {
+        Index along;
+        for (const int axis : fused.has(Expr::Kind::Scan) ? fused.reducedAxes() : std::vector<int>()) {
+            along = along * fused.axes[axis] + fused.axis(axis);
+        }
+        const auto crosses = [&](const Expr& each) {
+            return each.kind == Expr::Kind::Scan && each.index != along;
+        };
+        return std::ranges::any_of(fused.expressions(), crosses)
+                   ? Refusal(illegal("different_reductions", "They scan a row in different orders."))
+                   : std::nullopt;
     }
 
     Decision differentLoops() const {
@@ -239,9 +318,12 @@ private:
     }
 
     Refusal tooLittleShared(const LoopNest& fused, int64_t saved) const {
-        // Below a mebibyte, the launch that fusing saves matters more than any bytes.
+        // Below a mebibyte, the launch that fusing saves matters more than any bytes. And a short
+        // pointwise kernel has registers to spare.
+        const bool isShort =
+            fused.reducedAxes().empty() && count(fused.expressions()) <= settings_.maxInlineOps;
         const int64_t total = traffic(program_, fused);
-        if (isVertical() || (saved > 0 && (total < 1 << 20 || saved >= total / 100))) {
+        if (isVertical() || (saved > 0 && (isShort || total < 1 << 20 || saved >= total / 100))) {
             return std::nullopt;
         }
         if (saved <= 0) {

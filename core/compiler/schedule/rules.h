@@ -3,7 +3,6 @@
 
 #include "core/compiler/schedule/group.h"
 #include "core/compiler/schedule/settings.h"
-#include "core/plan/plan.h"
 
 namespace fusebench {
 
@@ -17,11 +16,16 @@ struct Proposal {
     int distance = 0;
     /// Whether a value must still be written once the two are one kernel.
     std::function<bool(ValueId)> staysStored;
+    bool isForced = false;        ///< Only legality counts.
+    bool mayReorder = true;       ///< If not, a pair whose loops would have to be reordered is deferred.
+    std::optional<Decision> veto; ///< The refusal to give if the fusion is legal.
 };
 
 struct Judgement {
-    Decision decision;             ///< Without its parties and its round.
-    std::optional<LoopNest> fused; ///< Present if the verdict is to accept.
+    Decision decision;                 ///< Without its parties and its round.
+    std::optional<Group> fused;        ///< Present if the verdict is to accept.
+    std::optional<Decision> loopOrder; ///< If one side has to walk its loops in another order.
+    bool isDeferred = false;           ///< Then there is no verdict yet.
 };
 
 Judgement judgeFusion(const Program& program, const Settings& settings, const Proposal& proposal);

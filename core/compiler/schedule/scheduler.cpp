@@ -1,159 +1,164 @@
 #include "core/compiler/schedule/scheduler.h"
 
-#include "core/compiler/schedule/group_graph.h"
-#include "core/compiler/schedule/inlining.h"
-#include "core/compiler/schedule/rules.h"
+#include "core/compiler/schedule/ordering.h"
+#include "core/compiler/schedule/peak_suspects.h"
 #include "core/support/containers.h"
+#include "core/support/text.h"
+
+#include <fmt/core.h>
 
 namespace fusebench {
 namespace {
 
-/// Two groups, each named by a member so that the pair outlives merges.
-struct Pair {
-    ValueId first = 0;
-    ValueId second = 0;
-    int64_t sharedBytes = 0;
-};
+using Parties = std::array<ValueId, 2>;
+
+/// At undoing a fusion. Each schedules the whole program again.
+constexpr size_t mostTries = 8;
 
 class Scheduler {
 public:
-    Scheduler(const Program& program, const Settings& settings)
-        : program_(program), settings_(settings), inlining_(decideInlining(program, settings)),
-          graph_(program, inlining_.stored), decisions_(std::move(inlining_.decisions)) {
-        int stored = 0;
-        for (ValueId id = 0; id < count(program.values); ++id) {
-            storedBefore_.push_back(stored);
-            stored += graph_.makerOf(id) ? 1 : 0;
-        }
-    }
+    Scheduler(const Program& program, const Settings& settings, Overrides overrides, const Costs& costs)
+        : program_(program), settings_(settings), overrides_(std::move(overrides)), costs_(costs),
+          best_(attempt()) {}
 
     Schedule run() {
-        for (bool changed = true; changed; ++round_) {
-            changed = false;
-            for (const Pair& pair : candidates()) {
-                changed = tryPair(pair) || changed;
+        inlineForForcedPairs();
+        undoCostlyFusions();
+        Schedule schedule{.decisions = best_.fusion.decisions, .loopOrderSeconds = loopOrderSeconds_};
+        for (const Overrides::Pair& pair : overrides_.fuse) {
+            const auto& groups = best_.fusion.ordered.groups;
+            if (std::ranges::none_of(groups, [&](const Group& group) {
+                    return !group.isLibrary() && group.runs(pair.first) && group.runs(pair.second);
+                })) {
+                const auto refusal = best_.fusion.unmet.find(pair);
+                schedule.unmet.push_back(fmt::format(
+                    "{} and {} cannot be fused. {}", program_.graph.nodes[pair.first].name,
+                    program_.graph.nodes[pair.second].name,
+                    refusal != best_.fusion.unmet.end() ? schedule.decisions[refusal->second].reason
+                                                        : "No kernel runs one of them."));
             }
         }
-        for (const auto& [pair, position] : refusals_) {
-            if (graph_.makerOf(std::get<0>(pair)) == graph_.makerOf(std::get<1>(pair))) {
-                decisions_[position].reason += " They were fused later.";
-                decisions_[position].overturned = true;
-            }
+        for (const int position : best_.order) {
+            schedule.groups.push_back(std::move(best_.fusion.ordered.groups[position]));
         }
-        return {graph_.takeOrdered(), std::move(decisions_)};
+        schedule.allocation = std::move(best_.allocation);
+        return schedule;
     }
 
 private:
-    /// The member of a group that stands for it where it reads `value`: the first one made after that.
-    ValueId readerIn(GroupId group, ValueId value) const {
-        const auto& members = graph_[group].members;
-        const auto found = std::upper_bound(members.begin(), members.end(), value);
-        return found == members.end() ? members.back() : *found;
+    Attempt attempt() {
+        Attempt made{fuseProgram(program_, settings_, overrides_, vetoes_, costs_)};
+        loopOrderSeconds_ += made.fusion.loopOrderSeconds;
+        for (const Group& group : made.fusion.ordered.groups) {
+            made.footprints.push_back(footprintOf(program_, group));
+        }
+        made.order = orderForMemory(program_, made.footprints, made.fusion.ordered.predecessors, settings_);
+        made.allocation = allocate(program_, made.footprints, made.order, settings_);
+        return made;
     }
 
-    std::vector<Pair> candidates() const {
-        // A tensor that every layer reads must not give a pair for every two layers.
-        constexpr int nearestReaders = 16;
-        std::map<std::pair<GroupId, GroupId>, Pair> byGroups;
-        const auto note = [&](GroupId a, GroupId b, const Pair& pair) {
-            const auto [entry, isNew] = byGroups.emplace(std::minmax(a, b), pair);
-            entry->second.sharedBytes += isNew ? 0 : pair.sharedBytes;
-        };
-        for (ValueId value = count(program_.values) - 1; value >= 0; --value) {
-            const int64_t bytes = program_[value].bytes();
-            std::vector<GroupId> kernels;
-            for (const GroupId reader : graph_.readersOf(value)) {
-                const auto maker = graph_.makerOf(value);
-                if (maker && (graph_[*maker].nest || graph_[reader].nest)) {
-                    note(*maker, reader, {value, readerIn(reader, value), 2 * bytes});
-                }
-                if (graph_[reader].nest) {
-                    for (int i = std::max(count(kernels) - nearestReaders, 0); i < count(kernels); ++i) {
-                        note(kernels[i], reader,
-                             {readerIn(kernels[i], value), readerIn(reader, value), bytes});
-                    }
-                    kernels.push_back(reader);
-                }
+    /// Two kernels that cannot share their loops can still become one, if the second computes the first's
+    /// value again.
+    void inlineForForcedPairs() {
+        for (const auto& [pair, refusal] : std::map(best_.fusion.unmet)) {
+            overrides_.inlined.insert(pair.first);
+            if (Attempt other = attempt(); other.fusion.unmet.size() < best_.fusion.unmet.size()) {
+                best_ = std::move(other);
+            } else {
+                overrides_.inlined.erase(pair.first);
             }
         }
-        std::vector<Pair> pairs;
-        pairs.reserve(byGroups.size());
-        for (const auto& entry : byGroups) {
-            pairs.push_back(entry.second);
+    }
+
+    bool isTooMuch(int64_t added, int64_t base) const {
+        return static_cast<double>(added) >
+               static_cast<double>(base) * static_cast<double>(settings_.maxPeakIncrease) / 100;
+    }
+
+    /// The likeliest that has not been tried.
+    std::optional<Parties> nextSuspect() const {
+        const auto gains = guessGainsFromUndoing(program_, best_);
+        std::optional<Parties> worst;
+        int64_t most = 0;
+        for (size_t i = 0; i < gains.size() && tried_.size() < mostTries; ++i) {
+            const Parties& parties = best_.fusion.merges[i].parties;
+            if (gains[i] >= most && isTooMuch(gains[i], best_.allocation.peakBytes - gains[i]) &&
+                !contains(tried_, parties)) {
+                most = gains[i];
+                worst = parties;
+            }
         }
-        const auto key = [](const Pair& pair) {
-            return std::pair(-pair.sharedBytes, std::abs(pair.second - pair.first));
+        return worst;
+    }
+
+    /// A fusion of the value, on its own, that only the attempt has.
+    std::optional<Parties> newHomeOf(ValueId value, const Attempt& attempt) const {
+        for (const Merge& merge : attempt.fusion.merges) {
+            if (contains(merge.members, std::vector{value}) && tried_.size() < mostTries &&
+                std::ranges::count(best_.fusion.merges, merge.parties, &Merge::parties) == 0) {
+                return merge.parties;
+            }
+        }
+        return std::nullopt;
+    }
+
+    /// A value that is kept from one kernel may go to another and do the same harm there, so it is followed.
+    void tryUndoing(const Parties& first) {
+        const size_t known = vetoes_.size();
+        for (std::optional suspect = first; suspect;) {
+            tried_.push_back(*suspect);
+            vetoes_.push_back({*suspect, {.rule = "max_peak_increase"}});
+            Attempt other = attempt();
+            const int64_t without = other.allocation.peakBytes;
+            if (isTooMuch(best_.allocation.peakBytes - without, without) &&
+                other.fusion.unmet.size() <= best_.fusion.unmet.size()) {
+                adopt(std::move(other));
+                return;
+            }
+            suspect = newHomeOf(first[1], other);
+        }
+        vetoes_.resize(known);
+    }
+
+    /// The newest vetoes get their reason only now that its figures are known.
+    void adopt(Attempt better) {
+        const int64_t with = best_.allocation.peakBytes;
+        const int64_t without = better.allocation.peakBytes;
+        const std::string reason = fmt::format(
+            "Fusing would raise the peak from {} to {}, by {:.1f}%, and max_peak_increase is {}%.",
+            formatBytes(without), formatBytes(with),
+            100 * static_cast<double>(with - without) / static_cast<double>(without),
+            settings_.maxPeakIncrease);
+        const auto explain = [&](Decision& decision) {
+            decision.reason = decision.reason.empty() ? reason : decision.reason;
         };
-        std::stable_sort(pairs.begin(), pairs.end(),
-                         [&](const Pair& a, const Pair& b) { return key(a) < key(b); });
-        return pairs;
+        std::ranges::for_each(vetoes_, explain, &Veto::decision);
+        std::ranges::for_each(better.fusion.decisions, explain);
+        best_ = std::move(better);
     }
 
-    bool tryPair(Pair pair) {
-        GroupId first = graph_.makerOf(pair.first).value();
-        GroupId second = graph_.makerOf(pair.second).value();
-        // A group's size tells whether it has changed since the pair was last judged.
-        const auto sized = [&](GroupId id) { return std::pair(id, graph_[id].members.size()); };
-        if (first == second ||
-            !judged_.emplace(sized(std::min(first, second)), sized(std::max(first, second))).second) {
-            return false;
+    void undoCostlyFusions() {
+        constexpr int64_t leastBytes = 1 << 20; // Below this, memory is no one's concern.
+        while (const auto suspect = best_.allocation.peakBytes > leastBytes ? nextSuspect() : std::nullopt) {
+            tryUndoing(*suspect);
         }
-        const bool bothKernels = graph_[first].nest && graph_[second].nest;
-        if (graph_.feeds(second, first) ||
-            (bothKernels && !graph_.feeds(first, second) && graph_.groupBetween(second, first))) {
-            std::swap(first, second);
-            std::swap(pair.first, pair.second);
-        }
-        const auto between = bothKernels ? graph_.groupBetween(first, second) : std::nullopt;
-        const Proposal proposal{graph_[first], graph_[second],
-                                between ? std::optional(graph_[*between].members.front()) : std::nullopt,
-                                std::abs(storedBefore_[pair.second] - storedBefore_[pair.first]) - 1,
-                                [&](ValueId value) {
-                                    const auto& readers = graph_.readersOf(value);
-                                    return inlining_.pinned[value] ||
-                                           std::any_of(readers.begin(), readers.end(), [&](GroupId id) {
-                                               return id != first && id != second;
-                                           });
-                                }};
-        Judgement judgement = judgeFusion(program_, settings_, proposal);
-        record(pair, std::move(judgement.decision));
-        if (judgement.fused) {
-            graph_.merge(first, second, std::move(*judgement.fused));
-        }
-        return judgement.fused.has_value();
     }
-
-    /// A pair that the same rule refuses again in a later round is recorded once, as last judged.
-    void record(const Pair& pair, Decision decision) {
-        decision.first = program_.nameOf(pair.first);
-        decision.second = program_.nameOf(pair.second);
-        decision.round = round_;
-        size_t position = decisions_.size();
-        if (decision.verdict == Decision::Verdict::Refused) {
-            position =
-                refusals_.emplace(std::tuple(pair.first, pair.second, decision.rule), position).first->second;
-        }
-        decisions_.resize(std::max(decisions_.size(), position + 1));
-        decisions_[position] = std::move(decision);
-    }
-
-    using SizedGroup = std::pair<GroupId, size_t>;
 
     const Program& program_;
     const Settings& settings_;
-    Inlining inlining_;
-    GroupGraph graph_;
-    std::vector<Decision> decisions_;
-    std::vector<int> storedBefore_;
-    std::set<std::pair<SizedGroup, SizedGroup>> judged_;
-    std::map<std::tuple<ValueId, ValueId, std::string>, size_t> refusals_;
-    int round_ = 1;
+    Overrides overrides_;
+    const Costs& costs_;
+    std::vector<Veto> vetoes_;
+    std::vector<Parties> tried_;
+    double loopOrderSeconds_ = 0;
+    Attempt best_;
 };
 
 } // namespace
 
-Schedule scheduleProgram(const Program& program, const Settings& settings) {
-    return Scheduler(program, settings).run();
+Schedule scheduleProgram(const Program& program, const Settings& settings, Overrides overrides,
+                         const Costs& costs) {
+    return Scheduler(program, settings, std::move(overrides), costs).run();
 }
 
 } // namespace fusebench

@@ -1,21 +1,21 @@
-// Groups a program's stored values into kernels, and orders them.
-//
-// Every stored value starts as a group of its own. In each round, the pairs that touch a common
-// tensor are judged in order of the bytes that they share, and merged where the rules allow.
-// Rounds go on until one changes nothing.
+// From a program to its steps: fuses, orders the steps, and gives them memory. Then it takes back any fusion
+// that turns out to raise the peak by more than is allowed.
 #pragma once
 
-#include "core/compiler/schedule/group.h"
-#include "core/compiler/schedule/settings.h"
-#include "core/plan/plan.h"
+#include "core/compiler/schedule/buffers.h"
+#include "core/compiler/schedule/overrides.h"
 
 namespace fusebench {
 
 struct Schedule {
     std::vector<Group> groups; ///< In the order in which they run.
+    Allocation allocation;
     std::vector<Decision> decisions;
+    std::vector<std::string> unmet; ///< For each forced fusion that is illegal: why.
+    double loopOrderSeconds = 0;
 };
 
-Schedule scheduleProgram(const Program& program, const Settings& settings);
+Schedule scheduleProgram(const Program& program, const Settings& settings, Overrides overrides,
+                         const Costs& costs);
 
 } // namespace fusebench

@@ -1,43 +1,69 @@
 #include "core/compiler/schedule/settings.h"
 
+#include "core/compiler/passes/patterns.h"
 #include "core/support/containers.h"
-#include "core/support/error.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
 
 namespace fusebench {
+namespace {
+
+bool parseSwitch(const std::string& key, const std::string& text) {
+    const bool on = contains(std::array{"on", "true", "True", "1"}, text);
+    if (!on && !contains(std::array{"off", "false", "False", "0"}, text)) {
+        throw InputError(fmt::format("the setting {} is on or off, not '{}'", key, text));
+    }
+    return on;
+}
+
+std::int64_t parseLimit(const std::string& key, const std::string& text) {
+    constexpr std::int64_t largest = 1 << 30;
+    const auto value = parseInteger(text);
+    if (!value || *value < 0 || *value > largest) {
+        throw InputError(
+            fmt::format("the setting {} is a number from 0 to {}, not '{}'", key, largest, text));
+    }
+    return *value;
+}
+
+} // namespace
 
 Settings Settings::parse(const std::map<std::string, std::string>& entries) {
     Settings settings;
     const std::map<std::string, bool*> switches{{"inlining", &settings.inlining},
-                                                {"fusion", &settings.fusion}};
+                                                {"fusion", &settings.fusion},
+                                                {"fuse", &settings.fusion},
+                                                {"reinplace", &settings.reinplace},
+                                                {"reuse", &settings.reuse},
+                                                {"loop_order", &settings.loopOrder},
+                                                {"foreach", &settings.foreachKernels},
+                                                {"reorder", &settings.reorder},
+                                                {"template", &settings.templates},
+                                                {"force_template", &settings.forceTemplate},
+                                                {"benchmark_fusion", &settings.benchmarkFusion}};
     const std::map<std::string, std::int64_t*> limits{{"max_inline_ops", &settings.maxInlineOps},
                                                       {"max_fusion_ops", &settings.maxFusionOps},
                                                       {"max_fusion_distance", &settings.maxFusionDistance},
+                                                      {"max_peak_increase", &settings.maxPeakIncrease},
                                                       {"persistent_max_bytes", &settings.persistentMaxBytes},
                                                       {"split_min_elements", &settings.splitMinElements}};
-    constexpr std::int64_t largest = 1 << 30;
+    std::vector<std::string> known{"rewrite"};
+    std::ranges::transform(patterns(), std::back_inserter(known), &Pattern::name);
     for (const auto& [key, text] : entries) {
         if (switches.contains(key)) {
-            const bool on = contains(std::array{"on", "true", "True", "1"}, text);
-            if (!on && !contains(std::array{"off", "false", "False", "0"}, text)) {
-                throw InputError(fmt::format("the setting {} is on or off, not '{}'", key, text));
-            }
-            *switches.at(key) = on;
+            *switches.at(key) = parseSwitch(key, text);
         } else if (limits.contains(key)) {
-            const auto value = parseInteger(text);
-            if (!value || *value < 0 || *value > largest) {
-                throw InputError(
-                    fmt::format("the setting {} is a number from 0 to {}, not '{}'", key, largest, text));
-            }
-            *limits.at(key) = *value;
-        } else {
-            std::string known = "fusion, inlining";
-            for (const auto& limit : limits) {
-                known += ", " + limit.first;
-            }
-            throw InputError(fmt::format("there is no setting '{}'; there are {}", key, known));
+            *limits.at(key) = parseLimit(key, text);
+        } else if (!contains(known, key)) {
+            std::ranges::transform(switches, std::back_inserter(known),
+                                   [](const auto& entry) { return entry.first; });
+            std::ranges::transform(limits, std::back_inserter(known),
+                                   [](const auto& entry) { return entry.first; });
+            std::ranges::sort(known);
+            throw InputError(fmt::format("there is no setting '{}'; there are {}", key, join(known, ", ")));
+        } else if (!parseSwitch(key, text)) {
+            settings.rewritesOff.insert(key);
         }
     }
     return settings;

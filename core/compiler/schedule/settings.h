@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 
 namespace fusebench {
@@ -10,9 +11,19 @@ namespace fusebench {
 struct Settings {
     bool inlining = true;
     bool fusion = true;
+    bool reinplace = true;
+    bool reuse = true;
+    bool loopOrder = true;
+    bool foreachKernels = true;
+    bool reorder = true;
+    bool templates = true;
+    bool forceTemplate = false;
+    bool benchmarkFusion = false;
+    std::set<std::string> rewritesOff; ///< "rewrite" for all, or the names of patterns.
     std::int64_t maxInlineOps = 100;
     std::int64_t maxFusionOps = 600;
     std::int64_t maxFusionDistance = 64;
+    std::int64_t maxPeakIncrease = 2; ///< In percent.
     std::int64_t persistentMaxBytes = 128 << 10;
     std::int64_t splitMinElements = 1 << 18;
 

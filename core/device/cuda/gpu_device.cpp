@@ -1,5 +1,6 @@
 // A CUDA GPU as a device.
 #include "core/device/backends.h"
+#include "core/device/cuda/cublas.h"
 #include "core/device/cuda/driver.h"
 #include "core/device/cuda/nvrtc_compiler.h"
 #include "core/device/cuda/timers.h"
@@ -121,9 +122,12 @@ public:
         return std::make_unique<GpuModule>(device_, binary);
     }
 
+    Module& matmulLibrary() override { return *(matmul_ ? matmul_ : matmul_ = makeCublasLt(*this)); }
+
+    /// In whole words, since an atomic on the last narrow element reaches the rest of its word.
     Memory allocate(int64_t bytes) override {
         CUdeviceptr pointer = 0;
-        checkCuda(driver().cuMemAlloc(&pointer, std::max<int64_t>(bytes, 1)),
+        checkCuda(driver().cuMemAlloc(&pointer, std::max<int64_t>(ceilDivide(bytes, 4), 1) * 4),
                   ("allocating " + formatBytes(bytes)).c_str());
         *allocated_ += bytes;
         return {std::bit_cast<void*>(pointer), [allocated = allocated_, bytes](void* block) {
@@ -186,6 +190,7 @@ private:
     std::unique_ptr<Timer> timer_;
     std::shared_ptr<int64_t> allocated_ = std::make_shared<int64_t>(0);
     std::multimap<int64_t, Memory> pinned_; ///< By size.
+    std::unique_ptr<Module> matmul_;
 };
 
 } // namespace

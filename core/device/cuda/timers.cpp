@@ -92,15 +92,25 @@ public:
         for (const auto* launches : issued) {
             std::uint64_t total = 0;
             for (const Launch& launch : *launches) {
-                check(record != records.end() && record->grid == launch.grid &&
-                      record->threads == launch.threads && record->endNs > record->startNs);
-                total += record->endNs - record->startNs;
-                ++record;
+                for (int left = launch.gemm ? launch.libraryKernels : 1; left > 0; --left, ++record) {
+                    check(
+                        record != records.end() && record->endNs > record->startNs &&
+                        (launch.gemm || (record->grid == launch.grid && record->threads == launch.threads)));
+                    total += record->endNs - record->startNs;
+                }
             }
             times.push_back(static_cast<double>(total) / 1000);
         }
         check(record == records.end());
         return times;
+    }
+
+    int countKernels(const std::function<void()>& work) override {
+        takeRecords();
+        work();
+        const int kernels = count(takeRecords());
+        check(kernels > 0);
+        return kernels;
     }
 
 private:

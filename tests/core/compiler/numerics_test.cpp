@@ -10,6 +10,18 @@ namespace {
 
 const auto machines = ::testing::Values(MachineKind::Cpu, MachineKind::EmulatedCuda, MachineKind::Gpu);
 
+const std::vector eachPassChanged{"inlining=off",
+                                  "fusion=off",
+                                  "reinplace=off",
+                                  "reuse=off",
+                                  "loop_order=off",
+                                  "rewrite=off",
+                                  "reorder=off",
+                                  "foreach=off",
+                                  "template=off",
+                                  "force_template=on",
+                                  "inlining=off fusion=off"};
+
 std::vector<std::string> eagerCases() {
     std::vector<std::string> cases;
     for (const std::string group : {"numerics", "ops"}) {
@@ -32,12 +44,21 @@ TEST_P(Eager, GivesTheSameResults) {
     if (kind == MachineKind::Gpu) {
         SKIP_WITHOUT_GPU();
     }
-    const Compilation compilation = compile(readGraph(fixture(name) / "fx_graph_readable.py"), {});
+    const Graph graph = readGraph(fixture(name) / "fx_graph_readable.py");
+    const Compilation compilation = compile(graph, {});
     const NamedTensors inputs = tensorsIn(name + "/inputs.safetensors");
     const NamedTensors expected = tensorsIn(name + "/expected.safetensors");
-    EXPECT_TRUE(tensorsMatch(Machine(kind).run(compilation, inputs), expected));
+    Machine machine(kind);
+    EXPECT_TRUE(tensorsMatch(machine.run(compilation, inputs), expected));
+    // A setting that leaves the kernels as they are builds nothing.
+    for (const char* settings : name.starts_with("ops")
+                                    ? std::vector{"reinplace=off reuse=off foreach=off force_template=on"}
+                                    : eachPassChanged) {
+        EXPECT_TRUE(tensorsMatch(machine.run(compile(graph, with(settings)), inputs), expected)) << settings;
+    }
     if (kind == MachineKind::Cpu) {
-        EXPECT_TRUE(tensorsMatch(interpret(*compilation.program, inputs), expected)) << "in the interpreter";
+        EXPECT_TRUE(tensorsMatch(interpret(*compilation.untouched, inputs), expected))
+            << "in the interpreter";
     }
 }
 
@@ -46,6 +67,61 @@ INSTANTIATE_TEST_SUITE_P(Cases, Eager, ::testing::Combine(machines, ::testing::V
                              return nameOf(std::get<0>(each.param)) + "_" +
                                     replaceAll(std::get<1>(each.param), "/", "_");
                          });
+
+class Reference : public ::testing::TestWithParam<std::string> {};
+
+// The fp64 reference must accept what is right, for the whole plan and for each step on its own.
+TEST_P(Reference, AcceptsEveryKindOfStep) {
+    const Compilation compilation = compile(readGraph(fixture(GetParam()) / "fx_graph_readable.py"), {});
+    Machine machine(firstGpu() ? MachineKind::Gpu : MachineKind::Cpu);
+    const Comparison total =
+        combine(machine.check(compilation, machine.defaultConfigs(compilation)).comparisons);
+    EXPECT_EQ(total.wrong, 0);
+    EXPECT_LE(total.unbounded, total.elements / 50);
+    for (size_t step = 0; step < compilation.steps.size(); step += 1 + compilation.steps.size() / 4) {
+        EXPECT_EQ(describeWrong(machine.check(tunableWork(compilation.steps[step], machine.target()))), "")
+            << compilation.plan.steps[step].name;
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Cases, Reference,
+                         ::testing::Values("ops/scatters", "ops/view_scatters", "ops/positions", "ops/scans",
+                                           "ops/matmuls", "ops/foreach", "ops/layouts", "ops/random_numbers",
+                                           "numerics/kv_cache_update"),
+                         [](const auto& each) { return replaceAll(each.param, "/", "_"); });
+
+// PyTorch issue 198270: a write was fused with a read of other positions, which showed only at full size.
+TEST(LargeNumerics, AWriteBackIsNotFusedWithAReversedRead) {
+    const std::string small =
+        readFile(fixture("numerics/write_back_then_reversed_read/fx_graph_readable.py"));
+    const Compilation compilation =
+        compile(readFxGraph(replaceAll(replaceAll(small, "[64", "[1024"), "130]", "2048]"), "large.py"), {});
+    Machine machine(firstGpu() ? MachineKind::Gpu : MachineKind::Cpu);
+    const Comparison total =
+        combine(machine.check(compilation, machine.defaultConfigs(compilation)).comparisons);
+    EXPECT_EQ(total.elements, 2 * 1024 * 2048);
+    EXPECT_EQ(total.wrong + total.unbounded, 0);
+    EXPECT_EQ(total.largestError, 0);
+}
+
+/// Forces or forbids a few fusions at random, as far as that is legal.
+Compilation compileWithOverrides(const Graph& graph, PlanInputs inputs, std::mt19937& random) {
+    Compilation compilation = compile(graph, inputs);
+    for (int tries = 0; tries < 4 && !compilation.plan.decisions.empty(); ++tries) {
+        const Decision& decision = compilation.plan.decisions[random() % compilation.plan.decisions.size()];
+        const bool wasFused = decision.verdict == Decision::Verdict::Accepted;
+        PlanInputs changed = inputs;
+        (wasFused ? changed.split : changed.fuse).emplace_back(decision.first, decision.second);
+        try {
+            if (Compilation other = compile(graph, changed); other.unmet.empty()) {
+                compilation = std::move(other);
+                inputs = changed;
+            }
+        } catch (const InputError&) { // NOLINT(bugprone-empty-catch): a party may be an input.
+        }
+    }
+    return compilation;
+}
 
 /// A few steps from the start, to wherever the space allows.
 Config randomConfig(const Tunable& kernel, std::mt19937& random) {
@@ -61,7 +137,7 @@ Config randomConfig(const Tunable& kernel, std::mt19937& random) {
 /// FUSEBENCH_RANDOM_GRAPHS asks for a longer search than a test run can afford.
 int randomGraphCount() {
     const char* wish = std::getenv("FUSEBENCH_RANDOM_GRAPHS");
-    return static_cast<int>(parseInteger(wish != nullptr ? wish : "").value_or(12));
+    return static_cast<int>(parseInteger(wish != nullptr ? wish : "").value_or(16));
 }
 
 class RandomGraph : public ::testing::TestWithParam<std::tuple<MachineKind, int>> {};
@@ -81,8 +157,13 @@ TEST_P(RandomGraph, MatchesTheReference) {
     if (random() % 2 == 0) {
         inputs.settings["persistent_max_bytes"] = "0";
     }
-    SCOPED_TRACE(text);
-    const Compilation compilation = compile(readFxGraph(text, "random.py"), inputs);
+    if (random() % 2 == 0) {
+        inputs.settings.merge(with(eachPassChanged[random() % eachPassChanged.size()]).settings);
+    }
+    Graph graph = readFxGraph(text, "random.py");
+    graph.nodes[1].isDonated = random() % 2 == 0;
+    const Compilation compilation = compileWithOverrides(graph, inputs, random);
+    SCOPED_TRACE(text + compilation.plan.inputs.toString());
     Machine machine(kind);
     std::vector<Config> configs;
     while (configs.size() < compilation.kernels.size()) {
@@ -93,7 +174,10 @@ TEST_P(RandomGraph, MatchesTheReference) {
     EXPECT_EQ(combine(checked.comparisons).unbounded, 0);
     // The reference kernels share the loop IR with the plan, and the interpreter does not. It
     // differs from kernels by roundings that cancellation can magnify, so it is held to their scale.
-    for (const auto& [name, expected] : interpret(*compilation.program, checked.before)) {
+    for (const auto& [name, expected] : interpret(*compilation.untouched, checked.before)) {
+        if (name == graph.nodes[1].name && graph.nodes[1].isDonated) {
+            continue;
+        }
         double scale = 1;
         double error = 0;
         for (int64_t i = 0; i < expected.elements(); ++i) {

@@ -40,6 +40,33 @@ TEST_F(Nvrtc, BuildsPlansAndTheirReferencesForOldAndNewGpus) {
     }
 }
 
+TEST_F(Nvrtc, BuildsEveryKindOfKernel) {
+    for (const char* name : {"ops/scatters", "ops/positions", "ops/scans", "ops/matmuls", "ops/foreach",
+                             "ops/layouts", "ops/gathers", "ops/random_numbers"}) {
+        const Compilation compilation =
+            compile(readGraph(fixture(name) / "fx_graph_readable.py"), with("force_template=on"));
+        const Executable executable(compilation, {"sm_90"},
+                                    Machine(MachineKind::EmulatedCuda).defaultConfigs(compilation));
+        EXPECT_EQ(build(executable.routine(), {name == std::string("ops/matmuls") ? "sm_75" : "sm_80"}).error,
+                  "")
+            << name;
+    }
+    for (const char* name : {"ops/view_scatters", "ops/scans", "ops/positions"}) {
+        const Compilation compilation = compile(readGraph(fixture(name) / "fx_graph_readable.py"), {});
+        const Executable executable(compilation, {"sm_90"},
+                                    Machine(MachineKind::EmulatedCuda).defaultConfigs(compilation));
+        EXPECT_EQ(build(executable.seededWorkload(0).reference.value()).error, "") << name;
+    }
+}
+
+TEST_F(Nvrtc, ATemplateStartsWithoutSpills) {
+    const Resources resources =
+        resourcesOf(graphOf("a: \"bf16[16384, 128]\", b: \"bf16[128, 2048]\"",
+                            {"mm = aten.mm.default(a, b)", "y = aten.relu.default(mm)", "return (y,)"}));
+    EXPECT_EQ(resources.spillStoreBytes, 0);
+    EXPECT_EQ(resources.stackBytes, 0);
+}
+
 TEST_F(Nvrtc, BuildsTheHarness) {
     for (const std::string type : {"bool", "i64", "bf16", "double"}) {
         const std::string source = std::string(resource("kernels/scalar.cuh")) + "using Element = " + type +

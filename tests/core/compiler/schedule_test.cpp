@@ -11,18 +11,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-Plan planOf(const std::string& parameters, const std::vector<std::string>& statements,
-            const PlanInputs& inputs = {}) {
-    return compile(graphOf(parameters, statements), inputs).plan;
-}
-
-Decision decisionBy(const Plan& plan, const std::string& rule) {
-    const auto found = std::find_if(plan.decisions.begin(), plan.decisions.end(),
-                                    [&](const Decision& each) { return each.rule == rule; });
-    EXPECT_NE(found, plan.decisions.end()) << "no decision by " << rule;
-    return found == plan.decisions.end() ? Decision() : *found;
-}
-
 const std::vector<std::string> centre{"m = aten.mean.dim(x, [1], True)", "y = aten.sub.Tensor(x, m)",
                                       "return (y,)"};
 
@@ -79,13 +67,9 @@ TEST(Schedule, NamesAKernelOnlyAfterWhatItRuns) {
     const Plan plan = planOf("x: \"f32[8, 8]\"", {"a = aten.sin.default(x)", "dead = aten.tan.default(a)",
                                                   "b: \"f32[8, 8]\" = torch.ops.mine.op.default(a)",
                                                   "c = aten.cos.default(b)", "return (c,)"});
-    std::vector<std::string> names;
-    for (const Step& step : plan.steps) {
-        names.push_back(step.name);
-    }
-    EXPECT_THAT(names, ElementsAre("fused_sin_0", "mine.op.default", "fused_cos_1"));
+    EXPECT_THAT(stepNames(plan), ElementsAre("fused_sin_0", "mine.op.default", "fused_cos_1"));
     EXPECT_EQ(decisionBy(plan, "library_call").basis, Decision::Class::Illegal);
-    EXPECT_THAT(liveBytes(plan), ElementsAre(512, 512, 512));
+    EXPECT_THAT(liveBytes(plan), ElementsAre(512, 512, 256));
 }
 
 TEST(Schedule, AKernelsIdentitySurvivesRenamingButNotAChangeOfSize) {

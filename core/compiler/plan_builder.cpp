@@ -1,0 +1,238 @@
+#include "core/compiler/plan_builder.h"
+
+#include "core/compiler/codegen/library_matmul.h"
+#include "core/compiler/codegen/names.h"
+#include "core/plan/memory.h"
+#include "core/support/containers.h"
+#include "core/support/text.h"
+
+#include <fmt/core.h>
+#include <unordered_map>
+
+namespace fusebench {
+namespace {
+
+using Kind = Value::Kind;
+
+std::vector<Node::Origin> originsOf(const Node& node) {
+    return node.origins.empty() ? std::vector{Node::Origin{node.name, node.target}} : node.origins;
+}
+
+/// After the ops of its origins: up to four that compute, the weightiest first, and then up to two views.
+std::string describeOrigins(const Program& program, const Group& group) {
+    std::array<std::vector<std::string>, 4> byInterest;
+    for (const NodeId id : group.nodes) {
+        const bool isWeighty = std::ranges::any_of(group.members, [&](ValueId member) {
+            return program[member].node == id &&
+                   contains(std::array{Kind::Reduce, Kind::Scan, Kind::Scatter, Kind::Matmul},
+                            program[member].kind);
+        });
+        for (const Node::Origin& origin : originsOf(program.graph.nodes[id])) {
+            const Node node{.target = origin.target};
+            const bool isRoutine =
+                contains(std::array{"convert_element_type", "full", "scalar_tensor", "iota"}, node.opName());
+            if (node.target != "getitem") {
+                addOnce(byInterest.at(node.isView() ? 3 : (isWeighty ? 0 : (isRoutine ? 2 : 1))),
+                        toIdentifier(node.opName()));
+            }
+        }
+    }
+    std::vector<std::string> ops = byInterest[0];
+    append(ops, byInterest[1]);
+    ops = ops.empty() ? byInterest[2] : ops;
+    ops.resize(std::min<size_t>(ops.size(), 4));
+    ops.insert(ops.end(), byInterest[3].begin(), byInterest[3].begin() + std::min(count(byInterest[3]), 2));
+    return join(ops, "_");
+}
+
+std::string describeShape(const KernelSpec& kernel) {
+    if (const Sizes& axes = kernel.nest.axes; kernel.strategy.kind == KernelKind::Template) {
+        return fmt::format("{}{} x {} by {} x {}",
+                           axes[batchAxis] > 1 ? fmt::format("{} of ", axes[batchAxis]) : "", axes[rowAxis],
+                           axes[sumAxis], axes[sumAxis], axes[columnAxis]);
+    }
+    return kernel.shape.describe() +
+           (kernel.parts.empty() ? "" : " in " + counted(count(kernel.parts), "part"));
+}
+
+class PlanBuilder {
+public:
+    PlanBuilder(const Settings& settings, Compilation& result)
+        : program_(*result.program), settings_(settings), result_(result), plan_(result.plan) {}
+
+    void run(Schedule schedule) {
+        result_.homes = std::move(schedule.allocation.homes);
+        result_.unmet = std::move(schedule.unmet);
+        result_.loopOrderSeconds = schedule.loopOrderSeconds;
+        for (ValueId id = 0; id < count(program_.values); ++id) {
+            if (program_[id].kind == Kind::Input) {
+                bufferOf(id);
+            }
+        }
+        for (size_t step = 0; step < schedule.groups.size(); ++step) {
+            addStep(schedule.groups[step], schedule.allocation.overwrites[step]);
+        }
+        std::vector<BufferId> kept;
+        const auto isKept = keptStorages(program_);
+        for (ValueId storage = 0; storage < count(isKept); ++storage) {
+            if (isKept[storage]) {
+                kept.push_back(bufferOf(storage));
+                Buffer& buffer = plan_.buffers[kept.back()];
+                buffer.role = buffer.role == Buffer::Role::Input ? buffer.role : Buffer::Role::Output;
+            }
+        }
+        assignLifetimes(plan_, kept);
+        plan_.decisions.insert(plan_.decisions.end(), std::move_iterator(schedule.decisions.begin()),
+                               std::move_iterator(schedule.decisions.end()));
+        linkDecisions();
+        append(plan_.decisions, schedule.allocation.decisions);
+    }
+
+private:
+    BufferId bufferOf(ValueId id) {
+        const ValueId storage = result_.homes[program_[id].storage];
+        const auto [entry, isNew] = buffers_.emplace(storage, count(plan_.buffers));
+        if (isNew) {
+            const Value& owner = program_[storage];
+            plan_.buffers.push_back(
+                {.name = program_.nameOf(storage),
+                 .role = owner.kind == Kind::Input ? Buffer::Role::Input : Buffer::Role::Intermediate,
+                 .bytes = owner.hasType ? std::optional(program_.storageBytes(storage)) : std::nullopt});
+        }
+        return entry->second;
+    }
+
+    void linkDecisions() {
+        std::unordered_map<std::string, int> steps; // As Plan::stepOfNode() has it, for all nodes at once.
+        for (int step = 0; step < count(plan_.steps); ++step) {
+            for (const std::string& node : plan_.steps[step].nodes) {
+                steps.emplace(node, step);
+            }
+            for (const Transfer& transfer : plan_.steps[step].transfers) {
+                if (transfer.isWrite) {
+                    steps[transfer.name] = step;
+                }
+            }
+        }
+        const auto stepOf = [&](const std::string& node) {
+            const auto found = steps.find(node);
+            return found != steps.end() ? std::optional(found->second) : std::nullopt;
+        };
+        for (Decision& decision : plan_.decisions) {
+            decision.secondStep =
+                stepOf(decision.kind == Decision::Kind::Reinplace ? decision.first : decision.second);
+            decision.firstStep = decision.rule == "inlined" ? decision.secondStep : stepOf(decision.first);
+            if (decision.rule.starts_with("max_") ||
+                contains(std::array{"fusion", "inlining", "loop_order", "force_template"}, decision.rule)) {
+                decision.setting = decision.rule;
+            }
+            decision.setting = decision.rule == "too_few_rows" ? "split_min_elements" : decision.setting;
+        }
+    }
+
+    void addTransfer(Step& step, ValueId id, bool isWrite, std::optional<int64_t> bytes,
+                     const std::string& index = "") {
+        const Value& value = program_[id];
+        const BufferId buffer = bufferOf(id);
+        addOnce(isWrite ? step.writes : step.reads, buffer);
+        for (Transfer& known : step.transfers) {
+            if (known.buffer == buffer && known.isWrite == isWrite && known.bytes && bytes) {
+                known.bytes = std::min(*known.bytes + *bytes, program_.storageBytes(value.storage));
+                return;
+            }
+        }
+        step.transfers.push_back(
+            {buffer, isWrite, value.hasType ? bytes : std::nullopt, program_.nameOf(id), index});
+    }
+
+    void addStep(const Group& group, const Overwrites& overwrites) {
+        Step step;
+        const NodeId call = group.isLibrary() ? program_[group.members[0]].node : -1;
+        std::vector<NodeId> nodes = group.nodes;
+        std::ranges::stable_partition(nodes, [&](NodeId node) { return node == call; });
+        for (const NodeId id : nodes) {
+            const Node& node = program_.graph.nodes[id];
+            for (const Node::Origin& origin : originsOf(node)) {
+                step.nodes.insert(step.nodes.end(),
+                                  !node.origins.empty() && contains(step.nodes, origin.name) ? 0 : 1,
+                                  origin.name);
+            }
+            if (!node.isView()) {
+                addOnce(step.ops, node.target);
+            }
+        }
+        for (const ValueId read : group.reads) {
+            addOnce(step.reads, bufferOf(read));
+        }
+        Work& work = result_.steps.emplace_back(workOf(result_.program, group, overwrites, settings_));
+        group.isLibrary() ? describeCall(group, step) : describeKernel(group, work, step);
+        plan_.steps.push_back(std::move(step));
+    }
+
+    void describeCall(const Group& group, Step& step) {
+        const Value& call = program_[group.members[0]];
+        step.name = program_.graph.nodes[call.node].target;
+        step.note = call.note;
+        for (const ValueId operand : call.operands) {
+            addTransfer(step, program_.baseOf(operand), false,
+                        std::min(program_[operand].bytes(), program_[program_.baseOf(operand)].bytes()));
+        }
+        for (const ValueId member : group.members) {
+            if (program_[member].bytes() > 0 || !program_[member].hasType) {
+                addTransfer(step, member, true, program_[member].bytes());
+            }
+        }
+    }
+
+    /// Steps that do the same, as those of repeated layers do, share one kernel.
+    void describeKernel(const Group& group, Work& work, Step& step) {
+        const auto [entry, isNew] = kernels_.emplace(work.identity, count(result_.kernels));
+        int64_t bytes = 0;
+        for (const LoopNest& nest : group.nests) {
+            bytes += isNew ? bytesMoved(program_, nest) : 0;
+            for (const Access& access : accessesOf(program_, nest)) {
+                addTransfer(step, access.value, access.isStore, access.bytes,
+                            access.address.toString() + " over " + formatList(nest.axes));
+            }
+        }
+        if (isNew) {
+            KernelSpec spec = *work.kernel;
+            spec.name = fmt::format("fused_{}_{}", describeOrigins(program_, group), entry->second);
+            plan_.kernels.push_back({spec.name, nameOf(spec.strategy.kind), work.identity,
+                                     describeShape(spec), spec.strategy.kind == KernelKind::Split ? 2 : 1,
+                                     bytes});
+            result_.kernels.push_back(std::make_shared<const KernelSpec>(std::move(spec)));
+        }
+        work.kernel = result_.kernels[entry->second];
+        step.kernel = entry->second;
+        step.name = work.kernel->name;
+    }
+
+    const Program& program_;
+    const Settings& settings_;
+    Compilation& result_;
+    Plan& plan_;
+    std::map<ValueId, BufferId> buffers_;
+    std::map<std::string, int> kernels_;
+};
+
+} // namespace
+
+Work workOf(const std::shared_ptr<const Program>& program, const Group& group, const Overwrites& overwrites,
+            const Settings& settings) {
+    if (!group.isLibrary()) {
+        const auto kernel = std::make_shared<const KernelSpec>(
+            makeKernelSpec(program, group.nests, group.isTemplate, overwrites, settings));
+        return {program, kernel, std::nullopt, kernel->identity, kernel->signature};
+    }
+    const ValueId call = group.members[0];
+    return (*program)[call].kind == Kind::Matmul
+               ? Work{program, nullptr, call, matmulIdentity(*program, call), matmulSignature(*program, call)}
+               : Work();
+}
+
+void buildPlan(Schedule schedule, const Settings& settings, Compilation& compilation) {
+    PlanBuilder(settings, compilation).run(std::move(schedule));
+}
+
+} // namespace fusebench

@@ -1,0 +1,135 @@
+#include "core/compiler/schedule/ordering.h"
+
+#include <numeric>
+#include <utility>
+
+namespace fusebench {
+namespace {
+
+using Order = std::vector<int>;
+using Edges = std::vector<std::vector<int>>;
+
+/// Each step as late as it can be: just before the first that needs it, taking the final steps in their
+/// order.
+Order onDemand(const Edges& predecessors, const Edges& successors) {
+    Order order;
+    std::vector<bool> seen(predecessors.size());
+    for (int last = 0; last < count(predecessors); ++last) {
+        for (std::vector<int> path(successors[last].empty() ? 1 : 0, last); !path.empty();) {
+            int next = count(predecessors);
+            for (const int before : predecessors[path.back()]) {
+                next = seen[before] ? next : std::min(next, before);
+            }
+            if (next < count(predecessors)) {
+                seen[next] = true;
+                path.push_back(next);
+            } else {
+                order.push_back(path.back());
+                path.pop_back();
+            }
+        }
+    }
+    return order;
+}
+
+/// Follows an order, but takes first any step that frees at least as much as it allocates.
+class EagerFreeing {
+public:
+    EagerFreeing(const Program& program, const std::vector<Footprint>& footprints, const Edges& successors)
+        : program_(program), footprints_(footprints), successors_(successors), kept_(keptStorages(program)),
+          readers_(kept_.size()), waiting_(footprints.size()), places_(footprints.size()) {
+        for (int step = 0; step < count(footprints); ++step) {
+            for (const ValueId storage : footprints[step].reads) {
+                readers_[storage].insert(step);
+            }
+            for (const int later : successors[step]) {
+                ++waiting_[later];
+            }
+        }
+    }
+
+    /// With `byGrowth`, the step that adds least goes first, whatever its place.
+    Order run(const Order& given, bool byGrowth) {
+        byGrowth_ = byGrowth;
+        for (int place = 0; const int step : given) {
+            places_[step] = place++;
+        }
+        std::ranges::for_each(given, [&](int step) { offer(step); });
+        Order order;
+        while (!ready_.empty()) {
+            const int step = given[ready_.extract(ready_.begin()).value().second];
+            if (std::exchange(waiting_[step], -1) == 0) {
+                order.push_back(step);
+                finish(step);
+            }
+        }
+        return order;
+    }
+
+private:
+    /// A step may be offered again, when it has become the last reader of something.
+    void offer(int step) {
+        if (waiting_[step] != 0) {
+            return;
+        }
+        int64_t growth = 0;
+        for (const ValueId storage : footprints_[step].made) {
+            growth += program_.storageBytes(storage);
+        }
+        for (const ValueId storage : footprints_[step].reads) {
+            growth -= readers_[storage].size() == 1 && !kept_[storage] ? program_.storageBytes(storage) : 0;
+        }
+        ready_.emplace(std::clamp<int64_t>(growth, 0, byGrowth_ ? std::numeric_limits<int64_t>::max() : 1),
+                       places_[step]);
+    }
+
+    void finish(int step) {
+        for (const ValueId storage : footprints_[step].reads) {
+            readers_[storage].erase(step);
+            if (readers_[storage].size() == 1) {
+                offer(*readers_[storage].begin());
+            }
+        }
+        for (const int later : successors_[step]) {
+            --waiting_[later];
+            offer(later);
+        }
+    }
+
+    const Program& program_;
+    const std::vector<Footprint>& footprints_;
+    const Edges& successors_;
+    std::vector<bool> kept_;
+    std::vector<std::set<int>> readers_; ///< Those that have yet to run.
+    std::vector<int> waiting_;           ///< For how many steps; -1 once it has run.
+    std::vector<int> places_;
+    std::set<std::pair<int64_t, int>> ready_;
+    bool byGrowth_ = false;
+};
+
+} // namespace
+
+std::vector<int> orderForMemory(const Program& program, const std::vector<Footprint>& footprints,
+                                const Edges& predecessors, const Settings& settings) {
+    Order own(footprints.size());
+    std::iota(own.begin(), own.end(), 0);
+    if (!settings.reorder) {
+        return own;
+    }
+    Edges successors(own.size());
+    for (const int step : own) {
+        for (const int before : predecessors[step]) {
+            successors[before].push_back(step);
+        }
+    }
+    const Order late = onDemand(predecessors, successors);
+    const EagerFreeing eager(program, footprints, successors);
+    const std::array orders{own, EagerFreeing(eager).run(own, false), late,
+                            EagerFreeing(eager).run(late, false), EagerFreeing(eager).run(own, true)};
+    std::array<int64_t, orders.size()> peaks{};
+    std::ranges::transform(orders, peaks.begin(),
+                           [&](const Order& order) { return peakOf(program, footprints, order, settings); });
+    return orders.at(std::ranges::min_element(peaks) - peaks.begin());
+}
+
+} // namespace fusebench

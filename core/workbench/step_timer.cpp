@@ -1,0 +1,112 @@
+#include "core/workbench/step_timer.h"
+
+#include "core/compiler/executable.h"
+#include "core/tuning/finals.h"
+#include "core/tuning/search.h"
+
+#include <fmt/core.h>
+
+namespace fusebench {
+namespace {
+
+/// Memory that another program held, or a fault of the timer, says nothing about the step.
+const Trial* latestOf(const std::vector<Trial>& trials, const Config& config) {
+    const auto found = std::find_if(trials.rbegin(), trials.rend(), [&](const Trial& trial) {
+        return trial.config == config && (trial.timing || trial.status == TrialStatus::CompileError ||
+                                          trial.status == TrialStatus::WrongOutput);
+    });
+    return found == trials.rend() ? nullptr : &*found;
+}
+
+} // namespace
+
+StepTimer::StepTimer(Database& database, Bench& bench, CachePolicy cache, const Job& job)
+    : database_(database), bench_(bench), job_(job), setup_(bench.setup(generatorVersion(), cache, job)) {}
+
+std::vector<Trial> StepTimer::knownTrials(const std::string& identity) const {
+    std::vector<Trial> trials;
+    for (auto& measured : listTrials(database_, {identity, std::nullopt, setup_})) {
+        trials.push_back(std::move(measured.result));
+    }
+    return trials;
+}
+
+std::vector<StepTime> StepTimer::time(const std::vector<Work>& steps, RowId run) {
+    const Target& target = bench_.device().target;
+    std::vector<Tunable> tunables;
+    for (const Work& work : steps) {
+        const Tunable& step = tunables.emplace_back(tunableWork(work, target));
+        if (knownTrials(step.identity).empty()) {
+            bench_.pool().prefetch(target, step.workload.reference.value_or(Routine()), -count(tunables));
+            bench_.pool().prefetch(target, step.candidate(step.start), -count(tunables));
+        }
+    }
+    std::vector<StepTime> times;
+    for (size_t i = 0; i < steps.size(); ++i) {
+        job_.progress(
+            fmt::format("Measuring step {} of {} on {}", i + 1, steps.size(), bench_.device().name));
+        const bool isTemplate = steps[i].kernel && steps[i].kernel->strategy.kind == KernelKind::Template;
+        times.push_back(isTemplate ? tune(tunables[i], run) : timeStart(tunables[i], run));
+    }
+    return times;
+}
+
+StepTime StepTimer::timeStart(const Tunable& step, RowId run) {
+    const auto known = knownTrials(step.identity);
+    const Trial* earlier = latestOf(known, step.start);
+    Trial trial = earlier != nullptr ? *earlier : blankTrial(step.start, bench_.device());
+    if (earlier == nullptr) {
+        const BuiltRoutine built =
+            bench_.pool().build(bench_.device().target, step.candidate(step.start), job_);
+        const MeasureReply reply =
+            built.routine ? bench_.measure(step.workload, {*built.routine},
+                                           {setup_.cache, 7, 51, 0.1, std::nullopt}, job_)
+                          : MeasureReply{.status = TrialStatus::CompileError, .message = built.error};
+        trial.resources = built.resources;
+        trial.status = reply.status;
+        trial.message = reply.message;
+        if (reply.status == TrialStatus::Ok) {
+            applyReport(reply.reports.at(0), step.workload, trial);
+        }
+    }
+    saveTrial(database_, run, step.identity, setup_, trial);
+    return {trial.timing, trial.config, trial.resources, trial.message};
+}
+
+StepTime StepTimer::tune(const Tunable& step, RowId run) {
+    KnownResults known{knownTrials(step.identity)};
+    for (auto& measured : listOutcomes(database_, {step.identity, std::nullopt, setup_})) {
+        known.outcome = std::move(measured.result);
+    }
+    std::map<Config, Resources> resources;
+    const auto keep = [&](const Trial& trial) {
+        saveTrial(database_, run, step.identity, setup_, trial);
+        resources[trial.config] = trial.resources;
+    };
+    const Outcome outcome =
+        searchKernel(step, bench_, {.maxAutotune = true, .cache = setup_.cache}, known, keep, job_);
+    saveOutcome(database_, run, step.identity, setup_, outcome);
+    if (job_.stopped()) {
+        throw Stopped();
+    }
+    const Config best = outcome.best.value_or(outcome.start);
+    return {outcome.timingOf(outcome.best), best, resources[best], outcome.best ? "" : outcome.note};
+}
+
+Compilation StepTimer::settle(const Graph& graph, PlanInputs inputs, RowId run) {
+    inputs.costs.clear();
+    inputs.measuredOn = setup_.describe();
+    for (;;) {
+        Compilation compilation = compile(graph, inputs);
+        if (compilation.questions.empty()) {
+            return compilation;
+        }
+        for (size_t i = 0; const StepTime& step : time(compilation.questions, run)) {
+            inputs.costs[compilation.questions[i++].identity] = {
+                step.timing.value_or(Timing()).medianUs, step.resources.spillStoreBytes,
+                step.config.toString(), step.timing ? "" : (step.failure.empty() ? "no time" : step.failure)};
+        }
+    }
+}
+
+} // namespace fusebench

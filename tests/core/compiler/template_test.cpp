@@ -1,0 +1,73 @@
+// The matmul template against the fp64 reference, over its layouts, edges and configs.
+#include "tests/helpers/graphs.h"
+#include "tests/helpers/machine.h"
+
+namespace fusebench::testing {
+namespace {
+
+struct Case {
+    const char* name;
+    const char* parameters;
+    std::vector<std::string> statements;
+    const char* config;
+};
+
+const std::vector<Case> cases{
+    {"ragged",
+     R"(a: "bf16[70, 88]", b: "bf16[88, 40]", c: "bf16[40]")",
+     {"mm = aten.addmm.default(c, a, b)", "y = aten.tanh.default(mm)", "return (mm, y)"},
+     "BLOCK_M=32 BLOCK_N=32 BLOCK_K=16 num_warps=2 num_stages=3"},
+    {"both_turned",
+     R"(a: "f16[72, 48]", b: "f16[37, 72]", r: "f32[48, 37]")",
+     {"s = aten.t.default(a)", "t = aten.t.default(b)", "mm = aten.mm.default(s, t)",
+      "y = aten.mul.Tensor(mm, r)", "return (y,)"},
+     "BLOCK_M=64 BLOCK_N=16 BLOCK_K=32 num_warps=4 num_stages=2"},
+    {"batched_slices",
+     R"(a: "bf16[3, 24, 64]", b: "bf16[3, 32, 64]")",
+     {"s = aten.slice.Tensor(a, 2, 16, 48)", "mm = aten.bmm.default(s, b)",
+      "p = aten.permute.default(mm, [1, 0, 2])",
+      "y = aten.clone.default(p, memory_format = torch.contiguous_format)", "return (y,)"},
+     "BLOCK_M=16 BLOCK_N=64 BLOCK_K=32 num_warps=1 num_stages=5"},
+    {"many_bands",
+     R"(a: "bf16[168, 16]", b: "bf16[16, 32]", c: "bf16[4, 8]")",
+     {"mm = aten.mm.default(a, b)", "v = aten.view.default(mm, [2, 84, 4, 8])", "y = aten.div.Tensor(v, c)",
+      "return (y,)"},
+     "BLOCK_M=16 BLOCK_N=16 BLOCK_K=16 num_warps=1 num_stages=4"},
+    {"one_row",
+     R"(a: "f16[1, 128]", b: "f16[128, 128]")",
+     {"mm = aten.mm.default(a, b)", "return (mm,)"},
+     "BLOCK_M=16 BLOCK_N=128 BLOCK_K=64 num_warps=8 num_stages=2"},
+};
+
+class Template : public ::testing::TestWithParam<std::tuple<MachineKind, size_t>> {};
+
+TEST_P(Template, MatchesTheReference) {
+    const auto [kind, position] = GetParam();
+    if (kind == MachineKind::Gpu) {
+        SKIP_WITHOUT_GPU();
+    }
+    const Case& each = cases[position];
+    const Compilation compilation =
+        compile(graphOf(each.parameters, each.statements), with("force_template=on"));
+    ASSERT_EQ(compilation.plan.steps.size(), 1U);
+    ASSERT_EQ(compilation.plan.kernels.at(0).kind, "template");
+    Machine machine(kind);
+    const Tunable kernel = tunableKernel(compilation, 0, machine.target());
+    const Config config = Config::parse(each.config);
+    EXPECT_TRUE(kernel.space.allows(config) && kernel.space.allows(kernel.start));
+    EXPECT_EQ(describeWrong(machine.check(kernel)), "");
+    const auto comparisons = machine.check(compilation, {config}).comparisons;
+    EXPECT_EQ(describeWrong(comparisons), "");
+    EXPECT_EQ(combine(comparisons).unbounded, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Cases, Template,
+                         ::testing::Combine(::testing::Values(MachineKind::EmulatedCuda, MachineKind::Gpu),
+                                            ::testing::Range<size_t>(0, cases.size())),
+                         [](const auto& each) {
+                             return nameOf(std::get<0>(each.param)) + "_" +
+                                    cases[std::get<1>(each.param)].name;
+                         });
+
+} // namespace
+} // namespace fusebench::testing
