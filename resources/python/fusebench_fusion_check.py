@@ -40,7 +40,7 @@ def watch_scheduling(module: Any) -> None:
 
 def bypass_cache(_module: Any) -> None:
     """A graph that comes from the cache is not scheduled."""
-    settings = sys.modules["torch._inductor.config"]
+    settings: Any = sys.modules["torch._inductor.config"]
     settings.fx_graph_cache = settings.fx_graph_remote_cache = False
 
 
