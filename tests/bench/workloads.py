@@ -1,4 +1,4 @@
-"""The memory-bound suite, as PyTorch programs. tests/fixtures/suite has the FX graphs of the same."""
+"""PyTorch programs for the benchmarks. tests/fixtures/suite has the FX graphs of the memory-bound suite."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,9 +14,9 @@ class Workload:
     trains: bool = False
     inductor_config: dict = field(default_factory=dict)
 
-    def compiled_step(self):
+    def compiled_step(self, options):
         """A function that runs the compiled forward, and the backward if it trains."""
-        compiled = torch.compile(self.function, dynamic=False, options=self.inductor_config)
+        compiled = torch.compile(self.function, dynamic=False, options=self.inductor_config | options)
         parameters = list(self.function.parameters()) if isinstance(self.function, torch.nn.Module) else []
         gradient = None
 
@@ -104,3 +104,27 @@ SUITE = {
         loop_order_on,
     )
 }
+
+
+def matmul_epilogue():
+    def run(x, first, second, bias):
+        return torch.sigmoid(torch.relu(x @ first.t() + bias) @ second) * 2
+
+    return Workload(run, (normal(16384, 128), normal(2048, 128), normal(2048, 256), normal(2048)))
+
+
+def gpt2_mlp_up():
+    def run(x, weight, bias):
+        return F.gelu(F.linear(x, weight, bias), approximate="tanh")
+
+    return Workload(run, (normal(8192, 768), normal(3072, 768), normal(3072)))
+
+
+def lora_update():
+    def run(base, low, up):
+        return base + (low @ up.t()) * 0.5
+
+    return Workload(run, (normal(8192, 4096), normal(8192, 16), normal(4096, 16)))
+
+
+MATMULS = {build.__name__: build for build in (matmul_epilogue, gpt2_mlp_up, lora_update)}
