@@ -82,6 +82,17 @@ template <class T, int Count> FB_FUNCTION void store(T* address, const InRegiste
                 word |= u32(u8(lanes[lane])) << lane % 4 * 8;
             }
         }
+#ifdef __CUDACC__
+        // Left to itself, the compiler sometimes takes a wide store apart.
+        if constexpr (sizeof all >= 16) {
+#pragma unroll
+            for (int i = 0; i < sizeof all / 4; i += 4) {
+                asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(reinterpret_cast<u32*>(address) + i)),
+                             "r"(all.word[i]), "r"(all.word[i + 1]), "r"(all.word[i + 2]), "r"(all.word[i + 3]) : "memory");
+            }
+            return;
+        }
+#endif
         *reinterpret_cast<Words*>(address) = all;
     }
 }

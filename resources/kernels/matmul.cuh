@@ -3,7 +3,7 @@
 namespace fb {
 
 #ifdef __CUDACC__
-extern __shared__ __align__(16) u8 dynamicShared[];
+extern __shared__ __align__(1024) u8 dynamicShared[];
 
 FB_FUNCTION u32 sharedAddress(const void* pointer) { return u32(__cvta_generic_to_shared(pointer)); }
 
@@ -78,95 +78,195 @@ template <class T> FB_FUNCTION void multiplyAdd(float (&sums)[4], const u32 (&a)
 
 // An operand of `Extent` rows (of a) or columns (of b), `Block` of which belong to a tile. Its lines run along k
 // or across it, and lie `Stride` elements apart. Their length and stride are multiples of 8.
-template <class T, i64 Extent, int Block, bool AlongK, i64 Stride> struct Factor {
-    using Element = T;
-    static constexpr int block = Block;
+//
+// A stage has PTX's swizzled layout, in which 8 lines spread over all banks: it is cut into panels of at most
+// 128 bytes a line, and the 16-byte pieces of each line are permuted by the line's position.
+template <class T, i64 Extent, int Block, int BlockK, bool AlongK, i64 Stride> struct Factor {
+    static constexpr int block = Block, elements = Block * BlockK;
+    static constexpr int length = AlongK ? BlockK : Block, lines = elements / length, width = length < 64 ? length : 64;
+    static constexpr bool alongK = AlongK;
 
-    // Each line in shared memory has 8 elements more, which spreads 8 of them over all banks.
-    template <int BlockK> static constexpr int pitch = (AlongK ? BlockK : Block) + 8;
-    template <int BlockK> static constexpr int elements = (AlongK ? Block : BlockK) * pitch<BlockK>;
+    static FB_FUNCTION u32 unswizzled(u32 line, u32 within) { return (within / width * lines + line) * width + within % width; }
+    static FB_FUNCTION u32 place(u32 line, u32 within) { return unswizzled(line, within ^ line * width / 64 % (width / 8) * 8); }
 
-    template <i64 K, int BlockK, int Threads> static FB_FUNCTION void fetch(T* stage, const T* matrix, i64 first, int firstK) {
-        constexpr int perLine = (AlongK ? BlockK : Block) / 8, copies = Block * BlockK / 8;
-        const T* const corner = matrix + (AlongK ? first * Stride + firstK : firstK * Stride + first);
+    template <i64 K, int Threads> static FB_FUNCTION void fetch(T* stage, const T* matrix, i64 first, int firstK) {
+        constexpr int linesAtOnce = Threads * 8 / length;
+        const u32 line = threadIdx.x * 8 / length, within = threadIdx.x * 8 % length;
+        const T* const from = matrix + (AlongK ? first * Stride + firstK : firstK * Stride + first) + line * Stride + within;
 #pragma unroll
-        for (int done = 0; done < copies; done += Threads) {
-            const int line = (done + threadIdx.x) / perLine, within = (done + threadIdx.x) % perLine * 8;
-            const bool isInside = (Extent % Block == 0 || first + (AlongK ? line : within) < Extent) &&
-                                  (K % BlockK == 0 || firstK + (AlongK ? within : line) < K);
-            if (copies % Threads == 0 || done + threadIdx.x < copies) {
-                copyAsync(stage + line * pitch<BlockK> + within, isInside ? corner + line * Stride + within : matrix, isInside);
+        for (int done = 0; done < lines; done += linesAtOnce) {
+            const bool isInside = (Extent % Block == 0 || first + (AlongK ? line + done : within) < Extent) &&
+                                  (K % BlockK == 0 || firstK + (AlongK ? within : line + done) < K);
+            if (linesAtOnce <= lines || line < lines) {
+                T* const to = stage + (linesAtOnce % 8 == 0 ? place(line, within) + done * width : place(line + done, within));
+                copyAsync(to, isInside ? from + done * Stride : matrix, isInside);
             }
         }
     }
 
     // The 16 x 16 patch at (first, k), as four of 8 x 8: the first two share their k.
-    template <int BlockK> static FB_FUNCTION void load(u32 (&words)[4], const T* stage, int first, int k) {
+    static FB_FUNCTION void load(u32 (&words)[4], const T* stage, int first, int k) {
         const int lane = threadIdx.x % 32;
         first += lane / 8 % 2 * 8;
         k += lane / 16 * 8;
-        loadMatrices<!AlongK>(words, stage + (AlongK ? (first + lane % 8) * pitch<BlockK> + k : (k + lane % 8) * pitch<BlockK> + first));
+        loadMatrices<!AlongK>(words, stage + (AlongK ? place(first + lane % 8, k) : place(k + lane % 8, first)));
     }
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+    // wgmma's descriptor of what begins at (first, k): the address, the bytes between panels and between
+    // groups of 8 lines, all in units of 16, and the swizzle.
+    static FB_FUNCTION u64 describe(const T* stage, int first, int k) {
+        constexpr u64 shape = u64(lines * width / 8) << 16 | u64(width) << 32 | u64(width == 64 ? 1 : width == 32 ? 2 : 3) << 62;
+        return shape | sharedAddress(stage + (AlongK ? unswizzled(first, k) : unswizzled(k, first))) % (1 << 18) / 16;
+    }
+#endif
 };
 
-// Returns the tile's sums, in rows of B::block + 8. The warps form a grid of WarpsDown x WarpsAcross.
-template <class A, class B, i64 K, int BlockK, int Stages, int WarpsDown, int WarpsAcross, class T>
-FB_FUNCTION const float* multiplyTile(const T* a, const T* b, i64 firstRow, i64 firstColumn) {
-    constexpr int threads = 32 * WarpsDown * WarpsAcross, chunks = (K + BlockK - 1) / BlockK;
-    constexpr int down = A::block / WarpsDown / 16, across = B::block / WarpsAcross / 16;
-    constexpr int sizeOfA = A::template elements<BlockK>, stageSize = sizeOfA + B::template elements<BlockK>;
-    const int row = threadIdx.x / 32 / WarpsAcross * down * 16, column = threadIdx.x / 32 % WarpsAcross * across * 16;
-    T* const stages = reinterpret_cast<T*>(dynamicShared);
-    const auto fetch = [&](int chunk) {
-        if (chunk < chunks) {
-            A::template fetch<K, BlockK, threads>(stages + chunk % Stages * stageSize, a, firstRow, chunk * BlockK);
-            B::template fetch<K, BlockK, threads>(stages + chunk % Stages * stageSize + sizeOfA, b, firstColumn, chunk * BlockK);
-        }
-        commitCopies();
-    };
-#pragma unroll
-    for (int chunk = 0; chunk < Stages - 1; ++chunk) {
-        fetch(chunk);
-    }
+// The tile's sums, shared among the warps. They form a grid, which is halved along its longer side.
+template <class A, class B, int BlockK, int Warps, int Down = 1, int Across = 1, bool = Down * Across == Warps> struct WarpSums
+    : WarpSums<A, B, BlockK, Warps, Down * (A::block / Down >= B::block / Across ? 2 : 1), Across * (A::block / Down >= B::block / Across ? 1 : 2)> {};
 
-    float sums[down][2 * across][4] = {};
-#pragma unroll 1
-    for (int chunk = 0; chunk < chunks; ++chunk) {
-        awaitCopies<Stages - 2>();
-        __syncthreads(); // This chunk is there for all, and none reads the one before it any more.
-        fetch(chunk + Stages - 1);
-        const T* const stage = stages + chunk % Stages * stageSize;
+template <class A, class B, int BlockK, int Warps, int Down, int Across> struct WarpSums<A, B, BlockK, Warps, Down, Across, true> {
+    static constexpr int down = A::block / Down / 16, across = B::block / Across / 8, rowStep = 16;
+
+    float values[down][across][4] = {};
+
+    static FB_FUNCTION int row() { return threadIdx.x / 32 / Across * down * 16; }
+    static FB_FUNCTION int column() { return threadIdx.x / 32 % Across * across * 8; }
+    static FB_FUNCTION void publishCopies() {}
+
+    template <class T, class Work> FB_FUNCTION void add(const T* a, const T* b, Work meanwhile) {
+        meanwhile();
 #pragma unroll
         for (int k = 0; k < BlockK; k += 16) {
-            u32 left[down][4], right[across][4];
+            u32 left[down][4], right[across / 2][4];
 #pragma unroll
             for (int i = 0; i < down; ++i) {
-                A::template load<BlockK>(left[i], stage, row + 16 * i, k);
+                A::load(left[i], a, row() + 16 * i, k);
             }
 #pragma unroll
-            for (int j = 0; j < across; ++j) {
-                B::template load<BlockK>(right[j], stage + sizeOfA, column + 16 * j, k);
+            for (int j = 0; j < across / 2; ++j) {
+                B::load(right[j], b, column() + 16 * j, k);
             }
 #pragma unroll
             for (int i = 0; i < down; ++i) {
 #pragma unroll
-                for (int j = 0; j < 2 * across; ++j) {
-                    multiplyAdd<T>(sums[i][j], left[i], right[j / 2][j % 2], right[j / 2][j % 2 + 2]);
+                for (int j = 0; j < across; ++j) {
+                    multiplyAdd<T>(values[i][j], left[i], right[j / 2][j % 2], right[j / 2][j % 2 + 2]);
                 }
             }
         }
+    }
+};
+
+template <class A, class B, int BlockK, int Warps, bool = Warps % 4 == 0 && A::block >= 64 && B::block >= 64 && A::block * B::block >= 1024 * Warps>
+struct Sums : WarpSums<A, B, BlockK, Warps> {};
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#define FB_SUMS_4(j) "+f"(sums[j][0]), "+f"(sums[j][1]), "+f"(sums[j][2]), "+f"(sums[j][3])
+#define FB_SUMS_32(j) FB_SUMS_4(j), FB_SUMS_4(j + 1), FB_SUMS_4(j + 2), FB_SUMS_4(j + 3), FB_SUMS_4(j + 4), FB_SUMS_4(j + 5), FB_SUMS_4(j + 6), FB_SUMS_4(j + 7)
+#define FB_TEN(tens) "%" #tens "0,%" #tens "1,%" #tens "2,%" #tens "3,%" #tens "4,%" #tens "5,%" #tens "6,%" #tens "7,%" #tens "8,%" #tens "9,"
+#define FB_WGMMA(type)                                                                                                   \
+    if constexpr (Columns == 64) {                                                                                       \
+        asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32." type "." type " {" FB_TEN() FB_TEN(1) FB_TEN(2)       \
+                     "%30,%31}, %32, %33, 1, 1, 1, %34, %35;" : FB_SUMS_32(0) : "l"(a), "l"(b), "n"(TurnsA), "n"(TurnsB)); \
+    } else {                                                                                                             \
+        asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32." type "." type " {" FB_TEN() FB_TEN(1) FB_TEN(2)      \
+                     FB_TEN(3) FB_TEN(4) FB_TEN(5) "%60,%61,%62,%63}, %64, %65, 1, 1, 1, %66, %67;"                      \
+                     : FB_SUMS_32(0), FB_SUMS_32(8) : "l"(a), "l"(b), "n"(TurnsA), "n"(TurnsB));                         \
+    }
+
+// Four warps start to add 64 x 16 times 16 x Columns to their sums. Each has 16 rows, laid out as for multiplyAdd.
+template <class T, int Columns, int TurnsA, int TurnsB> FB_FUNCTION void startMultiplyAdd(float (*sums)[4], u64 a, u64 b) {
+    if constexpr (isSame<T, bf16>) {
+        FB_WGMMA("bf16")
+    } else {
+        FB_WGMMA("f16")
+    }
+}
+
+// On Hopper, groups of four warps multiply straight from shared memory, if each gets at least 64 x 64.
+template <class A, class B, int BlockK, int Warps> struct Sums<A, B, BlockK, Warps, true> {
+    static constexpr int groupsDown = Warps / 4 < A::block / 64 ? Warps / 4 : A::block / 64, groupsAcross = Warps / 4 / groupsDown;
+    static constexpr int down = A::block / groupsDown / 64, across = B::block / groupsAcross / 8, rowStep = 64;
+    static constexpr int columns = across < 16 ? 64 : 128;
+
+    float values[down][across][4] = {};
+
+    static FB_FUNCTION int groupRow() { return threadIdx.x / 128 / groupsAcross * down * 64; }
+    static FB_FUNCTION int row() { return groupRow() + threadIdx.x / 32 % 4 * 16; }
+    static FB_FUNCTION int column() { return threadIdx.x / 128 % groupsAcross * across * 8; }
+    static FB_FUNCTION void publishCopies() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+    // The compiler does not know that wgmma goes on using its registers.
+    FB_FUNCTION void pin() {
+#pragma unroll
+        for (int i = 0; i < down * across * 4; ++i) {
+            asm volatile("" : "+f"(values[i / 4 / across][i / 4 % across][i % 4])::"memory");
+        }
+    }
+
+    template <class T, class Work> FB_FUNCTION void add(const T* a, const T* b, Work meanwhile) {
+        pin();
+        asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#pragma unroll
+        for (int k = 0; k < BlockK; k += 16) {
+#pragma unroll
+            for (int i = 0; i < down; ++i) {
+#pragma unroll
+                for (int j = 0; j < across; j += columns / 8) {
+                    startMultiplyAdd<T, columns, !A::alongK, !B::alongK>(values[i] + j, A::describe(a, groupRow() + 64 * i, k),
+                                                                         B::describe(b, column() + 8 * j, k));
+                }
+            }
+        }
+        asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+        meanwhile();
+        asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+        pin();
+    }
+};
+#endif
+
+// Returns the tile's sums, in rows of B::block + 8.
+template <class A, class B, i64 K, int BlockK, int Stages, int Threads, class T>
+FB_FUNCTION const float* multiplyTile(const T* a, const T* b, i64 firstRow, i64 firstColumn) {
+    constexpr int chunks = (K + BlockK - 1) / BlockK, stageSize = A::elements + B::elements;
+    T* const stages = reinterpret_cast<T*>(dynamicShared);
+    const auto fetch = [&](u32 chunk) {
+        if (chunk < chunks) {
+            A::template fetch<K, Threads>(stages + chunk % Stages * stageSize, a, firstRow, chunk * BlockK);
+            B::template fetch<K, Threads>(stages + chunk % Stages * stageSize + A::elements, b, firstColumn, chunk * BlockK);
+        }
+        commitCopies();
+    };
+    // Where all chunks fit, all are on their way at once.
+    constexpr int ahead = chunks <= Stages ? Stages : Stages - 1;
+#pragma unroll
+    for (int chunk = 0; chunk < ahead; ++chunk) {
+        fetch(chunk);
+    }
+
+    Sums<A, B, BlockK, Threads / 32> sums;
+#pragma unroll 1
+    for (u32 chunk = 0; chunk < chunks; ++chunk) {
+        awaitCopies<ahead - 1>();
+        sums.publishCopies();
+        __syncthreads(); // This chunk is there for all, and none reads the one before it any more.
+        const T* const stage = stages + chunk % Stages * stageSize;
+        sums.add(stage, stage + A::elements, [&] { fetch(chunk + ahead); });
     }
 
     __syncthreads();
     struct alignas(8) Pair { float first, second; };
     float* const tile = reinterpret_cast<float*>(dynamicShared);
-    const int lane = threadIdx.x % 32;
+    float* const own = tile + (sums.row() + threadIdx.x % 32 / 4) * (B::block + 8) + sums.column() + threadIdx.x % 4 * 2;
 #pragma unroll
-    for (int i = 0; i < 2 * down; ++i) {
+    for (int i = 0; i < 2 * sums.down; ++i) {
 #pragma unroll
-        for (int j = 0; j < 2 * across; ++j) {
-            const int at = (row + 8 * i + lane / 4) * (B::block + 8) + column + 8 * j + lane % 4 * 2;
-            *reinterpret_cast<Pair*>(tile + at) = {sums[i / 2][j][i % 2 * 2], sums[i / 2][j][i % 2 * 2 + 1]};
+        for (int j = 0; j < sums.across; ++j) {
+            const int at = (i / 2 * sums.rowStep + i % 2 * 8) * (B::block + 8) + 8 * j;
+            *reinterpret_cast<Pair*>(own + at) = {sums.values[i / 2][j][i % 2 * 2], sums.values[i / 2][j][i % 2 * 2 + 1]};
         }
     }
     __syncthreads();

@@ -33,23 +33,11 @@ struct Factors {
     bool liesAlongSum(int side) const { return loads.at(side)->index.coefficient(sumAxis) == 1; }
 };
 
-/// The squarest grid of warps in which each gets at least one patch. {0, 0} if there is none.
-std::pair<int64_t, int64_t> warpGrid(const Config& config) {
-    std::pair<int64_t, int64_t> grid{1, 1};
-    for (auto& [down, across] = grid; down * across < config["num_warps"];) {
-        (config["BLOCK_M"] / down >= config["BLOCK_N"] / across ? down : across) *= 2;
-    }
-    const bool fits = config["BLOCK_M"] / grid.first >= patch && config["BLOCK_N"] / grid.second >= patch;
-    return fits ? grid : std::pair<int64_t, int64_t>();
-}
-
-int64_t sharedBytes(const std::array<bool, 2>& alongSum, const Config& config) {
-    int64_t stage = 0;
-    for (const int side : {0, 1}) {
-        const int64_t block = config[side == 0 ? "BLOCK_M" : "BLOCK_N"];
-        stage += block * config["BLOCK_K"] + padding * (alongSum.at(side) ? block : config["BLOCK_K"]);
-    }
-    return std::max(2 * stage * config["num_stages"], 4 * config["BLOCK_M"] * (config["BLOCK_N"] + padding));
+/// The stages that the sum fills, and then the tile's sums in their place.
+int64_t sharedBytes(int64_t length, const Config& config) {
+    const int64_t stages = std::min(config["num_stages"], ceilDivide(length, config["BLOCK_K"]));
+    return std::max(2 * (config["BLOCK_M"] + config["BLOCK_N"]) * config["BLOCK_K"] * stages,
+                    4 * config["BLOCK_M"] * (config["BLOCK_N"] + padding));
 }
 
 /// The work after the sum, as if it were a pointwise kernel over the result.
@@ -102,10 +90,9 @@ public:
         openFunction(code_, "FB_KERNEL void __launch_bounds__(THREADS)", kernel_.name,
                      expressions_.parameterList());
         findTile();
-        const auto [down, across] = warpGrid(config_);
-        code_.line("const float* const SUMS = fb::multiplyTile<A, B, {}, BLOCK_K, STAGES, {}, {}>({}, {}, "
+        code_.line("const float* const SUMS = fb::multiplyTile<A, B, {}, BLOCK_K, STAGES, THREADS>({}, {}, "
                    "FIRST_ROW, FIRST_COLUMN);",
-                   axes_[sumAxis], down, across, matrix(0), matrix(1));
+                   axes_[sumAxis], matrix(0), matrix(1));
         code_.blank();
         writeEpilogue();
         code_.close();
@@ -114,8 +101,7 @@ public:
                       {axes_[batchAxis] * tilesDown_ * tilesAcross_, 1, 1},
                       threads,
                       kernel_.signature.buffers()};
-        launch.sharedBytes =
-            static_cast<int>(sharedBytes({factors_.liesAlongSum(0), factors_.liesAlongSum(1)}, config_));
+        launch.sharedBytes = static_cast<int>(sharedBytes(axes_[sumAxis], config_));
         return {{fmt::format("{}{}\n{}", cudaPrelude(), resource("kernels/matmul.cuh"), code_.text())},
                 {},
                 {launch}};
@@ -125,8 +111,8 @@ private:
     void declareFactor(int side, const char* name, int axis, const char* block) {
         const Expr& load = *factors_.loads.at(side);
         const bool alongSum = factors_.liesAlongSum(side);
-        code_.line("using {} = fb::Factor<{}, {}, {}, {}, {}>;", name, memoryType(load.dtype), axes_[axis],
-                   block, alongSum, load.index.coefficient(alongSum ? axis : sumAxis));
+        code_.line("using {} = fb::Factor<{}, {}, {}, BLOCK_K, {}, {}>;", name, memoryType(load.dtype),
+                   axes_[axis], block, alongSum, load.index.coefficient(alongSum ? axis : sumAxis));
     }
 
     std::string matrix(int side) {
@@ -155,13 +141,15 @@ private:
             bounds.insert(bounds.end(), axes_[axis] % config_[block] == 0 ? 0 : 1,
                           fmt::format("i{} < {}", axis, axes_[axis]));
         }
-        expressions_.provide(factors_.sum, "SUMS[x / BLOCK_N * (BLOCK_N + 8) + x % BLOCK_N + lane]");
+        expressions_.provide(factors_.sum, "SUM[lane]");
         code_.line("#pragma unroll 1");
         code_.open("for (int chunk = 0; chunk < ROUNDS; chunk += STEPS)");
         PassWriter(kernel_, code_, expressions_, [&] {
-            code_.line("const int x = ((chunk + step) * THREADS + threadIdx.x) * LANES;");
+            code_.line("const unsigned x = ((chunk + step) * THREADS + threadIdx.x) * LANES;");
             code_.line("const Index i{} = FIRST_ROW + x / BLOCK_N, i{} = FIRST_COLUMN + x % BLOCK_N;",
                        rowAxis, columnAxis);
+            code_.line("fb::Packed<float, LANES> SUM;");
+            code_.line("SUM.load(&SUMS[x / BLOCK_N * (BLOCK_N + 8) + x % BLOCK_N]);");
             return join(bounds, " && ");
         }).write(passAfter(kernel_.nest, factors_.sum));
         code_.close();
@@ -181,7 +169,6 @@ private:
 
 TuningSpace cudaTemplateSpace(const KernelSpec& kernel) {
     const Sizes& axes = kernel.nest.axes;
-    const Factors factors(kernel.nest);
     const auto block = [&](const char* name, int axis, int64_t most) {
         return Field{name, Field::Scale::PowerOfTwo, patch,
                      std::clamp(nextPowerOfTwo(axes[axis]), patch, most)};
@@ -192,14 +179,13 @@ TuningSpace cudaTemplateSpace(const KernelSpec& kernel) {
                                                 block("BLOCK_K", sumAxis, 128),
                                                 {"num_warps", Field::Scale::PowerOfTwo, 1, 16},
                                                 {"num_stages", Field::Scale::Stepped, 2, 5}};
-    result.space.rule =
-        [alongSum = std::array{factors.liesAlongSum(0), factors.liesAlongSum(1)}](const Config& config) {
-            // Hopper's limit. A smaller GPU refuses the launch, which is one failed trial.
-            constexpr int64_t mostSharedBytes = int64_t{227} << 10;
-            const int64_t sumsPerThread = config["BLOCK_M"] * config["BLOCK_N"] / (32 * config["num_warps"]);
-            return warpGrid(config).first > 0 && sumsPerThread <= 128 &&
-                   sharedBytes(alongSum, config) <= mostSharedBytes;
-        };
+    result.space.rule = [length = axes[sumAxis]](const Config& config) {
+        // Hopper's limit. A smaller GPU refuses the launch, which is one failed trial.
+        constexpr int64_t mostSharedBytes = int64_t{227} << 10;
+        const int64_t sumsPerThread = config["BLOCK_M"] * config["BLOCK_N"] / (32 * config["num_warps"]);
+        return sumsPerThread >= patch * patch / 32 && sumsPerThread <= 128 &&
+               sharedBytes(length, config) <= mostSharedBytes;
+    };
     const auto config = [&](int64_t m, int64_t n, int64_t k, int64_t warps, int64_t stages) {
         m = std::min(m, fields[0].maximum);
         n = std::min(n, fields[1].maximum);
@@ -212,9 +198,9 @@ TuningSpace cudaTemplateSpace(const KernelSpec& kernel) {
     // A large tile loads least, if there are enough of them to fill a device. Both starts fit 64 KiB.
     const bool isLarge =
         axes[batchAxis] * ceilDivide(axes[rowAxis], 128) * ceilDivide(axes[columnAxis], 64) >= 256;
-    result.start = isLarge ? config(128, 64, 32, 4, 3) : config(64, 64, 32, 4, 4);
-    result.others = {config(128, 128, 32, 8, 3), config(128, 128, 64, 4, 3), config(128, 256, 64, 8, 3),
-                     config(64, 128, 64, 4, 3), config(32, 32, 64, 2, 4)};
+    result.start = isLarge ? config(64, 128, 64, 4, 2) : config(64, 64, 64, 4, 4);
+    result.others = {config(128, 128, 64, 8, 3), config(128, 128, 64, 4, 3), config(128, 256, 64, 8, 4),
+                     config(64, 128, 32, 4, 4), config(32, 32, 64, 2, 4)};
     sortUnique(result.others);
     std::erase(result.others, result.start);
     return result;

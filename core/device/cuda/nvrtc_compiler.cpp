@@ -63,7 +63,9 @@ BuildReply compileSource(const Target& target, const std::string& source) {
     }
     const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner(&program,
                                                                                  api.nvrtcDestroyProgram);
-    const std::string architecture = "--gpu-architecture=" + target.arch;
+    // Every sm_90 GPU has the instructions of sm_90a.
+    const std::string architecture =
+        "--gpu-architecture=" + target.arch + (target.arch == "sm_90" ? "a" : "");
     // NVRTC's cache would start the driver in every builder, and a hit has no ptxas report.
     const std::array options{architecture.c_str(), "--std=c++17",
                              "--ptxas-options=-v", "--no-cache",

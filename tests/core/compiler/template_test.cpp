@@ -37,6 +37,23 @@ const std::vector<Case> cases{
      R"(a: "f16[1, 128]", b: "f16[128, 128]")",
      {"mm = aten.mm.default(a, b)", "return (mm,)"},
      "BLOCK_M=16 BLOCK_N=128 BLOCK_K=64 num_warps=8 num_stages=2"},
+    // On Hopper, these use wgmma: with each swizzle, and with each operand lying each way.
+    {"groups_side_by_side",
+     R"(a: "f16[104, 72]", b: "f16[130, 104]")",
+     {"s = aten.t.default(a)", "t = aten.t.default(b)", "mm = aten.mm.default(s, t)", "return (mm,)"},
+     "BLOCK_M=64 BLOCK_N=128 BLOCK_K=32 num_warps=8 num_stages=3"},
+    {"wide_groups",
+     R"(a: "bf16[136, 264]", b: "bf16[264, 264]")",
+     {"mm = aten.mm.default(a, b)", "return (mm,)"},
+     "BLOCK_M=128 BLOCK_N=256 BLOCK_K=128 num_warps=8 num_stages=2"},
+    {"tall_group",
+     R"(a: "bf16[130, 48]", b: "bf16[72, 48]")",
+     {"t = aten.t.default(b)", "mm = aten.mm.default(a, t)", "return (mm,)"},
+     "BLOCK_M=128 BLOCK_N=64 BLOCK_K=16 num_warps=4 num_stages=3"},
+    {"tall_turned_group",
+     R"(a: "f16[200, 136]", b: "f16[200, 136]")",
+     {"s = aten.t.default(a)", "mm = aten.mm.default(s, b)", "return (mm,)"},
+     "BLOCK_M=128 BLOCK_N=128 BLOCK_K=64 num_warps=4 num_stages=3"},
 };
 
 class Template : public ::testing::TestWithParam<std::tuple<MachineKind, size_t>> {};
@@ -61,13 +78,17 @@ TEST_P(Template, MatchesTheReference) {
     EXPECT_EQ(combine(comparisons).unbounded, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Cases, Template,
-                         ::testing::Combine(::testing::Values(MachineKind::EmulatedCuda, MachineKind::Gpu),
-                                            ::testing::Range<size_t>(0, cases.size())),
-                         [](const auto& each) {
-                             return nameOf(std::get<0>(each.param)) + "_" +
-                                    cases[std::get<1>(each.param)].name;
-                         });
+std::string nameOfCase(const ::testing::TestParamInfo<Template::ParamType>& each) {
+    return nameOf(std::get<0>(each.param)) + "_" + cases[std::get<1>(each.param)].name;
+}
+
+auto firstCasesOn(MachineKind kind, size_t number) {
+    return ::testing::Combine(::testing::Values(kind), ::testing::Range<size_t>(0, number));
+}
+
+// The emulation has no wgmma, and large tiles take it long.
+INSTANTIATE_TEST_SUITE_P(Small, Template, firstCasesOn(MachineKind::EmulatedCuda, 6), nameOfCase);
+INSTANTIATE_TEST_SUITE_P(All, Template, firstCasesOn(MachineKind::Gpu, cases.size()), nameOfCase);
 
 } // namespace
 } // namespace fusebench::testing
