@@ -44,20 +44,30 @@ std::uint64_t strideThrough(std::uint64_t range) {
     return stride;
 }
 
+BuildReply buildHarness(const Target& target, DType dtype) {
+    return build(target, fmt::format("{}\nusing Element = {};\n{}", resource("kernels/scalar.cuh"),
+                                     memoryType(dtype), resource("kernels/harness.cuh")));
+}
+
 } // namespace
 
 Harness::Harness(Device& device)
     : device_(device), task_(device.allocate(sizeof(Task))),
       findings_(device.allocate((device.target().isCpu() ? 1 : mostBlocks * threadsPerBlock) *
-                                static_cast<int64_t>(sizeof(Findings)))) {}
+                                static_cast<int64_t>(sizeof(Findings)))) {
+    // A GPU's host has cores to spare, and the first what-if with each dtype would wait for these.
+    const auto policy = device.target().isCpu() ? std::launch::deferred : std::launch::async;
+    for (const DType dtype : {DType::F32, DType::BF16, DType::I64}) {
+        early_[dtype] = std::async(policy, buildHarness, device.target(), dtype);
+    }
+}
 
 int64_t Harness::launch(const char* entry, const Argument& argument, Task task, std::vector<void*> pointers) {
     const DType dtype = standIn(argument.dtype);
     auto& module = modules_[dtype];
     if (!module) {
-        const BuildReply built =
-            build(device_.target(), fmt::format("{}\nusing Element = {};\n{}", resource("kernels/scalar.cuh"),
-                                                memoryType(dtype), resource("kernels/harness.cuh")));
+        auto early = early_.extract(dtype);
+        const BuildReply built = early ? early.mapped().get() : buildHarness(device_.target(), dtype);
         if (built.status != BuildReply::Status::Built) {
             throw WorkError("cannot build the kernels that make test data: " + built.log);
         }

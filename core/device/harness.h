@@ -3,6 +3,8 @@
 
 #include "core/device/device.h"
 
+#include <future>
+
 namespace fusebench {
 
 /// How far a value may be from the expected value b: relative * |b| + absolute.
@@ -35,6 +37,7 @@ private:
 
     Device& device_;
     std::map<DType, std::unique_ptr<Module>> modules_;
+    std::map<DType, std::future<BuildReply>> early_;
     Memory task_;
     Memory findings_;
 };

@@ -1,7 +1,7 @@
 """Sets `tune --origin inductor` beside Inductor's own coordinate descent, back to back on one GPU.
 
 Prints Markdown tables. WORKLOADS is a folder with cases.py and baseline.py, which times torch.compile,
-and DUMPS has a folder of dumps for each workload. It takes 12 to 25 minutes. Each stage prints its result
+and DUMPS has a folder of dumps for each workload. It takes 15 to 25 minutes. Each stage prints its result
 on standard error and keeps it in --folder, and is skipped if that is there.
 """
 
@@ -11,6 +11,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -18,6 +19,31 @@ ROOT = Path(__file__).resolve().parents[2]
 TIMED = ["gpt2_train", "resnet18_infer", "llama_layer_train"]
 MODELS = [*TIMED, "kv_cache_update"]
 LOOP = "import torch._inductor.config, cases; step = cases.build({!r})[0]\nfor _ in range({}): step()"
+# baseline.py profiles a copy, and then its workload. For that, each process waits for all, and takes the GPU.
+TURNS = """
+import fcntl, os, time, torch
+from torch._inductor.runtime.triton_heuristics import CachingAutotuner
+meeting, processes, profiles = {!r}, {}, []
+gpu = os.open(os.path.join(meeting, "gpu"), os.O_WRONLY | os.O_CREAT)
+profile, autotune = torch.profiler.profile, CachingAutotuner.benchmark_all_configs
+def autotune_in_turn(*arguments, **keywords):
+    fcntl.lockf(gpu, fcntl.LOCK_EX)
+    times = autotune(*arguments, **keywords)
+    fcntl.lockf(gpu, fcntl.LOCK_UN)
+    return times
+def profile_in_turn(**keywords):
+    profiles.append(profile(**keywords))
+    if len(profiles) == 2:
+        os.mkdir(os.path.join(meeting, str(os.getpid())))
+        deadline = time.time() + 300
+        while len(os.listdir(meeting)) <= processes:
+            assert time.time() < deadline, "another process did not arrive"
+            time.sleep(0.1)
+        fcntl.lockf(gpu, fcntl.LOCK_EX)
+        time.sleep(2)  # The driver is still clearing up after the process before.
+    return profiles[-1]
+torch.profiler.profile, CachingAutotuner.benchmark_all_configs = profile_in_turn, autotune_in_turn
+"""
 
 
 class Bench:
@@ -44,18 +70,19 @@ class Bench:
         flags = ["--db", self.folder / "bench.db", "--json", "--quiet"]
         return self.start([self.program, command, *flags, *arguments], **keywords)
 
-    def baseline(self, mode, prelude=""):
+    def start_baseline(self, mode, names, prelude=""):
         """baseline.py gives itself empty caches."""
         code = f"{prelude}import runpy; runpy.run_path({str(self.workloads / 'baseline.py')!r})"
-        lines = finish(self.start([sys.executable, "-c", code, mode, *MODELS])).splitlines()
-        rows = [json.loads(line) for line in lines if line.startswith("{")]
-        return {row.get("case", "gpu"): row for row in rows}
+        return self.start([sys.executable, "-c", code, mode, *names])
 
-    def prepare(self):
-        """Imports the dumps, and fills a cache of Inductor's for each workload, as its user would have."""
-        running = [self.start(loop(name, 1), f"cache-{name}") for name in MODELS]
-        for process in [self.fusebench("import", *(self.dumps / name for name in MODELS)), *running]:
-            finish(process)
+    def baselines(self, *preludes):
+        """Without descent, once after each prelude. They compile side by side, and are timed in turn."""
+        with tempfile.TemporaryDirectory() as meeting:
+            turns = TURNS.format(meeting, len(preludes) * len(MODELS))
+            sides = [
+                [self.start_baseline("default", [name], each + turns) for name in MODELS] for each in preludes
+            ]
+            return [rows_of("".join(map(finish, side))) for side in sides]
 
     def tune(self, names, *flags):
         started = time.perf_counter()
@@ -73,6 +100,14 @@ class Bench:
             if is_timed:
                 reports[name] = json.loads(running.pop(name).communicate()[0])
         return reports | {name: json.loads(process.communicate()[0]) for name, process in running.items()}
+
+    def verify_cold(self, prelude):
+        """Meanwhile it fills a cache of Inductor's for each workload, as its user would have."""
+        filling = [self.start(loop(name, 1), f"cache-{name}") for name in MODELS]
+        reports = self.verify("fresh", prelude, False)
+        for process in filling:
+            finish(process)
+        return reports
 
     def verify_best_config(self):
         steps = []
@@ -97,6 +132,11 @@ def finish(process):
     return output
 
 
+def rows_of(output):
+    rows = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+    return {row.get("case", "gpu"): row for row in rows}
+
+
 def took(report):
     rows = report["verifications"]
     text = f"{sum(row['status'] == 'took' and row['benchmarks'] == 0 for row in rows)} of {len(rows)}"
@@ -112,13 +152,12 @@ def main():
     bench = Bench(parser.parse_args())
     imports = "import fusebench_winners; "
 
-    bench.stage("prepare", bench.prepare)
+    bench.stage("import", lambda: finish(bench.fusebench("import", *(bench.dumps / name for name in MODELS))))
     together = bench.stage("tune", lambda: bench.tune(TIMED))
     bench.stage("tune-rest", lambda: bench.tune(MODELS[len(TIMED) :]))
-    descent = bench.stage("coordesc", lambda: bench.baseline("coordesc"))
+    descent = bench.stage("coordesc", lambda: rows_of(finish(bench.start_baseline("coordesc", MODELS))))
     bench.stage("apply", lambda: finish(bench.fusebench("apply", "-o", "module", "--python", sys.executable)))
-    ours = bench.stage("applied", lambda: bench.baseline("default", imports))
-    untuned = bench.stage("default", lambda: bench.baseline("default"))
+    ours, untuned = bench.stage("applied", lambda: bench.baselines(imports, ""))
 
     print(f"{descent['gpu']['gpu']}\n")
     print("| Workload | Descent, s | Trials | Triton kernels untuned, µs | After descent | After `apply` |")
@@ -131,7 +170,7 @@ def main():
     print(f"\nThe first three: {mine:.1f} s for {together['trials']} trials, against {theirs:.1f} s", end=" ")
     print(f"({theirs / mine:.1f} times).\n", flush=True)
 
-    cold = bench.stage("verify-cold", lambda: bench.verify("fresh", imports, False))
+    cold = bench.stage("verify-cold", lambda: bench.verify_cold(imports))
     warm = bench.stage("verify-warm", lambda: bench.verify("fresh", imports, True))
     files = bench.stage("verify-best-config", bench.verify_best_config)
     print("| Workload | Module, cold | Module, warm | `.best_config` | Again, warm | GPU work of a step |")
