@@ -7,7 +7,8 @@ ValueId readerIn(const Group& group, ValueId value) {
     return found == group.members.end() ? group.members.back() : *found;
 }
 
-std::vector<Candidate> findCandidates(const Program& program, const GroupGraph& graph) {
+std::vector<Candidate> findCandidates(const Program& program, const GroupGraph& graph,
+                                      const std::function<bool(const Candidate&)>& isNear) {
     // A tensor that every layer reads must not give a pair for every two layers.
     constexpr int nearestReaders = 16;
     std::map<std::pair<GroupId, GroupId>, Candidate> byGroups;
@@ -25,8 +26,11 @@ std::vector<Candidate> findCandidates(const Program& program, const GroupGraph& 
             }
             if (!graph[reader].isLibrary()) {
                 for (int i = std::max(count(kernels) - nearestReaders, 0); i < count(kernels); ++i) {
-                    note(kernels[i], reader,
-                         {readerIn(graph[kernels[i]], value), readerIn(graph[reader], value), bytes});
+                    const Candidate pair{readerIn(graph[kernels[i]], value), readerIn(graph[reader], value),
+                                         bytes};
+                    if (i + 1 == count(kernels) || isNear(pair)) {
+                        note(kernels[i], reader, pair);
+                    }
                 }
                 kernels.push_back(reader);
             }

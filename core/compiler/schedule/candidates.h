@@ -13,7 +13,9 @@ struct Candidate {
 };
 
 /// Those that share most come first. A matmul and its readers are left to the choice of templates.
-std::vector<Candidate> findCandidates(const Program& program, const GroupGraph& graph);
+/// Of the readers of a tensor that are not near each other, only neighbours are paired, for the record.
+std::vector<Candidate> findCandidates(const Program& program, const GroupGraph& graph,
+                                      const std::function<bool(const Candidate&)>& isNear);
 
 /// The member of a group that stands for it where it reads `value`: the first one made after that.
 ValueId readerIn(const Group& group, ValueId value);

@@ -58,10 +58,17 @@ public:
     }
 
 private:
+    int distanceOf(const Candidate& pair) const {
+        return std::abs(storedBefore_[pair.second] - storedBefore_[pair.first]) - 1;
+    }
+
     void runRounds() {
+        const auto isNear = [&](const Candidate& pair) {
+            return distanceOf(pair) <= settings_.maxFusionDistance;
+        };
         for (bool changed = true; changed; round_ += changed ? 1 : 0) {
             changed = tryForcedPairs();
-            for (const Candidate& pair : findCandidates(program_, graph_)) {
+            for (const Candidate& pair : findCandidates(program_, graph_, isNear)) {
                 changed = tryPair(pair) || changed;
             }
         }
@@ -199,7 +206,7 @@ private:
         const Proposal proposal{graph_[first],
                                 graph_[second],
                                 between ? std::optional(graph_[*between].members.front()) : std::nullopt,
-                                std::abs(storedBefore_[pair.second] - storedBefore_[pair.first]) - 1,
+                                distanceOf(pair),
                                 staysStored,
                                 isForced,
                                 mayReorder_ || isForced || !settings_.loopOrder,
