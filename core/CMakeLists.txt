@@ -7,7 +7,8 @@ find_package(Threads REQUIRED)
 find_library(NETTLE_LIBRARY nettle REQUIRED)
 
 set(resources "${PROJECT_SOURCE_DIR}/resources")
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${resources}" "${resources}/kernels/*" "${resources}/sql/*" "${resources}/python/*.py")
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${resources}" "${resources}/kernels/*" "${resources}/sql/*" "${resources}/python/*.py"
+     "${resources}/package/*.py")
 file(GLOB generator CONFIGURE_DEPENDS compiler/codegen/* "${resources}/kernels/*" graph/pointwise_ops.cpp)
 list(TRANSFORM embedded PREPEND "${resources}/" OUTPUT_VARIABLE embedded_paths)
 add_custom_command(

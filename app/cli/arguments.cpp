@@ -49,6 +49,7 @@ public:
         addTune();
         addApply();
         addVerify();
+        addEmit();
         addExport();
         addCommand("devices", "List what can be tuned on");
         addCommand("runs", "List the runs that are stored");
@@ -74,8 +75,9 @@ public:
             throw InputError(fmt::format("{}; see --help", error.what()));
         }
         if (app_.get_subcommands().empty()) {
-            throw InputError("give a command: import, capture, explain, compile, run, tune, apply, verify, "
-                             "export, devices or runs; see --help");
+            throw InputError(
+                "give a command: import, capture, explain, compile, run, tune, apply, verify, emit, "
+                "export, devices or runs; see --help");
         }
         result_.command = app_.get_subcommands().front()->get_name();
         result_.request.database = database_ ? *database_ : defaultDatabasePath();
@@ -360,6 +362,23 @@ private:
         option("--module", "DIR", "Import the module that `apply -o DIR` wrote, for a script that does not",
                [&](const auto& text) { verify.module = text; });
         addTargetDevice(verify.device);
+    }
+
+    void addEmit() {
+        addCommand("emit", "Write the tuned native plans as a Python package of PyTorch custom ops");
+        addPaths(false);
+        addFilters(false);
+        addPlanInputs();
+        EmitOptions& emitting = result_.emitting;
+        option("-o,--output", "DIR", "The package's folder, whose name is what you import",
+               [&](const auto& text) { emitting.folder = text; });
+        option("--device", "D",
+               "Take the winners of this device (default: of the GPU that was last tuned on, or else of the "
+               "first here)",
+               [&](const auto& text) { emitting.device = text; });
+        option("--arch", "sm_90",
+               "With no GPU here: write CUDA, and start untuned kernels as for this architecture",
+               [&](const auto& text) { emitting.arch = text; });
     }
 
     void addExport() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/workbench/applying.h"
+#include "core/workbench/emitting.h"
 #include "core/workbench/exporting.h"
 #include "core/workbench/importing.h"
 #include "core/workbench/running.h"
@@ -20,6 +21,7 @@ struct Arguments {
     TuneOptions tune;
     ApplyOptions apply;
     VerifyOptions verify;
+    EmitOptions emitting;
     ExportOptions exporting;
     CaptureOptions capture;
     std::optional<Path> keep;         ///< Where capture leaves its dumps.

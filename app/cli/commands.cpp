@@ -7,6 +7,7 @@
 #include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/workbench/exporting.h"
+#include "core/workbench/headroom.h"
 
 #include <fmt/core.h>
 
@@ -59,8 +60,8 @@ public:
     int compile() {
         const CompileReport report = compilePlans(request_, arguments_.compile, terminal_.job());
         std::vector<std::string> sections;
-        const bool hasOverrides = !request_.inputs.fuse.empty() || !request_.inputs.split.empty();
-        for (const PlanReport& plan : hasOverrides ? std::vector<PlanReport>() : report.plans) {
+        for (const PlanReport& plan :
+             request_.inputs.hasOverrides() ? std::vector<PlanReport>() : report.plans) {
             sections.push_back(heading(plan) +
                                layOut(makeTable("kernels", {plan}, request_.kernels),
                                       {"kernel_name", "kind", "shape", "launches", "bytes_moved", "num_regs",
@@ -92,11 +93,13 @@ public:
             for (KernelReport& kernel : measured.kernels) {
                 kernel.build.reset();
             }
-            std::string text =
-                heading(plan) + layOut(makeTable("kernels", {measured}, request_.kernels),
-                                       {"kernel_name", "steps", "baseline_us", "best_us", "verdict",
-                                        "num_regs", "spill_store_bytes", "best_config"});
+            std::string text = heading(plan) + layOut(makeTable("kernels", {measured}, request_.kernels),
+                                                      {"kernel_name", "steps", "baseline_us", "best_us",
+                                                       "bandwidth_gb_s", "of_copy_rate", "verdict",
+                                                       "num_regs", "spill_store_bytes", "best_config"});
             text += describeNotes(plan, request_.kernels);
+            const std::string headroom = describe(headroomOf(plan));
+            text += headroom.empty() ? "" : headroom + "\n";
             for (const auto& execution : plan.executions) {
                 text += describeExecution(execution);
             }
@@ -126,6 +129,14 @@ public:
         return finish({.failures = report.failures}, describeApplied(report),
                       {.tables = {{"winners", report.winners}, {"fusions", report.fusions}},
                        .lists = {{"next_steps", report.nextSteps}}});
+    }
+
+    int emitting() {
+        const EmitReport report = emitPackage(request_, arguments_.emitting, terminal_.job());
+        return finish({.failures = report.failures},
+                      layOut(report.graphs, report.graphs.columns) +
+                          describeNextSteps(report.done, report.nextSteps),
+                      {.tables = {{"graphs", report.graphs}}, .lists = {{"next_steps", report.nextSteps}}});
     }
 
     int verify() {
@@ -229,7 +240,7 @@ int runCommand(const Arguments& arguments, Terminal& terminal) {
         {"import", &Commands::importing}, {"capture", &Commands::capturing}, {"explain", &Commands::explain},
         {"compile", &Commands::compile},  {"run", &Commands::run},           {"tune", &Commands::tune},
         {"export", &Commands::exporting}, {"devices", &Commands::devices},   {"runs", &Commands::runs},
-        {"apply", &Commands::apply},      {"verify", &Commands::verify}};
+        {"apply", &Commands::apply},      {"verify", &Commands::verify},     {"emit", &Commands::emitting}};
     return (Commands(arguments, terminal).*commands.at(arguments.command))();
 }
 

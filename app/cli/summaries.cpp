@@ -32,10 +32,9 @@ std::string describeExecution(const Measured<Execution>& measured) {
         const Comparison total = combine(execution.comparisons);
         text += total.wrong > 0
                     ? fmt::format("{} of {} output elements are WRONG.", total.wrong, total.elements)
-                    : fmt::format("{} checked against the fp64 reference: none is wrong, and the largest "
-                                  "error is {:.3g}.",
-                                  counted(total.elements - total.unbounded, "output element"),
-                                  total.largestError);
+                    : fmt::format("{} checked against the fp64 reference: none is further from it than "
+                                  "rounding explains.",
+                                  counted(total.elements - total.unbounded, "output element"));
         text += total.unbounded > 0
                     ? fmt::format(" {} more depend too much on rounding to be checked.\n", total.unbounded)
                     : "\n";
@@ -66,17 +65,21 @@ std::string describeNotes(const PlanReport& report, const std::vector<std::strin
     return text;
 }
 
+std::string describeNextSteps(const std::string& done, const std::vector<std::string>& steps) {
+    std::string text = singleLine(done) + (steps.empty() ? "\n" : " Next:\n");
+    for (int number = 0; const std::string& step : steps) {
+        text += fmt::format("  {}. {}\n", ++number, singleLine(step));
+    }
+    return text;
+}
+
 std::string describeApplied(const ApplyReport& report) {
-    std::string text =
+    const std::string text =
         report.winners.rows.empty()
             ? ""
             : layOut(report.winners, {"kernel_name", "baseline_us", "best_us", "route", "config", "stale"}) +
                   "\n";
-    text += singleLine(report.done) + (report.nextSteps.empty() ? "\n" : " Next:\n");
-    for (int number = 0; const std::string& step : report.nextSteps) {
-        text += fmt::format("  {}. {}\n", ++number, singleLine(step));
-    }
-    return text;
+    return text + describeNextSteps(report.done, report.nextSteps);
 }
 
 Answer answerWithTotals(const VerifyReport& report) {

@@ -11,6 +11,7 @@ std::string heading(const PlanReport& report);
 std::string describeExecution(const Measured<Execution>& measured);
 /// Why kernels were left as they were, and what tuning took of the device's memory.
 std::string describeNotes(const PlanReport& report, const std::vector<std::string>& kernels);
+std::string describeNextSteps(const std::string& done, const std::vector<std::string>& steps);
 std::string describeApplied(const ApplyReport& report);
 Answer answerWithTotals(const VerifyReport& report);
 

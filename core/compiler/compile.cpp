@@ -63,6 +63,14 @@ std::vector<Decision> rewrite(Compilation& compilation, const Settings& settings
     return rewriting.decisions;
 }
 
+bool hasOneUser(const Graph& graph, NodeId id) {
+    const auto uses = [&](const Node& node) { return contains(node.inputs(), id); };
+    const auto names = [&](const Term& output) {
+        return output.is(Term::Kind::Node) && output.integer == id;
+    };
+    return std::ranges::count_if(graph.nodes, uses) == 1 && std::ranges::none_of(graph.outputs, names);
+}
+
 std::vector<Decision> reinplace(Compilation& compilation, const Settings& settings) {
     const auto functional = compilation.program;
     auto [inPlace, decisions] = checkScatters(*functional, settings.reinplace);
@@ -71,6 +79,15 @@ std::vector<Decision> reinplace(Compilation& compilation, const Settings& settin
     }
     const Program& program = *compilation.program;
     for (size_t i = 0; i < decisions.size(); ++i) {
+        if (const auto outer = program.foldedScatters.find(functional->scatters[i].node);
+            outer != program.foldedScatters.end() && hasOneUser(program.graph, outer->first)) {
+            decisions[i].verdict = Decision::Verdict::Accepted;
+            decisions[i].basis = Decision::Class::Heuristic;
+            decisions[i].rule = "in_place";
+            decisions[i].reason =
+                fmt::format("In place as part of {}, which then writes only these elements.",
+                            program.graph.nodes[outer->second].name);
+        }
         if (const auto erased = program.erasedCopies.find(functional->scatters[i].node);
             erased != program.erasedCopies.end()) {
             decisions[i].reason += fmt::format(" {} is erased.", program.graph.nodes[erased->second].name);

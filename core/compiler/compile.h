@@ -16,8 +16,9 @@ struct Work {
     std::shared_ptr<const Program> program;
     std::shared_ptr<const KernelSpec> kernel;
     std::optional<ValueId> matmul;
-    std::string identity; ///< Empty for an opaque call.
-    Signature signature;  ///< A kernel that several steps share has other values in each.
+    std::string identity;        ///< Empty for an opaque call.
+    Signature signature;         ///< A kernel that several steps share has other values in each.
+    std::optional<ValueId> call; ///< The opaque one.
 };
 
 struct Compilation {

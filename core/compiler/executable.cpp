@@ -17,7 +17,7 @@ namespace fusebench {
 namespace {
 
 TuningSpace spaceFor(const KernelSpec& kernel, const Target& target) {
-    return target.isCpu() ? cpuSpace(kernel) : cudaSpace(kernel);
+    return target.isCpu() ? cpuSpace(kernel) : cudaSpace(kernel, target);
 }
 
 Routine generate(const KernelSpec& kernel, const Target& target, const Config& config) {

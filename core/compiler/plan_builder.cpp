@@ -94,10 +94,16 @@ private:
         const auto [entry, isNew] = buffers_.emplace(storage, count(plan_.buffers));
         if (isNew) {
             const Value& owner = program_[storage];
+            // What lies before an input is not the graph's to count.
+            const int64_t skipped = program_.sharedInputBytes.contains(storage)
+                                        ? 0
+                                        : owner.layout.offset * elementBytes(owner.dtype());
             plan_.buffers.push_back(
                 {.name = program_.nameOf(storage),
                  .role = owner.kind == Kind::Input ? Buffer::Role::Input : Buffer::Role::Intermediate,
-                 .bytes = owner.hasType ? std::optional(program_.storageBytes(storage)) : std::nullopt});
+                 .bytes = owner.hasType
+                              ? std::optional(std::max<int64_t>(program_.storageBytes(storage) - skipped, 0))
+                              : std::nullopt});
         }
         return entry->second;
     }
@@ -123,7 +129,8 @@ private:
                 stepOf(decision.kind == Decision::Kind::Reinplace ? decision.first : decision.second);
             decision.firstStep = decision.rule == "inlined" ? decision.secondStep : stepOf(decision.first);
             if (decision.rule.starts_with("max_") ||
-                contains(std::array{"fusion", "inlining", "loop_order", "force_template"}, decision.rule)) {
+                contains(std::array{"fusion", "inlining", "loop_order", "mixed_reductions", "force_template"},
+                         decision.rule)) {
                 decision.setting = decision.rule;
             }
             decision.setting = decision.rule == "too_few_rows" ? "split_min_elements" : decision.setting;
@@ -199,8 +206,7 @@ private:
             KernelSpec spec = *work.kernel;
             spec.name = fmt::format("fused_{}_{}", describeOrigins(program_, group), entry->second);
             plan_.kernels.push_back({spec.name, nameOf(spec.strategy.kind), work.identity,
-                                     describeShape(spec), spec.strategy.kind == KernelKind::Split ? 2 : 1,
-                                     bytes});
+                                     describeShape(spec), spec.hasSecondLaunch() ? 2 : 1, bytes});
             result_.kernels.push_back(std::make_shared<const KernelSpec>(std::move(spec)));
         }
         work.kernel = result_.kernels[entry->second];
@@ -228,7 +234,7 @@ Work workOf(const std::shared_ptr<const Program>& program, const Group& group, c
     const ValueId call = group.members[0];
     return (*program)[call].kind == Kind::Matmul
                ? Work{program, nullptr, call, matmulIdentity(*program, call), matmulSignature(*program, call)}
-               : Work();
+               : Work{.call = call};
 }
 
 void buildPlan(Schedule schedule, const Settings& settings, Compilation& compilation) {

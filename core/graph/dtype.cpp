@@ -60,6 +60,10 @@ DType promotePair(DType a, DType b) {
 
 } // namespace
 
+std::string torchName(DType dtype) {
+    return std::string(rows.at(static_cast<size_t>(dtype)).torchName);
+}
+
 std::optional<DType> dtypeFromTorch(std::string_view name) {
     constexpr std::string_view prefix = "torch.";
     if (!name.starts_with(prefix) || name == prefix) {

@@ -48,6 +48,9 @@ constexpr auto enumNames(DType) {
 /// From "torch.float32", "torch.long" and the like.
 std::optional<DType> dtypeFromTorch(std::string_view name);
 
+/// "float32"
+std::string torchName(DType dtype);
+
 /// From "fp32", "bf16", "i1" and the like.
 std::optional<DType> dtypeFromTriton(std::string_view name);
 

@@ -5,6 +5,7 @@
 #include "core/plan/config.h"
 
 #include <array>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ struct Target {
     std::string arch = "cpu";
 
     bool isCpu() const { return arch == "cpu"; }
+    /// From Hopper on, the blocks of a cluster can share a row.
+    bool hasClusters() const { return arch.starts_with("sm_") && std::atoi(arch.c_str() + 3) >= 90; }
     bool operator==(const Target&) const = default;
 };
 

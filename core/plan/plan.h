@@ -160,6 +160,7 @@ struct PlanInputs {
     std::map<std::string, Cost> costs;
     std::string measuredOn; ///< The setup of those, in words.
 
+    bool hasOverrides() const { return !fuse.empty() || !split.empty(); }
     /// "fusion=off s77=384 split=add,mul"
     std::string toString() const;
     bool operator==(const PlanInputs&) const = default;

@@ -36,6 +36,26 @@ std::optional<Sharing> share(const Content& content, int first, int second, cons
 
 } // namespace
 
+std::optional<int64_t> Traffic::leastBytes() const {
+    int64_t total = 0;
+    for (const Content& content : contents_) {
+        // Steps may read the same part of an input, so only the largest read is certain.
+        std::optional<int64_t> bytes = 0;
+        if (content.writer) {
+            bytes = content.isKept ? content.write->bytes : 0;
+        } else {
+            for (const auto& [step, read] : content.reads) {
+                bytes = bytes && read->bytes ? std::max(bytes, read->bytes) : std::nullopt;
+            }
+        }
+        if (!bytes) {
+            return std::nullopt;
+        }
+        total += *bytes;
+    }
+    return total;
+}
+
 std::string libraryOp(const Step& step) {
     return step.kernel ? "" : Node{.target = step.name}.opName();
 }

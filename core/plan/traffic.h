@@ -48,6 +48,9 @@ public:
     /// There are none in a plan that branches, whose steps may never run together.
     std::vector<MissedFusion> missedFusions() const;
 
+    /// With each input read once and each output written once. Unknown if a size is.
+    std::optional<int64_t> leastBytes() const;
+
 private:
     bool needs(int later, int earlier) const;
     bool isEpilogue(int first, int second) const;

@@ -212,4 +212,21 @@ constexpr auto enumNames(Verification::Status) {
     return std::array{"took", "other_config", "not_launched", "graph_not_run"};
 }
 
+/// How fast one card copies memory, counting reads and writes.
+struct CopyRate {
+    std::string deviceModel;
+    std::string deviceUuid;
+    double bytesPerUs = 0;
+    std::int64_t copiedBytes = 0;
+    std::string measuredAt;
+
+    double timeUs(std::int64_t bytes) const { return static_cast<double>(bytes) / bytesPerUs; }
+};
+
+/// What was measured before, under the same setup.
+struct KnownResults {
+    std::vector<Trial> trials; ///< Oldest first.
+    std::optional<Outcome> outcome;
+};
+
 } // namespace fusebench

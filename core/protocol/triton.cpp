@@ -158,7 +158,7 @@ std::vector<BestConfigPlace> readPlaces(const TritonReply& reply) {
         std::vector<BestConfigPlace> places;
         for (const Json& place : json.at("places")) {
             places.push_back(
-                {place.at("path"), place.at("module"), place.at("configsHash"), place.at("needsDescentOn")});
+                {place.at("path"), place.at("module"), place.at("configsHash"), place.at("needsSettings")});
         }
         return places;
     });

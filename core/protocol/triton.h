@@ -48,7 +48,7 @@ struct BestConfigPlace {
     std::string path;
     std::string module; ///< The key of the kernel's module.
     std::string configsHash;
-    bool needsDescentOn = false;
+    bool needsSettings = false;
 };
 
 /// The numbers among the arguments bound the indices that the kernel loads.

@@ -136,6 +136,18 @@ std::vector<Measured<Outcome>> listOutcomes(const Database& database, const Resu
     return outcomes;
 }
 
+KnownResults knownResults(const Database& database, const std::string& identity, const Setup& setup) {
+    const ResultFilter filter{identity, std::nullopt, setup};
+    KnownResults known;
+    for (auto& trial : listTrials(database, filter)) {
+        known.trials.push_back(std::move(trial.result));
+    }
+    for (auto& outcome : listOutcomes(database, filter)) {
+        known.outcome = std::move(outcome.result);
+    }
+    return known;
+}
+
 void saveVerification(Database& database, RowId run, const std::string& identity, const Verification& seen) {
     execute(database, "INSERT INTO verifications VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run, identity,
             seen.status, seen.before, seen.expected, seen.launched, seen.benchmarks, Json(seen.change).dump(),
@@ -174,6 +186,22 @@ std::optional<Build> latestBuild(const Database& database, const std::string& id
     }
     readResources(rows, build.resources);
     return build;
+}
+
+void saveCopyRate(Database& database, const CopyRate& rate) {
+    execute(database, "INSERT INTO copy_rates VALUES (NULL, ?, ?, ?, ?, ?)", rate.deviceModel,
+            rate.deviceUuid, rate.bytesPerUs, rate.copiedBytes, rate.measuredAt);
+}
+
+std::optional<CopyRate> latestCopyRate(const Database& database, const std::string& deviceModel,
+                                       const std::string& deviceUuid) {
+    Statement rows(database, "SELECT device_uuid, bytes_per_us, copied_bytes, measured_at FROM copy_rates "
+                             "WHERE device_model = ? ORDER BY device_uuid = ? DESC, id DESC");
+    CopyRate rate{deviceModel};
+    return rows.with(deviceModel, deviceUuid)
+                   .next(rate.deviceUuid, rate.bytesPerUs, rate.copiedBytes, rate.measuredAt)
+               ? std::optional(rate)
+               : std::nullopt;
 }
 
 void saveExecution(Database& database, RowId plan, const Measured<Execution>& execution) {

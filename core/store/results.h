@@ -29,6 +29,8 @@ void saveOutcome(Database& database, RowId run, const std::string& identity, con
                  const Outcome& outcome);
 std::vector<Measured<Outcome>> listOutcomes(const Database& database, const ResultFilter& filter);
 
+KnownResults knownResults(const Database& database, const std::string& identity, const Setup& setup);
+
 void saveVerification(Database& database, RowId run, const std::string& identity, const Verification& seen);
 std::optional<Verification> latestVerification(const Database& database, RowId run,
                                                const std::string& identity);
@@ -44,6 +46,11 @@ struct Build {
 
 void saveBuild(Database& database, const std::string& identity, const Build& build);
 std::optional<Build> latestBuild(const Database& database, const std::string& identity);
+
+void saveCopyRate(Database& database, const CopyRate& rate);
+/// That of the card or, failing that, of another of its model.
+std::optional<CopyRate> latestCopyRate(const Database& database, const std::string& deviceModel,
+                                       const std::string& deviceUuid);
 
 void saveExecution(Database& database, RowId plan, const Measured<Execution>& execution);
 std::vector<Measured<Execution>> listExecutions(const Database& database, RowId plan);

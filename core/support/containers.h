@@ -28,4 +28,10 @@ template <class Item> void sortUnique(std::vector<Item>& items) {
     items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
+template <class Item, class Predicate>
+std::vector<Item> filtered(std::vector<Item> items, const Predicate& keeps) {
+    std::erase_if(items, [&](const Item& item) { return !keeps(item); });
+    return items;
+}
+
 } // namespace fusebench

@@ -41,14 +41,17 @@ std::string readableText(std::string_view column, const Cell& cell) {
     if (real == nullptr) {
         return toString(cell);
     }
-    if (column == "occupancy") {
+    if (column.ends_with("_gb_s")) {
+        return formatRate(*real);
+    }
+    if (column == "occupancy" || column == "of_copy_rate") {
         return fmt::format("{:.0f}%", 100 * *real);
     }
     return column.ends_with("_us") ? formatTime(*real) : fmt::format("{:.3g}", *real);
 }
 
 std::string columnTitle(std::string_view column) {
-    for (const std::string_view suffix : {"_us", "_bytes", "_name"}) {
+    for (const std::string_view suffix : {"_us", "_bytes", "_name", "_gb_s"}) {
         column.remove_suffix(column.ends_with(suffix) ? suffix.size() : 0);
     }
     return column == "num_regs" ? "registers" : replaceAll(std::string(column), "_", " ");

@@ -197,6 +197,11 @@ std::string formatTime(double microseconds) {
     return fmt::format("{:.{}f} µs", microseconds, microseconds < 100 ? 2 : 1);
 }
 
+std::string formatRate(double gigabytesPerSecond) {
+    return gigabytesPerSecond < 999.5 ? fmt::format("{:.3g} GB/s", gigabytesPerSecond)
+                                      : fmt::format("{:.2f} TB/s", gigabytesPerSecond / 1000);
+}
+
 std::string counted(std::int64_t number, std::string_view noun) {
     const char* plural = noun.ends_with("ch") ? "es" : "s";
     return fmt::format("{} {}{}", number, noun, number == 1 ? "" : plural);

@@ -40,6 +40,8 @@ std::string formatList(std::span<const std::int64_t> values);
 std::string formatBytes(std::int64_t bytes);
 /// "3.07 µs", "133.1 µs", "12.50 ms"
 std::string formatTime(double microseconds);
+/// "12.4 GB/s", "4.03 TB/s"
+std::string formatRate(double gigabytesPerSecond);
 /// "1 kernel", "3 kernels"
 std::string counted(std::int64_t number, std::string_view noun);
 /// The present moment in UTC, as "2026-01-31T12:00:00Z".

@@ -19,12 +19,6 @@ struct SearchOptions {
     bool isPastDeadline() const { return deadline && std::chrono::steady_clock::now() > *deadline; }
 };
 
-/// What was measured before, under the same setup.
-struct KnownResults {
-    std::vector<Trial> trials; ///< Oldest first.
-    std::optional<Outcome> outcome;
-};
-
 /// Gets each trial that the search uses, as it happens. A known one keeps its id; a new one has none yet.
 using TrialSink = std::function<void(const Trial&)>;
 

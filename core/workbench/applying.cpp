@@ -188,7 +188,7 @@ public:
                                    counted(files, ".best_config file"), cache.string(),
                                    counted(update.graphsDropped, "cached graph"));
         if (files > 0) {
-            addCacheSteps(cache, update.needsDescentOn);
+            addCacheSteps(cache, update.needsSettings);
         }
         return finish();
     }
@@ -210,23 +210,24 @@ private:
 
     /// A config that is pickled, on its way from a compile worker or into a cached graph, loses the mark
     /// that descent found it. Inductor then runs its descent again, and overwrites the file.
-    void addCacheSteps(const Path& cache, bool needsDescentOn) {
+    void addCacheSteps(const Path& cache, bool needsSettings) {
         auto& steps = report_.nextSteps;
         steps = {fmt::format(
             "Run your model with TORCHINDUCTOR_CACHE_DIR={}{}", std::filesystem::absolute(cache).string(),
-            needsDescentOn ? " TORCHINDUCTOR_COORDINATE_DESCENT_TUNING=1 TORCHINDUCTOR_COMPILE_THREADS=1 "
-                             "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER=0. Only with all of these does Inductor "
-                             "take the files as final; it then runs no descent for these kernels."
-                           : "")};
-        if (const auto splits = splitsOf(winners_); needsDescentOn && splits.size() == 1) {
+            needsSettings ? " TORCHINDUCTOR_COORDINATE_DESCENT_TUNING=1 TORCHINDUCTOR_COMPILE_THREADS=1 "
+                            "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER=0 TORCHINDUCTOR_DYNAMIC_SCALE_RBLOCK=0. "
+                            "Only with all of these does Inductor "
+                            "take the files as final; it then runs no descent for these kernels."
+                          : "")};
+        if (const auto splits = splitsOf(winners_); needsSettings && splits.size() == 1) {
             steps.push_back(
                 fmt::format("Set torch._inductor.config.{} = {}, or Inductor may generate its mix-order "
                             "reductions for another split than was tuned.",
                             splitSetting, splits[0]));
-        } else if (needsDescentOn && !splits.empty()) {
+        } else if (needsSettings && !splits.empty()) {
             job_.warn(otherSplits);
         }
-        if (needsDescentOn &&
+        if (needsSettings &&
             !std::ranges::all_of(winners_, [](const Winner& each) { return each.module.descends; })) {
             job_.warn(
                 "with descent on, Inductor turns a matmul with one row or column into a reduction, as in "

@@ -18,10 +18,6 @@ std::optional<PlanInputs> currentInputs(const Database& database, RowId graph) {
     return plan ? std::optional(plan->inputs) : std::nullopt;
 }
 
-bool hasOverrides(const PlanInputs& inputs) {
-    return !inputs.fuse.empty() || !inputs.split.empty();
-}
-
 } // namespace
 
 Batch::Batch(Request request, const Job& job)
@@ -78,7 +74,7 @@ PlanInputs Batch::inputsFor(const Subject& subject, Inputs inputs) const {
     if (inputs == Inputs::AsGiven || !request_.inputs.settings.empty()) {
         chosen.settings = request_.inputs.settings;
     }
-    if (inputs == Inputs::AsGiven || hasOverrides(request_.inputs)) {
+    if (inputs == Inputs::AsGiven || request_.inputs.hasOverrides()) {
         chosen.fuse.clear();
         chosen.split.clear();
     }
@@ -161,7 +157,7 @@ void Batch::compile(Inputs inputs) {
         PlanInputs chosen = inputsFor(subject, inputs);
         try {
             subject.compilation = fusebench::compile(subject.graph, chosen);
-            if (inputs == Inputs::AsGiven && !chosen.settings.empty() && !hasOverrides(request_.inputs)) {
+            if (inputs == Inputs::AsGiven && !chosen.settings.empty() && !request_.inputs.hasOverrides()) {
                 chosen.settings.clear();
                 subject.before = fusebench::compile(subject.graph, chosen);
             }

@@ -113,6 +113,14 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
     if (plan->origin == Origin::Inductor) {
         linkProfile(database, report);
     }
+    for (KernelReport& kernel : report.kernels) {
+        const Trial* best = kernel.bestTrial();
+        if (kernel.outcome || kernel.profiled) {
+            kernel.copyRate = latestCopyRate(
+                database, kernel.outcome ? kernel.outcome->setup.deviceModel : kernel.profiled->deviceModel,
+                best != nullptr ? best->deviceUuid : "");
+        }
+    }
     return report;
 }
 

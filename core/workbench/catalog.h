@@ -30,6 +30,7 @@ struct KernelReport {
     std::optional<Build> build;
     std::optional<Profiled> profiled;
     std::optional<Verification> verification;
+    std::optional<CopyRate> copyRate; ///< Of the card that gave the outcome or, with none, the profile.
 
     /// The trial of the outcome's best config.
     const Trial* bestTrial() const;

@@ -127,10 +127,9 @@ CompileReport compilePlans(const Request& request, const CompileOptions& options
     }
     const Target target{options.arch.value_or("cpu")};
     const bool builds = options.arch && options.build;
-    const auto pending =
-        builds || options.sourceFolder
-            ? generateAll(batch, target, !request.inputs.fuse.empty() || !request.inputs.split.empty())
-            : std::vector<Pending>();
+    const auto pending = builds || options.sourceFolder
+                             ? generateAll(batch, target, request.inputs.hasOverrides())
+                             : std::vector<Pending>();
     const auto built = builds ? buildAll(pending, target, pool, report, job) : std::map<std::string, Build>();
     if (options.sourceFolder) {
         writeSources(pending, target, *options.sourceFolder);

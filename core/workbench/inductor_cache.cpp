@@ -118,8 +118,8 @@ CacheUpdate updateInductorCache(const Path& cache, const std::vector<Winner>& wi
                 for (const BestConfigPlace& place : found) {
                     places[place.path] = {place, i};
                 }
-                update.needsDescentOn = update.needsDescentOn || module.descends ||
-                                        std::ranges::all_of(found, &BestConfigPlace::needsDescentOn);
+                update.needsSettings = update.needsSettings || module.descends ||
+                                       std::ranges::all_of(found, &BestConfigPlace::needsSettings);
             } catch (const WorkError& error) {
                 job.warn(file.string() + ": " + error.what());
             }

@@ -12,7 +12,7 @@ Path defaultInductorCache();
 struct CacheUpdate {
     std::vector<int> files; ///< For each winner, how many were written.
     /// Inductor takes some of them only with its coordinate descent on. It then runs none for these kernels.
-    bool needsDescentOn = false;
+    bool needsSettings = false;
     int graphsDropped = 0;
 };
 

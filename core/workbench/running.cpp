@@ -10,19 +10,6 @@
 namespace fusebench {
 namespace {
 
-/// The latest winner under this setup or, failing that, under another cache policy or timer.
-std::optional<Config> knownWinner(const Database& database, const std::string& identity, const Setup& setup) {
-    std::optional<Config> exact;
-    std::optional<Config> near;
-    for (const auto& [other, outcome] : listOutcomes(database, {.identity = identity})) {
-        if (other.deviceModel == setup.deviceModel && other.toolchain == setup.toolchain &&
-            other.generator == setup.generator && outcome.wasSearched()) {
-            (other == setup ? exact : near) = outcome.best;
-        }
-    }
-    return exact ? exact : near;
-}
-
 /// One subject's plan, ready for one device.
 class Runner {
 public:
@@ -72,8 +59,8 @@ private:
             configs.push_back(
                 winner ? *winner
                        : defaultConfig(subject_.compilation, count(configs), bench_.device().target));
-            measured_.result.configs += fmt::format("{}: {}\n", kernel.name, configs.back().toString());
         }
+        measured_.result.configs = describeConfigs(subject_.compilation.plan, configs);
         return configs;
     }
 
@@ -104,6 +91,27 @@ Measured<Execution> runOne(const Batch& batch, const Subject& subject, Bench& be
 }
 
 } // namespace
+
+std::optional<Config> knownWinner(const Database& database, const std::string& identity, const Setup& setup) {
+    std::optional<Config> exact;
+    std::optional<Config> near;
+    for (const auto& [other, outcome] : listOutcomes(database, {.identity = identity})) {
+        if (other.deviceModel == setup.deviceModel &&
+            (other.toolchain == setup.toolchain || setup.toolchain.empty()) &&
+            other.generator == setup.generator && outcome.wasSearched()) {
+            (other == setup ? exact : near) = outcome.best;
+        }
+    }
+    return exact ? exact : near;
+}
+
+std::string describeConfigs(const Plan& plan, const std::vector<Config>& configs) {
+    std::string text;
+    for (size_t kernel = 0; kernel < configs.size(); ++kernel) {
+        text += fmt::format("{}: {}\n", plan.kernels[kernel].name, configs[kernel].toString());
+    }
+    return text;
+}
 
 std::optional<std::string> complaintAbout(const Subject& subject, const Execution& execution) {
     return anyWrong(execution.comparisons)

@@ -25,6 +25,13 @@ Report runPlans(const Request& request, const RunOptions& options, const Job& jo
 Measured<Execution> checkWholePlan(Database& database, const Subject& subject, Bench& bench,
                                    const Setup& setup, bool again, const Job& job);
 
+/// The latest winner under this setup or, failing that, under another cache policy or timer. An empty
+/// toolchain stands for any.
+std::optional<Config> knownWinner(const Database& database, const std::string& identity, const Setup& setup);
+
+/// As Execution::configs has them.
+std::string describeConfigs(const Plan& plan, const std::vector<Config>& configs);
+
 /// What is wrong with the outputs, if anything is.
 std::optional<std::string> complaintAbout(const Subject& subject, const Execution& execution);
 

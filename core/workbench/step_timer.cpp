@@ -23,20 +23,12 @@ const Trial* latestOf(const std::vector<Trial>& trials, const Config& config) {
 StepTimer::StepTimer(Database& database, Bench& bench, CachePolicy cache, const Job& job)
     : database_(database), bench_(bench), job_(job), setup_(bench.setup(generatorVersion(), cache, job)) {}
 
-std::vector<Trial> StepTimer::knownTrials(const std::string& identity) const {
-    std::vector<Trial> trials;
-    for (auto& measured : listTrials(database_, {identity, std::nullopt, setup_})) {
-        trials.push_back(std::move(measured.result));
-    }
-    return trials;
-}
-
 std::vector<StepTime> StepTimer::time(const std::vector<Work>& steps, RowId run) {
     const Target& target = bench_.device().target;
     std::vector<Tunable> tunables;
     for (const Work& work : steps) {
         const Tunable& step = tunables.emplace_back(tunableWork(work, target));
-        if (knownTrials(step.identity).empty()) {
+        if (knownResults(database_, step.identity, setup_).trials.empty()) {
             bench_.pool().prefetch(target, step.workload.reference.value_or(Routine()), -count(tunables));
             bench_.pool().prefetch(target, step.candidate(step.start), -count(tunables));
         }
@@ -52,7 +44,7 @@ std::vector<StepTime> StepTimer::time(const std::vector<Work>& steps, RowId run)
 }
 
 StepTime StepTimer::timeStart(const Tunable& step, RowId run) {
-    const auto known = knownTrials(step.identity);
+    const auto known = knownResults(database_, step.identity, setup_).trials;
     const Trial* earlier = latestOf(known, step.start);
     Trial trial = earlier != nullptr ? *earlier : blankTrial(step.start, bench_.device());
     if (earlier == nullptr) {
@@ -74,10 +66,7 @@ StepTime StepTimer::timeStart(const Tunable& step, RowId run) {
 }
 
 StepTime StepTimer::tune(const Tunable& step, RowId run) {
-    KnownResults known{knownTrials(step.identity)};
-    for (auto& measured : listOutcomes(database_, {step.identity, std::nullopt, setup_})) {
-        known.outcome = std::move(measured.result);
-    }
+    const KnownResults known = knownResults(database_, step.identity, setup_);
     std::map<Config, Resources> resources;
     const auto keep = [&](const Trial& trial) {
         saveTrial(database_, run, step.identity, setup_, trial);

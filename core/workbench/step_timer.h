@@ -31,7 +31,6 @@ public:
     Compilation settle(const Graph& graph, PlanInputs inputs, RowId run);
 
 private:
-    std::vector<Trial> knownTrials(const std::string& identity) const;
     StepTime timeStart(const Tunable& step, RowId run);
     StepTime tune(const Tunable& step, RowId run);
 

@@ -5,6 +5,7 @@
 #include "core/support/cells.h"
 #include "core/support/text.h"
 #include "core/workbench/groupings.h"
+#include "core/workbench/headroom.h"
 #include "core/workbench/model_tables.h"
 
 #include <fmt/core.h>
@@ -23,6 +24,21 @@ Row setupCells(const Setup& setup) {
     return row(setup.deviceModel, setup.timer, setup.cache, setup.toolchain, setup.generator);
 }
 
+std::optional<double> gigabytesPerSecond(std::optional<double> bytesPerUs) {
+    return bytesPerUs ? std::optional(*bytesPerUs / 1000) : std::nullopt;
+}
+
+Row headroomCells(const KernelHeadroom& headroom) {
+    return row(gigabytesPerSecond(headroom.bytesPerUs), gigabytesPerSecond(headroom.copyBytesPerUs),
+               headroom.share, headroom.floorUs);
+}
+
+Row headroomCells(const PlanHeadroom& headroom) {
+    const auto& rate = headroom.copyRate;
+    return row(headroom.floorBytes, headroom.floorUs, headroom.kernelsUs, headroom.kernelsFloorUs) +
+           (rate ? row(gigabytesPerSecond(rate->bytesPerUs), rate->deviceModel) : Row(2));
+}
+
 Rows graphRows(const PlanReport& report, const Patterns& /*kernels*/) {
     const Plan& plan = report.plan;
     const GraphRecord& graph = report.graph;
@@ -30,7 +46,8 @@ Rows graphRows(const PlanReport& report, const Patterns& /*kernels*/) {
     return {row(graph.phase, graph.ops) +
             (hasSteps ? row(plan.kernelLaunches(), plan.libraryCalls(), peakBytes(plan)) : Row(3)) +
             (hasSteps || !plan.kernels.empty() ? row(plan.kernels.size()) : Row(1)) +
-            row(plan.inputs, graph.compileId, graph.rank, join(plan.facts.gaps, " "))};
+            row(plan.inputs, graph.compileId, graph.rank, join(plan.facts.gaps, " ")) +
+            headroomCells(headroomOf(report))};
 }
 
 Rows kernelRows(const PlanReport& report, const Patterns& kernels) {
@@ -66,7 +83,8 @@ Rows kernelRows(const PlanReport& report, const Patterns& kernels) {
             (results.outcome ? row(results.outcome->result.note, results.outcome->setup.sizes,
                                    results.outcome->setup.isBitwise)
                              : Row(3)) +
-            (best != nullptr ? row(best->peakBytes, best->tuningPeakBytes, best->hostBytes) : Row(3)));
+            (best != nullptr ? row(best->peakBytes, best->tuningPeakBytes, best->hostBytes) : Row(3)) +
+            headroomCells(headroomOf(report, i)));
     }
     return rows;
 }
@@ -190,7 +208,8 @@ struct Definition {
 
 constexpr std::array definitions{
     Definition{"graphs",
-               "phase nodes kernel_launches library_calls peak_bytes kernels settings compile_id rank gaps",
+               "phase nodes kernel_launches library_calls peak_bytes kernels settings compile_id rank gaps "
+               "floor_bytes floor_us kernels_us kernels_floor_us copy_rate_gb_s copy_rate_device_model",
                graphRows},
     Definition{"kernels",
                "kernel_name kind shape launches steps bytes_moved num_regs spill_store_bytes "
@@ -199,7 +218,8 @@ constexpr std::array definitions{
                "best_high_us baseline_config "
                "best_config verdict search_complete trials device device_model timer cache toolchain "
                "generator identity inductor_config kernel_path profile_us profile_device_model "
-               "note timed_sizes bitwise steady_peak_bytes tuning_peak_bytes host_copy_bytes",
+               "note timed_sizes bitwise steady_peak_bytes tuning_peak_bytes host_copy_bytes "
+               "bandwidth_gb_s copy_rate_gb_s of_copy_rate floor_us",
                kernelRows},
     Definition{"trials",
                "kernel_name device config status time_us low_us high_us samples num_regs spill_store_bytes "

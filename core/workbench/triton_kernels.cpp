@@ -76,7 +76,7 @@ std::string afterFirstWord(std::string_view text) {
 } // namespace
 
 TritonKernels::TritonKernels(const Request& request, const Job& job) : request_(request) {
-    if (!request.inputs.settings.empty() || !request.inputs.fuse.empty() || !request.inputs.split.empty()) {
+    if (!request.inputs.settings.empty() || request.inputs.hasOverrides()) {
         throw InputError("--set, --fuse and --split are for the native compiler; Inductor's plan is taken as "
                          "it was imported");
     }

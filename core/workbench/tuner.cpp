@@ -2,6 +2,7 @@
 
 #include "core/support/containers.h"
 #include "core/support/text.h"
+#include "core/tuning/copy_rate.h"
 
 #include <fmt/core.h>
 #include <future>
@@ -42,6 +43,10 @@ bool Tuner::shouldStop() {
 
 void Tuner::work(Fleet& fleet, Bench& bench) {
     try {
+        const bool needsCopyRate = !tasks_.empty() && !knowsCopyRate(bench.device());
+        if (needsCopyRate) {
+            prepareCopyRate(bench);
+        }
         Setup setup = style_.setup(bench);
         setup.isBitwise = options_.search.bitwise;
         {
@@ -67,10 +72,33 @@ void Tuner::work(Fleet& fleet, Bench& bench) {
         for (auto& each : lanes) {
             each.get();
         }
+        if (needsCopyRate && !shouldStop()) {
+            addCopyRate(bench);
+        }
     } catch (const Stopped&) { // NOLINT(bugprone-empty-catch): what was measured is stored.
     } catch (const WorkError& error) {
         const std::scoped_lock lock(mutex_);
         addOnce(report_.failures, std::string(error.what()));
+    }
+}
+
+bool Tuner::knowsCopyRate(const DeviceInfo& device) {
+    const std::scoped_lock lock(mutex_);
+    return !options_.fresh &&
+           latestCopyRate(database_, device.model, device.uuid).value_or(CopyRate()).deviceUuid ==
+               device.uuid;
+}
+
+void Tuner::addCopyRate(Bench& bench) {
+    try {
+        recorder_.add([this, rate = measureCopyRate(bench, job_)] {
+            saveCopyRate(database_, rate);
+            return [] {};
+        });
+    } catch (const WorkError& error) {
+        const std::scoped_lock lock(mutex_);
+        job_.warn(
+            fmt::format("the copy rate of {} could not be measured: {}", bench.device().name, error.what()));
     }
 }
 
@@ -95,17 +123,7 @@ std::optional<size_t> Tuner::takeTask(Fleet& fleet, Bench& bench, const Setup& s
 }
 
 KnownResults Tuner::knownAbout(const Task& task, const Setup& setup) const {
-    KnownResults known;
-    if (!options_.fresh) {
-        const ResultFilter filter{task.key, std::nullopt, setup};
-        for (auto& trial : listTrials(database_, filter)) {
-            known.trials.push_back(std::move(trial.result));
-        }
-        for (auto& outcome : listOutcomes(database_, filter)) {
-            known.outcome = std::move(outcome.result);
-        }
-    }
-    return known;
+    return options_.fresh ? KnownResults() : knownResults(database_, task.key, setup);
 }
 
 Outcome Tuner::search(const Task& task, Bench& bench, const Setup& setup, const TrialSink& sink) {

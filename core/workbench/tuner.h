@@ -40,6 +40,8 @@ public:
 
 private:
     void work(Fleet& fleet, Bench& bench);
+    bool knowsCopyRate(const DeviceInfo& device);
+    void addCopyRate(Bench& bench);
     std::optional<size_t> takeTask(Fleet& fleet, Bench& bench, const Setup& setup);
     KnownResults knownAbout(const Task& task, const Setup& setup) const;
     void tune(size_t position, Fleet& fleet, Bench& bench, Setup setup);

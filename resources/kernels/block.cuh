@@ -1,127 +1,15 @@
-// What the threads of a CUDA block do together: wide accesses, atomics, and reductions and scans across threads.
+// What the threads of a CUDA block do together: reductions and scans across threads and clusters.
 #ifdef __CUDACC__
 #define FB_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+#define FB_CLUSTER(blocks) __cluster_dims__(blocks)
 #define FB_SHARED_FUNCTION __device__ __noinline__
 #else
 #define FB_LAUNCH_BOUNDS(threads, blocks)
+#define FB_CLUSTER(blocks)
 #define FB_SHARED_FUNCTION static
 #endif
 
 namespace fb {
-
-// `Count` neighbouring elements, kept as they lie in memory until one is needed. They move in
-// accesses of up to 16 bytes, so their address must be a multiple of that size.
-template <class T, int Count> struct Packed {
-    static constexpr int bytes = sizeof(T) * Count;
-    static constexpr int words = (bytes + 3) / 4;
-    struct alignas(bytes >= 16 ? 16 : 4 * words) Words { u32 word[words]; };
-
-    Words all;
-
-    FB_FUNCTION void load(const T* address) {
-        if constexpr (bytes >= 4) {
-            all = *reinterpret_cast<const Words*>(address);
-        } else if constexpr (bytes == 2) {
-            all.word[0] = *reinterpret_cast<const u16*>(address);
-        } else {
-            all.word[0] = *reinterpret_cast<const u8*>(address);
-        }
-    }
-
-    FB_FUNCTION InRegister<T> operator[](int lane) const {
-        const u32 word = all.word[lane * sizeof(T) / 4];
-        if constexpr (sizeof(T) == 8) {
-            return bitCast<T>(u64(all.word[2 * lane + 1]) << 32 | word);
-        } else if constexpr (sizeof(T) == 4) {
-            return bitCast<T>(word);
-        } else if constexpr (isSame<T, bf16>) {
-            return bitCast<float>(lane % 2 == 0 ? word << 16 : word & 0xffff0000);
-        } else if constexpr (isSame<T, f16>) {
-            return widen(f16{u16(word >> lane % 2 * 16)});
-        } else if constexpr (sizeof(T) == 2) {
-            return T(word >> lane % 2 * 16);
-        } else {
-            return T(u8(word >> lane % 4 * 8));
-        }
-    }
-
-    // Makes the compiler forget what it has derived from these bits. A later pass then computes it
-    // again, and the row stays packed in registers meanwhile.
-    FB_FUNCTION void keepPacked() {
-#ifdef __CUDACC__
-#pragma unroll
-        for (int i = 0; i < words; ++i) {
-            asm volatile("" : "+r"(all.word[i]));
-        }
-#endif
-    }
-};
-
-template <class T, int Count> FB_FUNCTION void store(T* address, const InRegister<T> (&lanes)[Count]) {
-    using Words = typename Packed<T, Count>::Words;
-    if constexpr (sizeof(T) * Count < 4) {
-#pragma unroll
-        for (int lane = 0; lane < Count; ++lane) {
-            store(address + lane, lanes[lane]);
-        }
-    } else {
-        Words all = {};
-#pragma unroll
-        for (int lane = 0; lane < Count; ++lane) {
-            u32& word = all.word[lane * sizeof(T) / 4];
-            if constexpr (sizeof(T) == 8) {
-                word = u32(bitCast<u64>(lanes[lane]));
-                all.word[2 * lane + 1] = u32(bitCast<u64>(lanes[lane]) >> 32);
-            } else if constexpr (sizeof(T) == 4) {
-                word = bitCast<u32>(lanes[lane]);
-            } else if constexpr (!isSame<T, InRegister<T>>) {
-                word = packPair<T>(lanes[lane & ~1], lanes[lane | 1]);
-            } else if constexpr (sizeof(T) == 2) {
-                word |= u32(u16(lanes[lane])) << lane % 2 * 16;
-            } else {
-                word |= u32(u8(lanes[lane])) << lane % 4 * 8;
-            }
-        }
-#ifdef __CUDACC__
-        // Left to itself, the compiler sometimes takes a wide store apart.
-        if constexpr (sizeof all >= 16) {
-#pragma unroll
-            for (int i = 0; i < sizeof all / 4; i += 4) {
-                asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(reinterpret_cast<u32*>(address) + i)),
-                             "r"(all.word[i]), "r"(all.word[i + 1]), "r"(all.word[i + 2]), "r"(all.word[i + 3]) : "memory");
-            }
-            return;
-        }
-#endif
-        *reinterpret_cast<Words*>(address) = all;
-    }
-}
-
-template <int Bytes> struct WordFor { using Type = u32; };
-template <> struct WordFor<8> { using Type = u64; };
-
-// An element narrower than a word is replaced together with its neighbours.
-template <template <class> class State, class T> FB_FUNCTION void accumulateAtomically(T* address, InRegister<T> element) {
-    using Word = typename WordFor<sizeof(T)>::Type;
-    if constexpr (isSame<State<T>, Sum<T>> && isReal<T>) {
-        atomicAdd(address, element);
-    } else if constexpr (isSame<State<T>, Sum<T>> && sizeof(T) >= 4) {
-        atomicAdd(reinterpret_cast<Word*>(address), Word(element));
-    } else {
-        const int skipped = u64(address) % sizeof(Word);
-        Word* const word = reinterpret_cast<Word*>(reinterpret_cast<char*>(address) - skipped);
-        const Word mask = (~Word(0) >> 8 * (sizeof(Word) - sizeof(T))) << 8 * skipped;
-        Word assumed, found = *static_cast<volatile Word*>(word);
-        do {
-            assumed = found;
-            union { Word bits; T value; } own{Word((assumed & mask) >> 8 * skipped)};
-            State<InRegister<T>> state{widen(own.value)};
-            state.add(element);
-            own.value = narrow<T>(state.value);
-            found = atomicCAS(word, assumed, (assumed & ~mask) | (own.bits << 8 * skipped & mask));
-        } while (found != assumed);
-    }
-}
 
 // The state that the thread holds whose lane number differs from ours in the bit `offset`.
 template <class State> FB_FUNCTION State exchange(const State& state, int offset) {
@@ -182,7 +70,92 @@ template <class State, int Count> struct Filled {
         }
         return all;
     }
+    FB_FUNCTION void merge(const Filled& other) {
+#pragma unroll
+        for (int i = 0; i < Count; ++i) {
+            items[i].merge(other.items[i]);
+        }
+    }
 };
+
+template <class State, int Count> FB_FUNCTION void storeStates(State* address, const Filled<State, Count>& states) {
+    decltype(address->value) values[Count];
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+        values[i] = states.items[i].value;
+    }
+    store(&address->value, values);
+}
+
+template <class First, class Second> struct Both {
+    First first;
+    Second second;
+    FB_FUNCTION void merge(const Both& other) { first.merge(other.first), second.merge(other.second); }
+};
+
+// States that are combined together share their barriers, as long as this much shared memory holds them.
+template <int Stride, int Threads> constexpr int mostCombinedBytes = (8 << 10) / (Threads / 32 * (Stride < 32 ? Stride : 32));
+
+template <int Stride, int Count, int Threads, class State> FB_FUNCTION void combineAll(State& state) { combine<Stride, Count, Threads>(state); }
+
+template <int Stride, int Count, int Threads, class State, int Items> FB_FUNCTION void combineAll(Filled<State, Items>& states) {
+    if constexpr (sizeof states <= mostCombinedBytes<Stride, Threads>) {
+        combine<Stride, Count, Threads>(states);
+    } else {
+#pragma unroll
+        for (State& state : states.items) {
+            combineAll<Stride, Count, Threads>(state);
+        }
+    }
+}
+
+template <int Stride, int Count, int Threads, class First, class Second, class... Rest>
+FB_FUNCTION void combineAll(First& first, Second& second, Rest&... rest) {
+    if constexpr (sizeof(Both<First, Second>) <= mostCombinedBytes<Stride, Threads>) {
+        Both<First, Second> both{first, second};
+        combineAll<Stride, Count, Threads>(both, rest...);
+        first = both.first, second = both.second;
+    } else {
+        combineAll<Stride, Count, Threads>(first);
+        combineAll<Stride, Count, Threads>(second, rest...);
+    }
+}
+
+// The blocks of a cluster run together, and can write each other's shared memory once all have begun.
+#ifdef __CUDACC__
+FB_FUNCTION void arriveInCluster() { asm volatile("barrier.cluster.arrive.relaxed;"); }
+FB_FUNCTION void awaitCluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+FB_FUNCTION void synchronizeCluster() { asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory"); }
+
+template <class T> FB_FUNCTION T* inBlock(T* shared, int rank) {
+    asm("mapa.u64 %0, %0, %1;" : "+l"(shared) : "r"(rank));
+    return shared;
+}
+#else
+inline void arriveInCluster() {}
+inline void awaitCluster() {}
+using host::synchronizeCluster;
+template <class T> T* inBlock(T* shared, int) { return shared; }
+#endif
+
+// Merges a row's states over the blocks that share it. `Turn` counts the calls, each of which has memory of its
+// own. So one barrier is enough, and no block is needed by another after it.
+template <int Blocks, int Rows, int RowThreads, int Turn, class State> FB_FUNCTION void combineInCluster(State& state) {
+    __shared__ State states[Rows][Blocks];
+    State* const own = states[threadIdx.x / RowThreads];
+    if constexpr (Turn == 0) {
+        awaitCluster();
+    }
+    if (threadIdx.x % RowThreads < Blocks) {
+        *inBlock(own + blockIdx.x % Blocks, threadIdx.x % RowThreads) = state;
+    }
+    synchronizeCluster();
+    state = own[0];
+#pragma unroll
+    for (int block = 1; block < Blocks; ++block) {
+        state.merge(own[block]);
+    }
+}
 
 // For the threads that combine() would merge: returns the merge of `carried` and the states of the threads
 // before this one, and adds all their states to `carried`.

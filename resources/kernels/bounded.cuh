@@ -2,6 +2,13 @@
 // gives it. Beside each value goes its slack: how far a correct kernel may be from it, given that
 // kernels round in f32, sum in any order and fuse multiplies with adds. So every element has its
 // own tolerance, tight where the graph is well conditioned, and wide only where it is not.
+// Inlined at every op, the slacks' arithmetic would take most of the time that a reference needs to build.
+#ifdef __CUDACC__
+#define FB_OUT_OF_LINE __device__ __noinline__
+#else
+#define FB_OUT_OF_LINE __attribute__((noinline)) static
+#endif
+
 namespace fb {
 
 template <class T> struct Bounded {
@@ -57,11 +64,19 @@ template <class T> FB_FUNCTION Ref<T> settle(Ref<T> x, double units) {
     return x;
 }
 
+template <class T, class R, class F, class... Operands> FB_OUT_OF_LINE Ref<T> withSlack(double units, R centre, F f, Operands... operands) {
+    const bool exact = ((operands.slack == 0) && ...);
+    return settle<T>({centre, exact ? 0 : spread(centre, f, operands...)}, units);
+}
+
 template <class T, class F, class... Operands> FB_FUNCTION Ref<T> bounded(double units, F f, const Operands&... operands) {
     using Result = typename Widest<T>::Type;
     const Result centre = Result(f(operands.value...));
-    const bool exact = ((operands.slack == 0) && ...);
-    return settle<T>({centre, exact ? 0 : spread(centre, f, operands...)}, units);
+    // The products of a 16-bit matmul all take this way.
+    if (!isSame<T, double> && units <= 1 && ((operands.slack == 0) && ...) && cast<T>(centre) == centre) {
+        return {centre, 0};
+    }
+    return withSlack<T>(units, centre, f, operands...);
 }
 
 template <class T> FB_FUNCTION Ref<T> exact(InRegister<T> value) { return {value, 0}; }

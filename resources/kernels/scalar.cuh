@@ -101,7 +101,7 @@ template <class To, class From> FB_FUNCTION InRegister<To> cast(From value) {
     } else if constexpr (isSame<To, f16>) {
         return widen(narrow<f16>(float(value)));
     } else if constexpr (isReal<From> && !isReal<To> && !isSame<To, bool>) {
-        return To(i64(value));
+        return sizeof(To) < 4 ? To(i32(value)) : To(i64(value));
     } else {
         return To(value);
     }
@@ -114,6 +114,13 @@ template <class To, class From> FB_FUNCTION InRegister<To> reinterpret(InRegiste
 // e4m3fn has 3 bits of fraction and e5m2 has 2. As in eager PyTorch, what is too large becomes NaN in
 // the first, which has no infinity.
 template <int Fraction> FB_FUNCTION u8 toFloat8(float value) {
+#if __CUDA_ARCH__ >= 890
+    if constexpr (Fraction == 3) { // The instruction would saturate.
+        u16 pair;
+        asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0f), "f"(::fabsf(value) <= 464 ? value : notANumber()));
+        return u8(pair);
+    }
+#endif
     constexpr u32 bias = Fraction == 3 ? 7 : 15, top = Fraction == 3 ? 0x7f : 0x7c, dropped = 23 - Fraction;
     const u32 sign = bitCast<u32>(value) >> 24 & 0x80;
     const u32 size = bitCast<u32>(value) & 0x7fffffff;
@@ -137,7 +144,11 @@ template <class T> FB_FUNCTION void store(T* address, InRegister<T> value) { *ad
 FB_FUNCTION i64 checkIndex(i64 index, i64 extent, bool isUsed, int* fault) {
     const bool inRange = u64(index) < u64(extent);
     if (isUsed && !inRange) {
+#ifdef FB_ASSERTS_INDICES // Inside PyTorch, where nobody would read the flag.
+        __assertfail("an index is out of range", "", 0, "a kernel of Fusebench's", 1);
+#else
         *fault = 1;
+#endif
     }
     return inRange ? index : 0;
 }
@@ -219,6 +230,16 @@ FB_FUNCTION float expOfNonPositive(float a) {
     const float missed = saturate(fma(power, -0x1.62e430p0f, a));
     return fma(root, missed, root) * root;
 }
+
+// The quarter keeps the reciprocal of the largest floats from being flushed.
+FB_FUNCTION float divideByAtLeastOne(float a, float b) { return a * (roughInverse(0.25f * b) * 0.25f); }
+FB_FUNCTION float shortSigmoid(float a) { return divideByAtLeastOne(1, 1 + exp(-a)); }
+
+// For comparing with positions, none of which is -1.
+FB_FUNCTION int narrowPosition(i64 a) { return u64(a) >> 31 == 0 ? int(a) : -1; }
+
+// The maximum so far, as what a row's exponentials are measured from. Terms of -infinity stay 0 that way.
+FB_FUNCTION float finiteShift(float maximum) { return maximum == -infinity() ? 0 : maximum; }
 
 // Near 0, where the exponential's form cancels, a polynomial takes over.
 FB_FUNCTION float shortTanh(float a) {

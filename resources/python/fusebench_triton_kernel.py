@@ -207,13 +207,21 @@ def compile_config(kernel: Any, config: Config, arch: str) -> tuple[Any, str]:
     return compiled, report.read_text(encoding="utf-8") if report.exists() else ""
 
 
-def occupancy_candidates(kernel: Any, configs: list[Config], arch: str) -> list[Config]:
-    """dynamic_scale_rblock: where registers keep blocks waiting, Inductor also tries half the R block."""
-    device, meta = kernel.device_props, kernel.inductor_meta
+def may_halve_block(kernel: Any) -> bool:
+    """dynamic_scale_rblock: where registers keep blocks waiting, Inductor also tries half the R block.
+    It does so even with a config from a .best_config file.
+    """
+    meta = kernel.inductor_meta
     is_looped = kernel.heuristic_type.name == "REDUCTION" and not meta.get("persistent_reduction")
-    if not is_looped or not meta.get("dynamic_scale_rblock", True) or (device.major or 0) < 8:
+    return (
+        is_looped and bool(meta.get("dynamic_scale_rblock", True)) and (kernel.device_props.major or 0) >= 8
+    )
+
+
+def occupancy_candidates(kernel: Any, configs: list[Config], arch: str) -> list[Config]:
+    if not may_halve_block(kernel):
         return []
-    added = []
+    device, added = kernel.device_props, []
     for config in configs:
         blocks = {name: value for name, value in config.items() if name.startswith("R")}
         if functools.reduce(int.__mul__, blocks.values(), 1) <= 64:
@@ -313,8 +321,11 @@ def build(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     return reply
 
 
-def with_descent(source: str) -> str:
-    """The module as Inductor generates it with coordinate descent on."""
+def with_final_settings(source: str) -> str:
+    """The module as Inductor generates it with coordinate descent on and dynamic_scale_rblock off."""
+    source = source.replace("'dynamic_scale_rblock': True", "'dynamic_scale_rblock': False")
+    if "'coordinate_descent_tuning'" in source:
+        return source
     added = "'coordinate_descent_tuning': True, 'coordinate_descent_search_radius': 1, "
     added += "'coordinate_descent_check_all_directions': False"
     return re.sub(r"'are_deterministic_algorithms_enabled': \w+", rf"\g<0>, {added}", source, count=1)
@@ -327,8 +338,7 @@ def locate(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     from torch._inductor.codecache import get_hash
 
     path, places = Path(request["path"]), []
-    has_descent = "'coordinate_descent_tuning'" in request["source"]
-    for source in {request["source"], request["source"] if has_descent else with_descent(request["source"])}:
+    for source in {request["source"], with_final_settings(request["source"])}:
         kernel = load(source, folder)
         descends = bool(kernel.inductor_meta.get("coordinate_descent_tuning"))
         is_candidate = dict(request["config"]) in map(config_of, kernel.configs)
@@ -338,10 +348,8 @@ def locate(request: dict[str, Any], folder: Path) -> dict[str, Any]:
             key = path.stem if source == request["source"] else get_hash(source.strip())
             module = path.parents[1] / key[1:3] / f"{key}.py"
             file = create_autotune_cache({"autotune_remote_cache": False}, str(module), "").local_cache[1]
-            configs_hash = kernel.save_cache_hook.__self__.configs_hash
-            places.append(
-                {"path": file, "module": key, "configsHash": configs_hash, "needsDescentOn": descends}
-            )
+            place = {"path": file, "module": key, "configsHash": kernel.save_cache_hook.__self__.configs_hash}
+            places.append(place | {"needsSettings": descends or may_halve_block(kernel)})
     return {"places": places}
 
 

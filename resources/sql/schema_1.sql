@@ -225,6 +225,16 @@ CREATE TABLE builds (
     UNIQUE (identity, arch, compiler, generator, config)
 ) STRICT;
 
+-- How fast a card copies memory, counting reads and writes. The highest id counts.
+CREATE TABLE copy_rates (
+    id INTEGER PRIMARY KEY,
+    device_model TEXT NOT NULL,
+    device_uuid TEXT NOT NULL,
+    bytes_per_us REAL NOT NULL,
+    copied_bytes INTEGER NOT NULL,
+    measured_at TEXT NOT NULL
+) STRICT;
+
 -- Runs of a whole plan.
 CREATE TABLE executions (
     id INTEGER PRIMARY KEY,

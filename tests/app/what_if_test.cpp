@@ -110,7 +110,7 @@ TEST_F(WhatIfs, TheChoiceOfATemplateIsMeasuredOnTheDeviceAndKept) {
     EXPECT_THAT(succeed({"compile", "--device", firstGpu() ? "cuda:0" : "cpu"}), HasSubstr("Measured on"));
     EXPECT_THAT(lines("decisions", {"kind", "class"}), Contains("template|measured"));
     EXPECT_THAT(succeed({"compile"}), HasSubstr("Measured on"));
-    EXPECT_THAT(succeed({"run"}), HasSubstr("none is wrong"));
+    EXPECT_THAT(succeed({"run"}), HasSubstr("none is further from it"));
 }
 
 TEST_F(WhatIfs, SetsTheNativePlanBesideInductors) {

@@ -5,6 +5,7 @@ with a warm L2 and are timed by CUPTI kernel records.
 """
 
 import argparse
+import functools
 import json
 import subprocess
 from pathlib import Path
@@ -30,7 +31,10 @@ def main():
     print("| Workload | max-autotune, µs | Native, µs | Ratio |\n|---|--:|--:|--:|")
     for name in arguments.names or MATMULS:
         dumps = Path(peer.SCRATCH.name, name)
-        theirs = peer.time_inductor(MATMULS[name](), dumps, max_autotune=True, benchmark_epilogue_fusion=True)
+        with peer.torch.device("cuda"):
+            workload = MATMULS[name]()
+        compiled = peer.compile_with_dumps(workload, dumps, max_autotune=True, benchmark_epilogue_fusion=True)
+        theirs = sum(peer.time_by_turns([functools.partial(workload.step, compiled)])[0].values())
         report = fusebench("tune", dumps, "--origin", "native", "--device", "cuda:0", "--cache", "warm")
         ours = report["executions"][0]["time_us"]
         print(f"| `{name}` | {theirs:.1f} | {ours:.1f} | {ours / theirs:.2f} |", flush=True)

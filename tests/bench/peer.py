@@ -1,7 +1,6 @@
 """Times PyTorch programs on the GPU, for the benchmarks that set Fusebench beside torch.compile."""
 
 import os
-import statistics
 import tempfile
 
 # PyTorch reads these as it starts.
@@ -13,26 +12,33 @@ import torch  # noqa: E402
 
 
 def kernel_microseconds(step, repeats=20):
-    """The time of a step's GPU work, by PyTorch's profiler: the median of five means."""
+    """The mean time of each kernel in a step, by PyTorch's profiler."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        for _ in range(repeats):
+            step()
+        torch.cuda.synchronize()
+    events = [
+        event
+        for event in profile.key_averages()
+        if event.device_time_total > 0 and not event.key.startswith("##")
+    ]
+    return {event.key: event.device_time_total / repeats for event in events}
 
-    def mean():
-        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-            for _ in range(repeats):
-                step()
-            torch.cuda.synchronize()
-        events = [event for event in profile.key_averages() if not event.key.startswith("##")]
-        return sum(event.device_time_total for event in events) / repeats
 
-    for _ in range(4):
+def time_by_turns(steps, rounds=3):
+    """For each step, the kernels' times in its median round."""
+    for step in steps * 3:
         step()
-    return statistics.median(mean() for _ in range(5))
+    times = zip(*([kernel_microseconds(step) for step in steps] for _ in range(rounds)), strict=True)
+    return [sorted(each, key=lambda kernels: sum(kernels.values()))[rounds // 2] for each in times]
 
 
-def time_inductor(workload, dumps, **options):
-    """Also leaves the graphs that Inductor was given in the folder `dumps`."""
+def compile_with_dumps(workload, dumps, **options):
+    """Runs it once, which leaves the graphs that Inductor was given in the folder `dumps`."""
     torch.compiler.reset()
-    tracing = {"trace.enabled": True, "trace.debug_dir": str(dumps)}
-    return kernel_microseconds(workload.compiled_step(options | tracing))
+    compiled = workload.compiled(options | {"trace.enabled": True, "trace.debug_dir": str(dumps)})
+    workload.step(compiled)
+    return compiled
 
 
 def describe_gpu():

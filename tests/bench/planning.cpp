@@ -8,6 +8,7 @@
 
 #include <chrono>
 #include <fmt/core.h>
+#include <utility>
 
 namespace fusebench {
 namespace {
@@ -69,8 +70,8 @@ void timePlanning(const std::string& title, const Graph& graph) {
                100 * onLoopOrder / seconds);
 }
 
-/// Splits accepted fusions that are spread over the plan. The first only warms the worker.
-void timeWhatIfs(const Subject& subject, StepTimer& timer) {
+/// Splits accepted fusions that are spread over the plan.
+void timeWhatIfs(const Subject& subject, StepTimer& timer, bool isCold) {
     std::vector<Decision> fusions = subject.compilation.plan.decisions;
     std::erase_if(fusions, [](const Decision& each) { return each.rule != "bytes_saved"; });
     for (size_t i = 0; i < fusions.size(); i += 1 + fusions.size() / 5) {
@@ -83,7 +84,7 @@ void timeWhatIfs(const Subject& subject, StepTimer& timer) {
             changed = count(whatIf.sides[0].changed) + count(whatIf.sides[1].changed);
         });
         fmt::print("| {} --split {},{}{} | {} changed steps | {:.3f} s |\n", subject.title(),
-                   fusions[i].first, fusions[i].second, i == 0 ? " (cold)" : "", changed, seconds);
+                   fusions[i].first, fusions[i].second, isCold && i == 0 ? " (cold)" : "", changed, seconds);
     }
 }
 
@@ -103,7 +104,9 @@ void run(const std::vector<std::string>& arguments) {
         Bench bench(findDevices({arguments[1]}).at(0), pool);
         StepTimer timer(batch.database(), bench, CachePolicy::Cold, job);
         fmt::print("\n| What-if | | Time |\n|---|---|---|\n");
-        std::ranges::for_each(batch.subjects(), [&](const Subject& subject) { timeWhatIfs(subject, timer); });
+        for (bool isCold = true; const Subject& subject : batch.subjects()) {
+            timeWhatIfs(subject, timer, std::exchange(isCold, false));
+        }
     }
 }
 

@@ -12,51 +12,71 @@
 static struct { unsigned x, y; } threadIdx, blockIdx;
 
 namespace host {
-constexpr int mostThreads = 1024;
-static ucontext_t scheduler, fibres[mostThreads];
-static char stacks[mostThreads][1 << 16];
-static bool finished[mostThreads];
-static unsigned offered[mostThreads];
+constexpr int mostThreads = 1024, mostBlocks = 8;
+enum Stop { atBarrier, atClusterBarrier, atEnd };
+static ucontext_t scheduler, fibres[mostBlocks][mostThreads];
+static char stacks[mostBlocks][mostThreads][1 << 16];
+static Stop stop;
+static unsigned rank, offered[mostThreads];
 static void (*body)(void**);
 static void** arguments;
 
 static void start() {
     body(arguments);
-    finished[threadIdx.x] = true;
+    stop = atEnd;
 }
 
-static void runBlock(unsigned threads) {
-    for (unsigned thread = 0; thread < threads; ++thread) {
-        getcontext(&fibres[thread]);
-        fibres[thread].uc_stack = {stacks[thread], 0, sizeof stacks[thread]};
-        fibres[thread].uc_link = &scheduler;
-        makecontext(&fibres[thread], start, 0);
-        finished[thread] = false;
-    }
-    for (unsigned waiting = threads; waiting > 0;) {
-        waiting = 0;
+static void handOver(Stop at) {
+    stop = at;
+    swapcontext(&fibres[rank][threadIdx.x], &scheduler);
+}
+
+static void synchronizeCluster() { handOver(atClusterBarrier); }
+
+// Until it ends or waits for its cluster. Blocks use the same shared memory, but never at the same time.
+static Stop runBlock(unsigned threads) {
+    for (Stop first = atBarrier;;) {
         for (threadIdx.x = 0; threadIdx.x < threads; ++threadIdx.x) {
-            swapcontext(&scheduler, &fibres[threadIdx.x]);
-            waiting += !finished[threadIdx.x];
+            swapcontext(&scheduler, &fibres[rank][threadIdx.x]);
+            first = threadIdx.x == 0 ? stop : first;
+            if (stop != first) {
+                __builtin_trap(); // Only some threads reached a barrier.
+            }
         }
-        if (waiting != 0 && waiting != threads) {
-            __builtin_trap(); // Only some threads reached a barrier.
+        if (first != atBarrier) {
+            return first;
         }
     }
 }
 
-static void launch(void (*kernel)(void**), void** pointers, unsigned gridX, unsigned gridY, unsigned threads) {
+static void runCluster(unsigned firstBlock, unsigned blocks, unsigned threads) {
+    for (unsigned i = 0; i < blocks * threads; ++i) {
+        ucontext_t& fibre = fibres[i / threads][i % threads];
+        getcontext(&fibre);
+        fibre.uc_stack = {stacks[i / threads][i % threads], 0, sizeof stacks[0][0]};
+        fibre.uc_link = &scheduler;
+        makecontext(&fibre, start, 0);
+    }
+    for (Stop last = atClusterBarrier; last != atEnd;) {
+        for (rank = 0; rank < blocks; ++rank) {
+            blockIdx.x = firstBlock + rank;
+            last = runBlock(threads);
+        }
+    }
+}
+
+static void launch(void (*kernel)(void**), void** pointers, unsigned gridX, unsigned gridY, unsigned cluster, unsigned threads) {
     body = kernel;
     arguments = pointers;
     for (blockIdx.y = 0; blockIdx.y < gridY; ++blockIdx.y) {
-        for (blockIdx.x = 0; blockIdx.x < gridX; ++blockIdx.x) {
-            runBlock(threads);
+        for (unsigned first = 0; first < gridX; first += cluster) {
+            runCluster(first, cluster, threads);
         }
     }
 }
 } // namespace host
 
-static void __syncthreads() { swapcontext(&host::fibres[threadIdx.x], &host::scheduler); }
+static void __syncthreads() { host::handOver(host::atBarrier); }
 
 static unsigned __shfl_sync(unsigned, unsigned word, int lane) {
     host::offered[threadIdx.x] = word;

@@ -14,11 +14,14 @@ Routine emulated(Routine routine) {
     std::set<std::pair<int, std::string>> exported;
     for (const Launch& launch : routine.launches) {
         if (!launch.gemm && exported.emplace(launch.module, launch.entry).second) {
+            const char* cluster =
+                routine.modules[launch.module].find("FB_CLUSTER(CLUSTER)") != std::string::npos ? "CLUSTER"
+                                                                                                : "1";
             routine.modules[launch.module] +=
                 fmt::format("extern \"C\" [[gnu::visibility(\"default\")]] "
                             "void {0}_entry(void** pointers) {{ host::launch([](void** p) {{ "
-                            "fb::call({0}, p); }}, pointers, {1}, {2}, {3}); }}\n",
-                            launch.entry, launch.grid[0], launch.grid[1], launch.threads);
+                            "fb::call({0}, p); }}, pointers, {1}, {2}, {4}, {3}); }}\n",
+                            launch.entry, launch.grid[0], launch.grid[1], launch.threads, cluster);
         }
     }
     for (std::string& source : routine.modules) {
@@ -113,6 +116,17 @@ Machine::Checked Machine::check(const Compilation& compilation, const std::vecto
 
 std::vector<Comparison> Machine::check(const Tunable& step, const std::optional<Config>& config) {
     return measure(step.workload, step.candidate(config.value_or(step.start))).comparisons;
+}
+
+Config randomConfig(const Tunable& kernel, std::mt19937& random) {
+    Config config = kernel.start;
+    for (int step = 0; step < 12; ++step) {
+        const std::string& field = kernel.space.fields[random() % kernel.space.fields.size()].name;
+        const Config next = config.with(field, random() % 2 == 0 ? std::max<int64_t>(config[field] * 2, 1)
+                                                                 : config[field] / 2);
+        config = kernel.space.allows(next) ? next : config;
+    }
+    return config;
 }
 
 ::testing::AssertionResult tensorsMatch(const NamedTensors& actual, const NamedTensors& expected) {

@@ -5,6 +5,7 @@
 #include "core/tuning/bench.h"
 
 #include <gtest/gtest.h>
+#include <random>
 
 namespace fusebench::testing {
 
@@ -44,6 +45,9 @@ private:
     BuildPool pool_;
     Bench bench_;
 };
+
+/// A few steps from the start, to wherever the space allows.
+Config randomConfig(const Tunable& kernel, std::mt19937& random);
 
 /// Same names, dtypes and shapes. Integers are equal; floats are within a few roundings of their
 /// dtype, measured against the element and the tensor's typical size.

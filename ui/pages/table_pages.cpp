@@ -1,6 +1,7 @@
 // The pages that are only tables.
 #include "core/support/containers.h"
 #include "core/support/text.h"
+#include "core/workbench/headroom.h"
 #include "core/workbench/tables.h"
 #include "ui/pages/pages.h"
 #include "ui/state/workspace.h"
@@ -14,23 +15,38 @@ namespace fusebench {
 
 QWidget* makeKernelsPage(Workspace& workspace) {
     auto* view = new TableView("kernels");
-    const auto fill = [view, &workspace] {
+    auto* floor = new QLabel;
+    floor->setObjectName("floor");
+    floor->setTextFormat(Qt::PlainText);
+    floor->setWordWrap(true);
+    auto* page = new QWidget;
+    page->setObjectName("kernels page");
+    auto* layout = new QVBoxLayout(page);
+    layout->addWidget(floor);
+    layout->addWidget(view);
+    const auto fill = [view, floor, &workspace] {
         const PlanReport& report = workspace.document()->report;
+        const std::string headroom = describe(headroomOf(report));
+        floor->setText(headroom.empty()
+                           ? QObject::tr("Tune to see how near each kernel is to the card's copy rate.")
+                           : QString::fromStdString(headroom));
         view->setTable(makeTable("kernels", {report}),
                        report.plan.origin == Origin::Inductor
                            ? std::vector<std::string>{"kernel_name", "launches", "bytes_moved", "profile_us",
-                                                      "num_regs", "inductor_config", "kind", "shape"}
+                                                      "best_us", "bandwidth_gb_s", "of_copy_rate", "num_regs",
+                                                      "inductor_config", "kind", "shape"}
                            : std::vector<std::string>{"kernel_name", "launches", "bytes_moved", "baseline_us",
-                                                      "best_us", "verdict", "num_regs", "spill_store_bytes",
-                                                      "shared_bytes", "occupancy", "best_config",
-                                                      "device_model", "cache", "kind", "shape"});
+                                                      "best_us", "bandwidth_gb_s", "of_copy_rate", "verdict",
+                                                      "num_regs", "spill_store_bytes", "shared_bytes",
+                                                      "occupancy", "best_config", "device_model", "cache",
+                                                      "kind", "shape"});
     };
     QObject::connect(&workspace, &Workspace::documentChanged, view, fill);
     QObject::connect(&workspace, &Workspace::resultsChanged, view, fill);
     QObject::connect(&workspace.selection(), &Selection::changed, view,
                      [view, &workspace] { view->mark(workspace.selectedKernel()); });
     QObject::connect(view, &TableView::picked, &workspace, &Workspace::selectKernel);
-    return view;
+    return page;
 }
 
 QWidget* makeFusionPage(Workspace& workspace) {

@@ -1,6 +1,7 @@
 #include "core/plan/memory.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
+#include "core/workbench/headroom.h"
 #include "ui/shell/panels.h"
 #include "ui/state/workspace.h"
 #include "ui/widgets/colours.h"
@@ -140,6 +141,7 @@ private:
                  {"Used by", counted(plan_.stepsOf(*step.kernel), "step")},
                  {"Start", describe(results.baseline())},
                  {"Best", describe(results.best())},
+                 {"Bandwidth", fusebench::describe(headroomOf(document_.report, *step.kernel))},
                  {"Verdict", outcome ? replaceAll(nameOf(outcome->result.verdict), "_", " ") : ""},
                  {"Note", outcome ? outcome->result.note : ""},
                  {"Config", outcome ? outcome->result.best.value_or(Config()).toString()

@@ -19,6 +19,11 @@ public:
         ++depth_;
     }
 
+    void openBlock() {
+        line("{{");
+        ++depth_;
+    }
+
     void close() {
         --depth_;
         line("}}");

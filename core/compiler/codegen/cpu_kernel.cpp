@@ -2,6 +2,7 @@
 // and is tested, without a GPU. Its speed is no goal.
 #include "core/compiler/codegen/expression_writer.h"
 #include "core/compiler/codegen/foreach.h"
+#include "core/support/containers.h"
 #include "core/support/resources.h"
 
 namespace fusebench {
@@ -20,18 +21,25 @@ public:
                    config_.find("R0_BLOCK").value_or(shape_.length));
         code_.blank();
         openFunction(code_, "FB_KERNEL void", kernel_.name, expressions_.parameterList());
+        for (const ExprId id : shape_.crosswise) {
+            const int64_t results = kernel_.nest.extentOf(shape_.axesOf(kernel_.nest[id]));
+            expressions_.provide(id,
+                                 declareStates(id, std::to_string(results)) + (results > 1 ? "[r]" : "[0]"));
+        }
         code_.open("for (Index tile = 0; tile < {}; tile += XBLOCK)", shape_.rows);
         code_.line("const Index rows_here = fb::minimum<Index>(XBLOCK, {} - tile);", shape_.rows);
         for (const Pass& pass : passesOf(kernel_.nest, shape_)) {
             writePass(pass);
         }
-        std::vector<Store> rowStores = kernel_.nest.stores;
-        std::erase_if(rowStores,
-                      [&](const Store& store) { return !shape_.reduces() || shape_.writesWholeRow(store); });
+        const auto rowStores =
+            filtered(kernel_.nest.stores, [&](const Store& each) { return shape_.writesRowResult(each); });
         if (!rowStores.empty()) {
             forEachRow([&] { writeStores(rowStores); });
         }
         code_.close();
+        for (const auto& axes : {shape_.reducedAxes, std::vector<int>()}) {
+            writeAfterAllRows(axes);
+        }
         code_.close();
         return code_.text();
     }
@@ -45,6 +53,19 @@ private:
         code_.close();
     }
 
+    void writeAfterAllRows(const std::vector<int>& axes) {
+        const auto stores = filtered(kernel_.nest.stores, [&](const Store& each) {
+            return shape_.followsAllRows(each) && shape_.axesOf(each) == axes;
+        });
+        if (!stores.empty()) {
+            const ExpressionWriter::Scope scope(expressions_);
+            code_.open("for (Index r = 0; r < {}; ++r)", kernel_.nest.extentOf(axes));
+            expressions_.declareAxes(axes, "r");
+            writeStores(stores);
+            code_.close();
+        }
+    }
+
     /// Every value is computed before any is stored, since a store may overwrite an input.
     void writeStores(const std::vector<Store>& stores) {
         std::vector<std::string> statements(stores.size());
@@ -56,14 +77,14 @@ private:
         }
     }
 
-    std::string declareStates(ExprId id) {
+    std::string declareStates(ExprId id, const std::string& number = "XBLOCK") {
         // One thread adds a whole row, which in f32 would lose digits.
         const Expr& reduction = kernel_.nest[id];
         const std::string type =
             fmt::format("fb::{}<{}>", nameOf(reduction.accumulator),
                         isFloating(reduction.dtype) ? "double" : registerType(reduction.dtype));
         std::string name = expressions_.freshName("running_" + nameOf(reduction.accumulator));
-        code_.line("{} {}[XBLOCK];", type, name);
+        code_.line("{} {}[{}];", type, name, number);
         code_.line("for (auto& state : {}) state = {}::start();", name, type);
         return name;
     }
@@ -74,7 +95,9 @@ private:
             return;
         }
         for (const ExprId id : pass.reductions) {
-            expressions_.provide(id, declareStates(id) + "[row]");
+            if (!kernel_.nest[id].isCrosswise) {
+                expressions_.provide(id, declareStates(id) + "[row]");
+            }
         }
         std::map<ExprId, std::string> scans;
         for (const ExprId id : pass.scans) {
@@ -115,7 +138,7 @@ private:
 
 TuningSpace cpuSpace(const KernelSpec& kernel) {
     const NestShape& shape = kernel.parts.empty() ? kernel.shape : kernel.largestPart().shape;
-    const bool tilesRows = shape.reduces() && kernel.strategy.kind != KernelKind::Persistent;
+    const bool tilesRows = shape.reduces() && !kernel.strategy.holdsRows();
     TuningSpace result;
     auto& fields = result.space.fields;
     fields.push_back(

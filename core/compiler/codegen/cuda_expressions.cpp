@@ -1,5 +1,7 @@
 #include "core/compiler/codegen/cuda_expressions.h"
 
+#include "core/support/containers.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -8,37 +10,33 @@ namespace {
 
 using Kind = Expr::Kind;
 
-bool applies(const Expr& expression, std::string_view op) {
-    return expression.kind == Kind::Apply && expression.dtype == DType::F32 && expression.op->name == op;
+/// 1 + exp(x), as in a sigmoid. It is at least 1, and inexact by more than a fast reciprocal is.
+bool isOnePlusExp(const LoopNest& nest, ExprId id) {
+    const auto isSum = [&](int one) {
+        const Expr& constant = nest[nest[id].operands[one]];
+        return constant.kind == Kind::Constant && constant.scalar.real == 1 &&
+               nest[nest[id].operands[1 - one]].appliesInF32("exp");
+    };
+    return nest[id].appliesInF32("add") && (isSum(0) || isSum(1));
 }
 
-/// What the expression is the f32 maximum, or sum, of.
-std::optional<ExprId> reducedBy(const LoopNest& nest, ExprId id, Accumulator accumulator) {
-    if (nest[id].kind != Kind::Result || nest[id].dtype != DType::F32) {
-        return std::nullopt;
+/// Whether the value is one of that 16-bit type already, since it was only chosen among such.
+bool needsNoRounding(const LoopNest& nest, ExprId id, DType half, int depth = 8) {
+    const Expr& expression = nest[id];
+    if (expression.dtype == half || expression.dtype == DType::Bool) {
+        return true;
     }
-    const Expr& reduction = nest[nest[id].operands[0]];
-    return reduction.accumulator == accumulator ? std::optional(reduction.operands[0]) : std::nullopt;
-}
-
-bool subtractsOwnMaximum(const LoopNest& nest, ExprId id) {
-    return applies(nest[id], "sub") &&
-           reducedBy(nest, nest[id].operands[1], Accumulator::Max) == nest[id].operands[0];
-}
-
-/// Whether the largest value in each row is 0, unless the row has a NaN.
-bool peaksAtZero(const LoopNest& nest, ExprId id) {
-    if (applies(nest[id], "mul") || applies(nest[id], "div")) {
-        const Expr& factor = nest[nest[id].operands[1]];
-        return factor.kind == Kind::Constant && factor.scalar.real > 0 &&
-               peaksAtZero(nest, nest[id].operands[0]);
+    if (expression.kind == Kind::Constant) {
+        return expression.dtype == DType::F32 && expression.scalar.to(half).real == expression.scalar.real;
     }
-    return subtractsOwnMaximum(nest, id);
-}
-
-/// Such an exponential is at most 1, and its sum is at least 1.
-bool isShiftedExp(const LoopNest& nest, ExprId id) {
-    return applies(nest[id], "exp") && peaksAtZero(nest, nest[id].operands[0]);
+    const bool chooses =
+        expression.kind == Kind::Cast || expression.kind == Kind::Choose ||
+        (expression.kind == Kind::Apply &&
+         contains(std::array{"where", "neg", "abs", "relu", "maximum", "minimum"}, expression.op->name));
+    return chooses && expression.dtype == DType::F32 && depth > 0 &&
+           std::ranges::all_of(expression.operands, [&](ExprId operand) {
+               return needsNoRounding(nest, operand, half, depth - 1);
+           });
 }
 
 } // namespace
@@ -61,24 +59,60 @@ CudaExpressions::CudaExpressions(const KernelSpec& kernel, CodeWriter& code)
 
 std::string CudaExpressions::render(ExprId id) {
     const Expr& expression = nest()[id];
+    if (expression.kind == Kind::Cast && isHalf(expression.dtype) &&
+        nest()[expression.operands[0]].dtype == DType::F32 &&
+        needsNoRounding(nest(), expression.operands[0], expression.dtype)) {
+        return operand(expression.operands[0]);
+    }
     if (subtractsOwnMaximum(nest(), id)) {
         return call("subtractUnfused", id);
     }
-    if (isShiftedExp(nest(), id) && isOnlySummed(id)) {
+    if (shiftOfExponential(nest(), id) && isOnlySummed(id)) {
         return call("expToSum", id);
     }
-    if (isShiftedExp(nest(), id) && storesHalves_) {
+    if (shiftOfExponential(nest(), id) && storesHalves_) {
         return call("expOfNonPositive", id);
     }
-    if (applies(expression, "tanh") && storesHalves_) {
+    if (expression.appliesInF32("tanh") && storesHalves_) {
         return call("shortTanh", id);
     }
-    if (applies(expression, "div") && sharesDivisor(id)) {
+    if (expression.appliesInF32("sigmoid") && storesHalves_) {
+        return call("shortSigmoid", id);
+    }
+    if (expression.appliesInF32("div") && storesHalves_ && isOnePlusExp(nest(), expression.operands[1])) {
+        return call("divideByAtLeastOne", id);
+    }
+    if (expression.appliesInF32("reciprocal") && storesHalves_ &&
+        isOnePlusExp(nest(), expression.operands[0])) {
+        return "fb::divideByAtLeastOne(1, " + value(expression.operands[0]) + ")";
+    }
+    if (const auto position = comparedPosition(expression)) {
+        const std::string other = value(expression.operands[1 - *position]);
+        return applied(expression, {"fb::narrowPosition(" + other + ")",
+                                    "(" + index(nest()[expression.operands[*position]].index) + ")"});
+    }
+    if (expression.appliesInF32("div") && sharesDivisor(id)) {
         const auto term = reducedBy(nest(), expression.operands[1], Accumulator::Sum);
-        return call(storesHalves_ && term && isShiftedExp(nest(), *term) ? "timesInverse" : "divideByShared",
+        return call(storesHalves_ && term && shiftOfExponential(nest(), *term) ? "timesInverse"
+                                                                               : "divideByShared",
                     id);
     }
     return ExpressionWriter::render(id);
+}
+
+std::optional<int> CudaExpressions::comparedPosition(const Expr& test) const {
+    if (test.kind != Kind::Apply || (test.op->name != "eq" && test.op->name != "ne") ||
+        kernel_.signature.needsWideIndices) {
+        return std::nullopt;
+    }
+    for (const int side : {0, 1}) {
+        const Expr& position = nest()[test.operands[side]];
+        if (position.kind == Kind::Position && position.index.range().low >= 0 &&
+            !variesInLanes_[test.operands[1 - side]]) {
+            return side;
+        }
+    }
+    return std::nullopt;
 }
 
 std::string CudaExpressions::call(const char* function, ExprId id) {

@@ -21,6 +21,8 @@ protected:
 
 private:
     std::string call(const char* function, ExprId id);
+    /// For a one-hot test: the operand that is a position, which fits in 32 bits.
+    std::optional<int> comparedPosition(const Expr& test) const;
     bool isOnlySummed(ExprId id) const;
     bool sharesDivisor(ExprId quotient) const;
 

@@ -5,6 +5,10 @@
 
 namespace fusebench {
 
+constexpr int64_t warpThreads = 32;
+constexpr int64_t registersPerMultiprocessor = 1 << 16;
+constexpr int64_t uncappedRegisters = 256;
+
 struct Geometry {
     int64_t threads = 0;
     /// Threads along x (rows, or a tile's last axis), and along r (or a tile's other axis).
@@ -12,7 +16,15 @@ struct Geometry {
     int64_t rThreads = 0;
     /// Wide accesses that each thread makes to each tensor, in one chunk or one row.
     int64_t steps = 0;
+    int64_t cluster = 1; ///< The blocks that share a row, with `rThreads` each.
 };
+
+/// The elements that one access of a thread takes along x, and along r.
+int64_t xLanes(const KernelSpec& kernel);
+int64_t rLanes(const KernelSpec& kernel);
+
+/// The kernel's kind, unless the config chooses between holding a row and looping over it.
+KernelKind kindOf(const KernelSpec& kernel, const Config& config);
 
 /// A figure is 0 where the config's blocks are too small to give every thread work.
 Geometry geometryOf(const KernelSpec& kernel, const Config& config);

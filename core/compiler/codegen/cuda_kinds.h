@@ -8,10 +8,14 @@ namespace fusebench {
 /// The device code that every kernel starts with.
 std::string cudaPrelude();
 
-/// A pointwise kernel's constants, and its body as the function `run`, whose first parameter is its block's
-/// number.
-std::string cudaPointwiseFunction(const KernelSpec& kernel, const Config& config, const std::string& prefix);
+/// One part of a foreach kernel: its constants, and its body as the function `run`, whose first parameter is
+/// its block's number. If it reduces, its last ones are its temporaries, and one block of `finish` merges
+/// them.
+Routine cudaPartFunctions(const KernelSpec& kernel, const Config& config, const std::string& prefix);
 
+constexpr int partFinishThreads = 128;
+
+Routine generateCudaRows(const KernelSpec& kernel, const Config& config);
 Routine generateCudaForeach(const KernelSpec& kernel, const Config& config);
 
 TuningSpace cudaTemplateSpace(const KernelSpec& kernel);

@@ -1,5 +1,7 @@
 #include "core/compiler/codegen/cuda_pass.h"
 
+#include "core/support/containers.h"
+
 namespace fusebench {
 
 std::string stateType(const Expr& reduction) {
@@ -14,12 +16,11 @@ PassWriter::Form PassWriter::formOf(const Index& address, const Mask& mask) cons
         return Form::PerElement;
     }
     const Access access{.address = address, .mask = mask, .indirectAxes = indirectAxesOf(address, axesOf_)};
-    const LaneUse use = laneUse(access, laneAxis, strategy.lanes);
+    const LaneUse use = laneUse(access, laneAxis, strategy.lanes, strategy.rowStart);
     if (use == LaneUse::Contiguous) {
         return Form::AlongLanes;
     }
-    if (strategy.kind == KernelKind::Tiled &&
-        laneUse(access, laneAxis - 1, strategy.tileLanes) == LaneUse::Contiguous) {
+    if (strategy.isTiled() && laneUse(access, laneAxis - 1, strategy.tileLanes) == LaneUse::Contiguous) {
         return Form::AlongSteps;
     }
     return use == LaneUse::Uniform ? Form::Single : Form::PerElement;
@@ -49,16 +50,37 @@ void PassWriter::moveAlongLanes() {
 }
 
 void PassWriter::moveAlongSteps() {
-    if (const int axis = kernel_.shape.laneAxis - 1; kernel_.strategy.kind == KernelKind::Tiled) {
+    if (const int axis = kernel_.shape.laneAxis - 1; kernel_.strategy.isTiled()) {
         expressions_.provideAxis(axis, fmt::format("(i{} + step)", axis));
     }
+}
+
+bool PassWriter::isStreamed(ExprId load) const {
+    const auto& all = kernel_.nest.expressions();
+    return axesOf_[load].size() == kernel_.nest.axes.size() &&
+           std::ranges::count(all, all[load].value, &Expr::value) == 1;
+}
+
+void PassWriter::prefetchHeld(const std::function<void()>& moveOn) {
+    const ExpressionWriter::Scope scope(expressions_);
+    moveOn();
+    const int blocks = openSteps();
+    for (const auto& [id, held] : held_) {
+        if (const Expr& load = kernel_.nest[id]; held.form == Form::AlongLanes && isStreamed(id) &&
+                                                 load.mask.empty() && !load.index.usesLoadedValue()) {
+            code_.line("fb::prefetch(&{}[{}]);", expressions_.pointer(load.value),
+                       expressions_.index(load.index));
+        }
+    }
+    closeBlocks(blocks + 1);
 }
 
 void PassWriter::writeLoad(ExprId id, const char* slot) {
     const Expr& load = kernel_.nest[id];
     const std::string guard = load.mask.empty() ? "" : "if (" + expressions_.condition(load.mask) + ") ";
-    code_.line("{}{}[{}].load(&{}[{}]);", guard, held_[id].name, slot, expressions_.pointer(load.value),
-               expressions_.index(load.index));
+    code_.line("{}{}[{}].{}(&{}[{}]);", guard, held_[id].name, slot,
+               evictsFirst_ && isStreamed(id) ? "loadForTheLastTime" : "load",
+               expressions_.pointer(load.value), expressions_.index(load.index));
 }
 
 void PassWriter::writeLoads(const Pass& pass) {
@@ -107,6 +129,8 @@ void PassWriter::provideHeld(const Pass& pass) {
             code_.line("const {} {} = {}{};", registerType(kernel_.nest[id].dtype), expressions_.nameOf(id),
                        found->second.name, place);
             expressions_.provide(id, expressions_.nameOf(id));
+        } else if (kept_.contains(id)) {
+            expressions_.provide(id, kept_[id] + "[step][lane]");
         }
     }
 }
@@ -139,8 +163,6 @@ void PassWriter::writeScan(const Pass& pass, ExprId id) {
 }
 
 void PassWriter::writeElement(const Pass& pass, const std::vector<Held>& outputs) {
-    const ExpressionWriter::Scope scope(expressions_);
-    provideHeld(pass);
     for (const ExprId reduction : pass.reductions) {
         const std::string element = expressions_.elementsOf(reduction);
         code_.line("{}.add({});", expressions_.variable(reduction), element);
@@ -162,6 +184,13 @@ void PassWriter::writeElement(const Pass& pass, const std::vector<Held>& outputs
     }
 }
 
+void PassWriter::writeSingle(const Pass& pass) {
+    const ExpressionWriter::Scope scope(expressions_);
+    code_.openBlock();
+    writeElement(pass, std::vector<Held>(pass.stores.size()));
+    code_.close();
+}
+
 void PassWriter::writeWideStores(const Pass& pass, const std::vector<Held>& outputs, Form form,
                                  const char* slot) {
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -172,7 +201,7 @@ void PassWriter::writeWideStores(const Pass& pass, const std::vector<Held>& outp
     }
 }
 
-void PassWriter::write(const Pass& pass) {
+void PassWriter::write(const Pass& pass, const std::vector<ExprId>& toKeep) {
     writeLoads(pass);
     for (const ExprId scan : pass.scans) {
         writeScan(pass, scan);
@@ -195,26 +224,37 @@ void PassWriter::write(const Pass& pass) {
         }
         return any;
     };
+    std::map<ExprId, std::string> kept;
+    for (const ExprId id : filtered(toKeep, [&](ExprId each) { return !kept_.contains(each); })) {
+        kept[id] = expressions_.freshName(expressions_.nameOf(id) + "_kept");
+        code_.line("{} {}[STEPS][LANES];", registerType(kernel_.nest[id].dtype), kept[id]);
+    }
     const bool storesAcross = declare(Form::AlongSteps, "[LANES][STEPS]");
     {
         const ExpressionWriter::Scope scope(expressions_);
         const int blocks = openSteps();
         declare(Form::AlongLanes, "[LANES]");
         code_.openUnrolled("lane", "LANES");
-        writeElement(pass, outputs);
+        {
+            const ExpressionWriter::Scope element(expressions_);
+            provideHeld(pass);
+            for (const auto& [id, name] : kept) {
+                const std::string value = expressions_.variable(id);
+                code_.line("{}[step][lane] = {};", name, value);
+            }
+            writeElement(pass, outputs);
+        }
         code_.close();
         writeWideStores(pass, outputs, Form::AlongLanes, "");
         closeBlocks(blocks);
     }
+    kept_.merge(kept);
     if (storesAcross) {
         const ExpressionWriter::Scope scope(expressions_);
         code_.openUnrolled("lane", "LANES");
         moveAlongLanes();
         writeWideStores(pass, outputs, Form::AlongSteps, "[lane]");
         code_.close();
-    }
-    if (kernel_.strategy.kind != KernelKind::Persistent) {
-        held_.clear();
     }
 }
 

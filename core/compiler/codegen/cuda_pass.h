@@ -19,8 +19,17 @@ public:
     /// What the pass's scans carry from one chunk of a row to the next.
     void declareCarries(const Pass& pass);
     /// The per-row expressions and the states of the pass's reductions must be provided already.
-    /// In a persistent kernel, what one pass loads serves the later ones.
-    void write(const Pass& pass);
+    /// What it loads serves later passes, until forget().
+    /// So do the values that it computes of `toKeep`.
+    void write(const Pass& pass, const std::vector<ExprId>& toKeep = {});
+    void forget() { held_.clear(); }
+
+    /// The pass for one element, whose axes are declared, in a block of its own.
+    void writeSingle(const Pass& pass);
+    /// Asks the L2 cache for the held tensors, in a block that `moveOn` opens with other axes.
+    void prefetchHeld(const std::function<void()>& moveOn);
+    /// From here on, a tensor that the kernel reads at one place only leaves the cache first.
+    void evictFirst(bool evicts) { evictsFirst_ = evicts; }
 
     /// Stops the compiler from keeping unpacked values of earlier passes for this one.
     void keepPacked(const Pass& pass);
@@ -43,6 +52,7 @@ private:
     void writeLoad(ExprId id, const char* slot);
     void provideHeld(const Pass& pass);
     void writeScan(const Pass& pass, ExprId id);
+    bool isStreamed(ExprId load) const;
     void writeElement(const Pass& pass, const std::vector<Held>& outputs);
     void writeWideStores(const Pass& pass, const std::vector<Held>& outputs, Form form, const char* slot);
 
@@ -52,7 +62,9 @@ private:
     std::function<std::string()> openStep_;
     std::vector<std::vector<int>> axesOf_;
     std::map<ExprId, Held> held_;
+    std::map<ExprId, std::string> kept_;
     std::map<ExprId, std::string> carries_;
+    bool evictsFirst_ = false;
 };
 
 /// The type of a reduction's or a scan's state.

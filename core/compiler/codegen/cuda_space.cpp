@@ -6,18 +6,8 @@
 namespace fusebench {
 namespace {
 
-constexpr int64_t warp = 32;
+constexpr int64_t warp = warpThreads;
 constexpr int64_t maxThreads = 1024;
-constexpr int64_t registersPerMultiprocessor = 1 << 16;
-constexpr int64_t uncappedRegisters = 256;
-
-int64_t xLanes(const KernelSpec& kernel) {
-    return !kernel.shape.reduces() || kernel.shape.reducesColumns() ? kernel.strategy.lanes : 1;
-}
-
-int64_t rLanes(const KernelSpec& kernel) {
-    return kernel.strategy.lanes / xLanes(kernel);
-}
 
 Field powerOfTwo(const char* name, int64_t minimum, int64_t maximum) {
     return {name, Field::Scale::PowerOfTwo, minimum, std::max(minimum, maximum)};
@@ -25,16 +15,17 @@ Field powerOfTwo(const char* name, int64_t minimum, int64_t maximum) {
 
 TuningSpace pointwiseSpace(const KernelSpec& kernel) {
     const int64_t lanes = kernel.strategy.lanes;
-    const Field block =
-        powerOfTwo("XBLOCK", warp * lanes, std::min<int64_t>(nextPowerOfTwo(kernel.shape.rows), 1 << 15));
+    const Field block = powerOfTwo("XBLOCK", warp * lanes,
+                                   std::min<int64_t>(nextPowerOfTwo(kernel.shape.elements()), 1 << 15));
     const auto config = [&](int64_t threads, int64_t steps) {
         const int64_t elements = std::min(threads * lanes * steps, block.maximum);
         return Config{{"XBLOCK", elements}, {"num_warps", std::min(threads, elements / lanes) / warp}};
     };
     // Small tensors need all the blocks that they can get; large ones, several loads in flight.
-    const int64_t steps = kernel.shape.rows < 1 << 21 ? 1 : std::max<int64_t>(2, 4 / lanes);
-    return {
-        {{block}, {}}, config(128, steps), {config(128, 1), config(256, 2), config(256, 4), config(512, 1)}};
+    const int64_t steps = kernel.shape.elements() < 1 << 21 ? 1 : std::max<int64_t>(2, 4 / lanes);
+    return {{{block, powerOfTwo("num_warps", 1, maxThreads / warp)}, {}},
+            config(128, steps),
+            {config(128, 1), config(256, 2), config(256, 4), config(512, 1)}};
 }
 
 TuningSpace tiledSpace(const KernelSpec& kernel) {
@@ -48,138 +39,196 @@ TuningSpace tiledSpace(const KernelSpec& kernel) {
             {config(16, 16), config(4, 32), config(32, 8), config(8, 4)}};
 }
 
-TuningSpace reductionSpace(const KernelSpec& kernel) {
-    const NestShape& shape = kernel.shape;
-    const KernelKind kind = kernel.strategy.kind;
-    const int64_t mostXThreads = std::min(nextPowerOfTwo(shape.rows) / xLanes(kernel), maxThreads);
-    const int64_t accessesPerRow = nextPowerOfTwo(shape.length) / rLanes(kernel);
-
-    TuningSpace result;
-    auto& fields = result.space.fields;
-    fields.push_back(powerOfTwo("XBLOCK", xLanes(kernel), mostXThreads * xLanes(kernel)));
-    if (kind != KernelKind::Persistent) {
-        fields.push_back(
-            powerOfTwo("R0_BLOCK", rLanes(kernel),
-                       std::clamp<int64_t>(nextPowerOfTwo(shape.length), warp * rLanes(kernel), 1 << 16)));
-    }
-    if (kind == KernelKind::Split) {
-        fields.push_back(powerOfTwo("RSPLIT", 1, 1 << 14));
-    }
-
-    // A block of about `threads` threads, in which each makes about `steps` accesses to a row.
-    const auto config = [&](int64_t threads, int64_t steps) {
-        const int64_t mostRThreads =
-            shape.reducesColumns()
-                ? threads / std::min<int64_t>(mostXThreads, kernel.strategy.lanes > 1 ? 8 : warp)
-            : kind == KernelKind::Persistent ? maxThreads
-                                             : threads;
-        int64_t rThreads = std::clamp<int64_t>(accessesPerRow / steps, 1, mostRThreads);
-        const int64_t xThreads = std::clamp<int64_t>(threads / rThreads, 1, mostXThreads);
-        rThreads = std::max(rThreads, warp / xThreads);
-        Config made{{"XBLOCK", xThreads * xLanes(kernel)}};
-        if (kind != KernelKind::Persistent) {
-            made = made.with("R0_BLOCK", std::min(rThreads * rLanes(kernel) * steps, fields[1].maximum));
-        }
-        if (kind == KernelKind::Split) {
-            const int64_t wanted =
-                nextPowerOfTwo(ceilDivide(1 << 17, ceilDivide(shape.rows, made["XBLOCK"]) * threads));
-            made = made.with("RSPLIT",
-                             std::min(wanted, nextPowerOfTwo(ceilDivide(shape.length, made["R0_BLOCK"]))));
-        }
-        return made.with("num_warps", xThreads * rThreads / warp);
-    };
-    const bool splits = kind == KernelKind::Split;
-    const int64_t steps = kernel.strategy.lanes == 1 || splits ? 8 : 4;
-    const int64_t threads = splits || (kind == KernelKind::Persistent && !shape.reducesColumns()) ? 128 : 256;
-    result.start = config(threads, steps);
-    result.others = {config(threads, 1), config(256, 2), config(256, 4),
-                     config(512, 4),     config(128, 8), config(1024, 2)};
-    return result;
+Field switchField(const char* name) {
+    return {name, Field::Scale::Categorical, 0, 1};
 }
 
-/// A block that fills a multiprocessor leaves memory idle while it computes. So a long row starts on
-/// half the threads, with a cap that lets a second block in, if the row leaves registers to work with.
-void addRegisterCap(const KernelSpec& kernel, TuningSpace& result) {
-    result.space.fields.push_back(powerOfTwo("maxnreg", 32, uncappedRegisters));
-    result.start = result.start.with("maxnreg", uncappedRegisters);
+/// The spaces of the kernels that reduce rows or columns.
+class RowSpace {
+public:
+    RowSpace(const KernelSpec& kernel, const Target& target)
+        : kernel_(kernel), shape_(kernel.shape), kind_(kernel.strategy.kind),
+          heldBytes_(heldBytesPerRow(kernel.nest, shape_, kernel.strategy.lanes)),
+          mostXThreads_(std::min(nextPowerOfTwo(shape_.rows) / xLanes(kernel), maxThreads)),
+          longestChunk_(std::clamp<int64_t>(nextPowerOfTwo(shape_.length), warp * rLanes(kernel), 1 << 16)),
+          canHoldOrLoop_(
+              !kernel.strategy.hasSecondLaunch() && heldBytes_ > 0 &&
+              (kind_ == KernelKind::Persistent || heldBytes_ <= mostClusterBlocks * bytesForOneBlock)),
+          canCluster_(target.hasClusters() && !kernel.strategy.hasSecondLaunch() &&
+                      !shape_.reducesColumns() && !shape_.scans && shape_.length >= 4096) {}
+
+    TuningSpace run() const {
+        TuningSpace result;
+        auto& fields = result.space.fields;
+        const auto addIf = [&](bool applies, const Field& field) {
+            fields.insert(fields.end(), applies ? 1 : 0, field);
+        };
+        fields.push_back(powerOfTwo("XBLOCK", xLanes(kernel_), mostXThreads_ * xLanes(kernel_)));
+        addIf(canHoldOrLoop_ || !kernel_.strategy.holdsRows(),
+              powerOfTwo("R0_BLOCK", rLanes(kernel_), longestChunk_));
+        addIf(kind_ == KernelKind::Split, powerOfTwo("RSPLIT", 1, 1 << 14));
+        addIf(kind_ == KernelKind::Mixed, powerOfTwo("XSTEPS", 1, nextPowerOfTwo(shape_.rows)));
+        addIf(canCluster_, powerOfTwo("CLUSTER", 1, mostClusterBlocks));
+        fields.push_back(powerOfTwo("num_warps", 1, maxThreads / warp));
+        addIf(canHoldOrLoop_, switchField("persistent"));
+        fields.push_back(powerOfTwo("maxnreg", 32, uncappedRegisters));
+
+        const std::vector<Config> configs = startingConfigs();
+        for (const Config& full : configs) {
+            Config& config = &full == configs.data() ? result.start : result.others.emplace_back();
+            for (const Field& field : fields) {
+                config = config.with(field.name, full[field.name]);
+            }
+        }
+        return result;
+    }
+
+private:
+    static constexpr int64_t mostClusterBlocks = 8;
+    /// Two blocks of this size fit a multiprocessor, so that one loads while the other computes.
+    static constexpr int64_t bytesForOneBlock = 64 << 10;
+
+    /// The first is the start.
+    std::vector<Config> startingConfigs() const {
+        const bool holds = kernel_.strategy.holdsRows() &&
+                           (canCluster_ || heldBytes_ < 2 * bytesForOneBlock || kind_ == KernelKind::Mixed);
+        const int64_t blocks = holds ? blocksToHold() : blocksToLoop();
+        const bool isSmall = kind_ == KernelKind::Split || (holds && !shape_.reducesColumns());
+        const int64_t steps =
+            kind_ == KernelKind::Mixed ? std::max(1, 8 / kernel_.strategy.lanes)
+            : kernel_.strategy.lanes == 1 || kind_ == KernelKind::Split || (blocks > 1 && holds) ? 8
+                                                                                                 : 4;
+        std::vector configs{layOut(holds, isSmall && kind_ != KernelKind::Mixed ? 128 : 256, steps, blocks)};
+        for (const auto& [threads, accesses] :
+             {std::pair(128, 1), {256, 2}, {256, 4}, {512, 4}, {128, 8}, {1024, 2}}) {
+            configs.push_back(layOut(holds, threads, accesses, blocks));
+        }
+        if (canHoldOrLoop_) {
+            configs.push_back(layOut(!holds, 256, holds ? 4 : 8, holds ? blocksToLoop() : blocksToHold()));
+        }
+        // A block that fills a multiprocessor leaves memory idle while it computes. So a long row starts on
+        // half the threads, with a cap that lets a second block in, if the row leaves registers to work with.
+        if (holds && geometryOf(kernel_, configs[0]).rThreads == maxThreads) {
+            const auto twoBlocksOf = [&](int64_t threads) {
+                return configs[0]
+                    .with("num_warps", threads / warp)
+                    .with("maxnreg", registersPerMultiprocessor / 2 / threads);
+            };
+            constexpr int64_t workingRegisters = 12;
+            const bool fits =
+                heldBytes_ / blocks / 4 + workingRegisters * maxThreads / 2 <= registersPerMultiprocessor / 2;
+            const Config halved = fits || kind_ != KernelKind::Mixed
+                                      ? twoBlocksOf(maxThreads / 2)
+                                      : twoBlocksOf(maxThreads / 2).with("maxnreg", uncappedRegisters);
+            configs.push_back(twoBlocksOf(maxThreads / 4));
+            configs.insert(fits || kind_ == KernelKind::Mixed ? configs.begin() : configs.end(), halved);
+        }
+        return configs;
+    }
+
+    int64_t blocksToHold() const {
+        const int64_t forRegisters =
+            heldBytes_ <= bytesForOneBlock ? 1 : nextPowerOfTwo(ceilDivide(2 * heldBytes_, bytesForOneBlock));
+        return canCluster_ ? std::clamp(forRegisters, blocksToLoop(), mostClusterBlocks) : 1;
+    }
+
+    /// A few long rows would leave most multiprocessors idle.
+    int64_t blocksToLoop() const {
+        const int64_t wanted =
+            nextPowerOfTwo(std::min(ceilDivide(256, shape_.rows), ceilDivide(shape_.length, 8192)));
+        return canCluster_ ? std::min(wanted, mostClusterBlocks) : 1;
+    }
+
+    /// With every field. Blocks of about `threads` threads, in which each makes about `steps` accesses to a
+    /// row.
+    Config layOut(bool holds, int64_t threads, int64_t steps, int64_t blocks) const {
+        const int64_t mostRThreads =
+            shape_.reducesColumns()
+                ? threads / std::min<int64_t>(mostXThreads_, kernel_.strategy.lanes > 1 ? 8 : warp)
+                : (holds ? maxThreads : threads);
+        int64_t rThreads = std::clamp<int64_t>(
+            nextPowerOfTwo(shape_.length) / rLanes(kernel_) / steps / blocks, 1, mostRThreads);
+        const int64_t xThreads = std::clamp<int64_t>(threads / rThreads, 1, mostXThreads_);
+        rThreads = std::max(rThreads, warp / xThreads);
+        const int64_t rows = xThreads * xLanes(kernel_);
+        const int64_t chunk =
+            std::min(blocks * rThreads * rLanes(kernel_) * (holds ? std::min<int64_t>(steps, 4) : steps),
+                     longestChunk_);
+        // About as many threads as a large GPU runs at once.
+        const int64_t launched = ceilDivide(shape_.rows, rows) * xThreads * rThreads;
+        return {
+            {"XBLOCK", rows},
+            {"R0_BLOCK", chunk},
+            {"RSPLIT",
+             nextPowerOfTwo(std::min(ceilDivide(1 << 17, launched), ceilDivide(shape_.length, chunk)))},
+            {"XSTEPS",
+             std::min(nextPowerOfTwo(ceilDivide(launched, (1 << 17) / (steps * rLanes(kernel_) > 8 ? 2 : 1))),
+                      nextPowerOfTwo(shape_.rows))},
+            {"CLUSTER", blocks},
+            {"num_warps", xThreads * rThreads / warp},
+            {"persistent", holds ? 1 : 0},
+            {"maxnreg", uncappedRegisters}};
+    }
+
+    const KernelSpec& kernel_;
+    const NestShape& shape_;
+    KernelKind kind_;
+    int64_t heldBytes_;
+    int64_t mostXThreads_;
+    int64_t longestChunk_;
+    bool canHoldOrLoop_;
+    bool canCluster_;
+};
+
+void addField(TuningSpace& result, const Field& field, int64_t start) {
+    result.space.fields.push_back(field);
+    result.start = result.start.with(field.name, start);
     for (Config& other : result.others) {
-        other = other.with("maxnreg", uncappedRegisters);
+        other = other.with(field.name, start);
     }
-    if (kernel.strategy.kind != KernelKind::Persistent ||
-        geometryOf(kernel, result.start).rThreads < maxThreads) {
-        return;
-    }
-    const auto twoBlocksOf = [&](int64_t threads) {
-        return result.start.with("num_warps", threads / warp)
-            .with("maxnreg", registersPerMultiprocessor / 2 / threads);
-    };
-    constexpr int64_t workingRegisters = 12;
-    const int64_t rowRegisters = heldBytesPerRow(kernel.nest, kernel.shape, kernel.strategy.lanes) / 4;
-    Config halved = twoBlocksOf(maxThreads / 2);
-    result.others.push_back(twoBlocksOf(maxThreads / 4));
-    if (rowRegisters + workingRegisters * maxThreads / 2 <= registersPerMultiprocessor / 2) {
-        std::swap(result.start, halved);
-    }
-    result.others.push_back(halved);
+}
+
+bool works(const KernelSpec& kernel, const Config& config) {
+    const Geometry geometry = geometryOf(kernel, config);
+    // Beyond this, unrolled code only gets slow to compile, and spills.
+    const int64_t mostSteps =
+        Strategy{kindOf(kernel, config)}.holdsRows() ? std::max(32, 128 / kernel.strategy.lanes) : 16;
+    const bool everySplitWorks =
+        kernel.strategy.kind != KernelKind::Split ||
+        config["RSPLIT"] <= nextPowerOfTwo(ceilDivide(kernel.shape.length, config["R0_BLOCK"]));
+    return geometry.threads >= warp && geometry.threads <= maxThreads && geometry.steps >= 1 &&
+           geometry.steps <= mostSteps && everySplitWorks &&
+           (geometry.cluster == 1 || geometry.rThreads >= warp);
 }
 
 } // namespace
 
-Geometry geometryOf(const KernelSpec& kernel, const Config& config) {
-    Geometry geometry;
-    geometry.xThreads = config["XBLOCK"] / xLanes(kernel);
-    if (kernel.strategy.kind == KernelKind::Tiled) {
-        geometry.rThreads = config["YBLOCK"] / kernel.strategy.tileLanes;
-        geometry.threads = geometry.xThreads * geometry.rThreads;
-        geometry.steps = kernel.strategy.tileLanes;
-        return geometry;
-    }
-    geometry.threads = config["num_warps"] * warp;
-    if (kernel.strategy.kind == KernelKind::Pointwise) {
-        return {geometry.threads, geometry.threads, 1, geometry.xThreads / geometry.threads};
-    }
-    geometry.rThreads = geometry.threads / geometry.xThreads;
-    if (const int64_t perStep = geometry.rThreads * rLanes(kernel); perStep > 0) {
-        const bool whole = kernel.strategy.kind == KernelKind::Persistent;
-        geometry.steps = whole ? ceilDivide(kernel.shape.length, perStep) : config["R0_BLOCK"] / perStep;
-    }
-    return geometry;
-}
-
-int64_t leastBlocks(const KernelSpec& kernel, const Config& config) {
-    const int64_t cap = config.find("maxnreg").value_or(uncappedRegisters);
-    return cap < uncappedRegisters ? registersPerMultiprocessor / (cap * geometryOf(kernel, config).threads)
-                                   : 0;
-}
-
-TuningSpace cudaSpace(const KernelSpec& kernel) {
+TuningSpace cudaSpace(const KernelSpec& kernel, const Target& target) {
     const KernelKind kind = kernel.strategy.kind;
     if (kind == KernelKind::Template) {
         return cudaTemplateSpace(kernel);
     }
     if (kind == KernelKind::Foreach) {
-        return cudaSpace(kernel.largestPart());
+        return cudaSpace(kernel.largestPart(), target);
     }
     TuningSpace result = kind == KernelKind::Pointwise ? pointwiseSpace(kernel)
-                         : kind == KernelKind::Tiled   ? tiledSpace(kernel)
-                                                       : reductionSpace(kernel);
-    if (kind != KernelKind::Tiled) {
-        result.space.fields.push_back(powerOfTwo("num_warps", 1, maxThreads / warp));
+                         : kernel.strategy.isTiled()   ? tiledSpace(kernel)
+                                                       : RowSpace(kernel, target).run();
+    if (kernel.strategy.isTiled()) {
+        addField(result, powerOfTwo("maxnreg", 32, uncappedRegisters), uncappedRegisters);
     }
-    if (kind != KernelKind::Pointwise) {
-        addRegisterCap(kernel, result);
+    // Below this, all that it touches stays in a large L2 cache anyway.
+    constexpr int64_t cachedBytes = 32 << 20;
+    if (kernel.strategy.lanes > 1 && bytesMoved(*kernel.program, kernel.nest) > cachedBytes) {
+        addField(result, switchField("evict_first"), 0);
     }
     result.space.rule = [kernel = std::make_shared<const KernelSpec>(kernel)](const Config& config) {
-        const Geometry geometry = geometryOf(*kernel, config);
-        // Beyond this, unrolled code only gets slow to compile, and spills.
-        const int64_t mostSteps =
-            kernel->strategy.kind == KernelKind::Persistent ? std::max(32, 128 / kernel->strategy.lanes) : 16;
-        const bool everySplitWorks =
-            kernel->strategy.kind != KernelKind::Split ||
-            config["RSPLIT"] <= nextPowerOfTwo(ceilDivide(kernel->shape.length, config["R0_BLOCK"]));
-        return geometry.threads >= warp && geometry.threads <= maxThreads && geometry.steps >= 1 &&
-               geometry.steps <= mostSteps && everySplitWorks;
+        return works(*kernel, config);
     };
+    // A row can be too long for a thread's steps, though its bytes would fit.
+    if (!result.space.allows(result.start) && result.start.find("persistent") == 1) {
+        result.start = result.start.with("persistent", 0);
+    }
     require(result.space.allows(result.start), "a kernel's starting config is outside its space");
     sortUnique(result.others);
     std::erase_if(result.others, [&](const Config& config) {

@@ -50,23 +50,6 @@ KernelSpec epilogueOf(const KernelSpec& kernel) {
     return epilogue;
 }
 
-Pass passAfter(const LoopNest& nest, ExprId sum) {
-    Pass pass{.stores = nest.stores};
-    std::vector<bool> needed(nest.expressions().size());
-    for (const Store& store : nest.stores) {
-        needed[store.expression] = true;
-    }
-    for (ExprId id = count(needed) - 1; id >= 0; --id) {
-        if (needed[id] && id != sum) {
-            pass.perElement.insert(pass.perElement.begin(), id);
-            for (const ExprId dependency : nest[id].dependencies()) {
-                needed[dependency] = true;
-            }
-        }
-    }
-    return pass;
-}
-
 class TemplateWriter {
 public:
     TemplateWriter(const KernelSpec& kernel, const Config& config)
@@ -142,6 +125,8 @@ private:
                           fmt::format("i{} < {}", axis, axes_[axis]));
         }
         expressions_.provide(factors_.sum, "SUM[lane]");
+        Pass pass{.stores = kernel_.nest.stores};
+        addNeeded(kernel_.nest, [](ExprId) { return false; }, pass, factors_.sum);
         code_.line("#pragma unroll 1");
         code_.open("for (int chunk = 0; chunk < ROUNDS; chunk += STEPS)");
         PassWriter(kernel_, code_, expressions_, [&] {
@@ -151,7 +136,7 @@ private:
             code_.line("fb::Packed<float, LANES> SUM;");
             code_.line("SUM.load(&SUMS[x / BLOCK_N * (BLOCK_N + 8) + x % BLOCK_N]);");
             return join(bounds, " && ");
-        }).write(passAfter(kernel_.nest, factors_.sum));
+        }).write(pass);
         code_.close();
     }
 

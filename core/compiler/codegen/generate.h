@@ -21,11 +21,12 @@ struct KernelSpec {
     /// Of a foreach kernel, which has no nest of its own. Its parameters are theirs, one after the other.
     std::vector<KernelSpec> parts;
 
+    bool hasSecondLaunch() const;
     const KernelSpec& largestPart() const;
     std::vector<LoopNest> nests() const;
 };
 
-/// One nest, or several pointwise ones that share a launch. A template's nest is that of a matmul.
+/// One nest, or several without rows that share a launch. A template's nest is that of a matmul.
 KernelSpec makeKernelSpec(std::shared_ptr<const Program> program, const std::vector<LoopNest>& nests,
                           bool isTemplate, const Overwrites& overwrites, const Settings& settings);
 
@@ -35,7 +36,7 @@ struct TuningSpace {
     std::vector<Config> others; ///< For --max-autotune.
 };
 
-TuningSpace cudaSpace(const KernelSpec& kernel);
+TuningSpace cudaSpace(const KernelSpec& kernel, const Target& target);
 TuningSpace cpuSpace(const KernelSpec& kernel);
 
 // The launches number their buffers as: the signature's parameters, the fault flag, then temporaries.

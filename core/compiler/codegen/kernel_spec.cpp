@@ -5,9 +5,11 @@
 namespace fusebench {
 namespace {
 
-KernelSpec specOf(std::shared_ptr<const Program> program, const LoopNest& nest,
+KernelSpec specOf(std::shared_ptr<const Program> program, const LoopNest& given,
                   std::optional<KernelKind> kind, const Overwrites& overwrites, const Settings& settings) {
-    KernelSpec spec{.program = std::move(program), .name = "run", .nest = nest};
+    KernelSpec spec{.program = std::move(program), .name = "run"};
+    spec.nest = overlayPieces(given).value_or(given);
+    const LoopNest& nest = spec.nest = flattenForLanes(*spec.program, spec.nest).value_or(spec.nest);
     spec.shape = shapeOf(*spec.program, nest);
     spec.signature = signatureOf(*spec.program, nest, overwrites);
     spec.strategy = chooseStrategy(*spec.program, nest, spec.shape, settings);
@@ -19,8 +21,13 @@ KernelSpec specOf(std::shared_ptr<const Program> program, const LoopNest& nest,
 
 } // namespace
 
+bool KernelSpec::hasSecondLaunch() const {
+    return strategy.hasSecondLaunch() ||
+           std::ranges::any_of(parts, [](const KernelSpec& part) { return part.shape.reduces(); });
+}
+
 const KernelSpec& KernelSpec::largestPart() const {
-    return *std::ranges::max_element(parts, {}, [](const KernelSpec& part) { return part.shape.rows; });
+    return *std::ranges::max_element(parts, {}, [](const KernelSpec& part) { return part.shape.elements(); });
 }
 
 std::vector<LoopNest> KernelSpec::nests() const {
@@ -43,7 +50,7 @@ KernelSpec makeKernelSpec(std::shared_ptr<const Program> program, const std::vec
             whole.parts.emplace_back(specOf(program, nest, KernelKind::Pointwise, overwrites, settings));
         append(whole.signature.parameters, part.signature.parameters);
         whole.signature.checksIndices = whole.signature.checksIndices || part.signature.checksIndices;
-        whole.shape.rows += part.shape.rows;
+        whole.shape.rows += part.shape.elements();
         identities += part.identity;
     }
     whole.identity = sha256(identities);

@@ -28,7 +28,9 @@ Signature signatureOf(const Program& program, const LoopNest& nest, const Overwr
         }
     }
     for (const Store& store : nest.stores) {
-        signature.parameters.push_back({store.value, true, false});
+        if (signature.positionOf(store.value) == count(signature.parameters)) {
+            signature.parameters.push_back({store.value, true, false});
+        }
     }
     for (Parameter& parameter : signature.parameters) {
         const ValueId storage = program[parameter.value].storage;
@@ -64,6 +66,7 @@ std::string canonicalText(const Program& program, const LoopNest& nest, const Si
             fmt::join(e.operands, " "), e.index.toString(), e.value < 0 ? -1 : signature.positionOf(e.value),
             e.op != nullptr ? e.op->name : "-", e.scalar.integer, std::bit_cast<std::uint64_t>(e.scalar.real),
             nameOf(e.accumulator), fmt::join(e.axes, " "), e.number);
+        text += e.isCrosswise ? " crosswise" : "";
         for (const Index& condition : e.mask) {
             text += " if " + condition.toString();
         }

@@ -33,6 +33,11 @@ public:
 
 private:
     ExprId copyOnce(const Expr& original) {
+        if (const Range range =
+                original.kind == Expr::Kind::Choose ? copy(original.index).range() : Range{-1, 0};
+            range.low >= 0 || range.high < 0) {
+            return copy(original.operands[range.low >= 0 ? 0 : 1]);
+        }
         Expr expression = original;
         for (ExprId& operand : expression.operands) {
             operand = copy(operand);
@@ -85,7 +90,7 @@ bool Expr::operator<(const Expr& other) const {
     const auto otherBits = std::bit_cast<std::uint64_t>(other.scalar.real);
     const auto key = [](const Expr& e, const std::uint64_t& real) {
         return std::tie(e.kind, e.dtype, e.operands, e.value, e.op, e.scalar.integer, real, e.accumulator,
-                        e.axes, e.number, e.index, e.mask);
+                        e.axes, e.number, e.isCrosswise, e.index, e.mask);
     };
     return key(*this, bits) < key(other, otherBits);
 }
@@ -103,13 +108,37 @@ std::optional<ValueId> LoopNest::labelOf(ExprId id) const {
     return found == labels_.end() ? std::nullopt : std::optional(found->second);
 }
 
+void LoopNest::turnCrosswise() {
+    ids_.clear();
+    for (Expr& expression : expressions_) {
+        expression.isCrosswise = expression.kind == Expr::Kind::Reduce;
+        ids_.emplace(expression, count(ids_));
+    }
+}
+
 std::vector<int> LoopNest::reducedAxes() const {
     std::vector<int> reduced;
     for (const Expr& expression : expressions_) {
-        append(reduced, expression.axes);
+        append(reduced, expression.isCrosswise ? std::vector<int>() : expression.axes);
     }
     sortUnique(reduced);
     return reduced;
+}
+
+int64_t LoopNest::extentOf(const std::vector<int>& ids) const {
+    int64_t extent = 1;
+    for (const int id : ids) {
+        extent *= axes.at(id);
+    }
+    return extent;
+}
+
+Index LoopNest::positionIn(const std::vector<int>& ids) const {
+    Index position;
+    for (const int id : ids) {
+        position = position * axes.at(id) + axis(id);
+    }
+    return position;
 }
 
 bool LoopNest::has(Expr::Kind kind) const {

@@ -50,7 +50,13 @@ struct Expr {
     Accumulator accumulator = Accumulator::Sum;
     std::vector<int> axes;
     int64_t number = 0;
+    /// A Reduce over all of the nest's rows, for each column or in total. Its result is known only after the
+    /// last row, so it serves nothing but stores of that shape.
+    bool isCrosswise = false;
 
+    bool appliesInF32(std::string_view name) const {
+        return kind == Kind::Apply && dtype == DType::F32 && op->name == name;
+    }
     /// The operands, and the expressions that the index and the mask use as loaded values.
     std::vector<ExprId> dependencies() const;
     /// Compares what is computed, so that equal expressions are kept once.
@@ -86,8 +92,13 @@ public:
     std::optional<ValueId> labelOf(ExprId id) const;
     void label(ExprId id, ValueId value) { labels_.emplace(id, value); }
 
-    /// The axes that any reduction runs over, in ascending order.
+    /// Makes all its reductions crosswise, so that it can join a nest with other rows.
+    void turnCrosswise();
+    /// The axes that its rows run along, in ascending order: those of any reduction that is not crosswise.
     std::vector<int> reducedAxes() const;
+    int64_t extentOf(const std::vector<int>& ids) const;
+    /// Counts through those axes, the last one fastest.
+    Index positionIn(const std::vector<int>& ids) const;
     bool has(Expr::Kind kind) const;
     /// Visits every index and condition of the expressions and stores.
     void forEachIndex(const std::function<void(const Index&)>& visit) const;

@@ -4,14 +4,39 @@
 #include "core/support/text.h"
 
 namespace fusebench {
+namespace {
+
+bool runsAlong(const Store& store, const std::vector<int>& axes) {
+    return std::ranges::any_of(axes, [&](int axis) { return store.position().usesAxis(axis); });
+}
+
+} // namespace
 
 bool NestShape::reducesColumns() const {
     return reduces() && contains(keptAxes, laneAxis);
 }
 
 bool NestShape::writesWholeRow(const Store& store) const {
-    return std::any_of(reducedAxes.begin(), reducedAxes.end(),
-                       [&](int axis) { return store.position().usesAxis(axis); });
+    return runsAlong(store, reducedAxes) && !followsAllRows(store);
+}
+
+bool NestShape::followsAllRows(const Store& store) const {
+    return !crosswise.empty() && !runsAlong(store, keptAxes);
+}
+
+bool NestShape::writesRowResult(const Store& store) const {
+    return reduces() && !runsAlong(store, reducedAxes) && !followsAllRows(store);
+}
+
+std::vector<int> NestShape::axesOf(const Store& store) const {
+    std::vector<int> axes = followsAllRows(store) ? std::vector<int>() : keptAxes;
+    append(axes, runsAlong(store, reducedAxes) ? reducedAxes : std::vector<int>());
+    return axes;
+}
+
+std::vector<int> NestShape::axesOf(const Expr& reduction) const {
+    return !reduction.isCrosswise ? keptAxes
+                                  : (reduction.axes == keptAxes ? reducedAxes : std::vector<int>());
 }
 
 int NestShape::passOf(const Store& store) const {
@@ -45,8 +70,7 @@ NestShape shapeOf(const Program& program, const LoopNest& nest) {
         const auto contiguous = contiguousBytes(accessesOf(program, nest), count(nest.axes));
         // The result is always contiguous along the kept axis, so that alone must not decide.
         const int kept = shape.keptAxes.back();
-        if (contiguous[kept] > contiguous[shape.laneAxis] &&
-            contiguous[kept] >= shape.rows * shape.length / 2) {
+        if (contiguous[kept] > contiguous[shape.laneAxis] && contiguous[kept] >= shape.elements() / 2) {
             shape.laneAxis = kept;
         }
     }
@@ -55,6 +79,7 @@ NestShape shapeOf(const Program& program, const LoopNest& nest) {
     for (ExprId id = 0; id < count(nest.expressions()); ++id) {
         shape.variesInRow.push_back(std::any_of(axesOf[id].begin(), axesOf[id].end(),
                                                 [&](int axis) { return contains(shape.reducedAxes, axis); }));
+        shape.crosswise.insert(shape.crosswise.end(), nest[id].isCrosswise ? 1 : 0, id);
         int before = 0;
         for (const ExprId dependency : nest[id].dependencies()) {
             before = std::max(before, shape.passesBefore[dependency]);

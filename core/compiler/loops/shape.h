@@ -20,12 +20,23 @@ struct NestShape {
     std::vector<int> passesBefore;
     int passes = 1;
     bool scans = false;
+    std::vector<ExprId> crosswise; ///< See Expr::isCrosswise.
 
+    int64_t elements() const { return rows * length; }
     bool reduces() const { return !reducedAxes.empty(); }
     /// Neighbouring threads take neighbouring rows, as in a sum over a matrix's first dimension.
     bool reducesColumns() const;
+    /// Whether any thread may take any element: it is pointwise, or reduces all of them in one pass.
+    bool hasNoRows() const { return !reduces() || (keptAxes.empty() && passes == 1 && !scans); }
     /// Whether a store writes every element of a row, and not one result for it.
     bool writesWholeRow(const Store& store) const;
+    /// Whether a store belongs to no row, and follows the crosswise reductions.
+    bool followsAllRows(const Store& store) const;
+    /// Whether it writes one result for each row.
+    bool writesRowResult(const Store& store) const;
+    /// The axes that a store runs over, or that a reduction's result does.
+    std::vector<int> axesOf(const Store& store) const;
+    std::vector<int> axesOf(const Expr& reduction) const;
     /// The first pass in which its value and its address are known.
     int passOf(const Store& store) const;
     /// How many thread blocks can work without sharing a row or a 128-byte line.

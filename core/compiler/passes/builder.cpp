@@ -1,5 +1,6 @@
 #include "core/compiler/passes/builder.h"
 
+#include "core/compiler/passes/shapes.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
 
@@ -162,8 +163,7 @@ bool Builder::hasTorchLayout(const Value& value) const {
     return std::ranges::all_of(value.operands, [&](ValueId id) {
         const Value& operand = program_[id];
         const auto isLike = [&](const View& order) {
-            return std::ranges::equal(
-                View::denseLike(order.dtype, order.sizes, operand.layout.strides).strides, order.strides);
+            return liesAlike(View::denseLike(order.dtype, order.sizes, operand.layout.strides), order);
         };
         const View plain = View::contiguous(operand.dtype(), operand.sizes());
         const bool isMatched =

@@ -2,6 +2,7 @@
 
 #include "core/compiler/passes/builder.h"
 #include "core/compiler/passes/library_layouts.h"
+#include "core/compiler/passes/shapes.h"
 #include "core/graph/bind.h"
 #include "core/support/containers.h"
 
@@ -175,10 +176,33 @@ private:
             checkType(node, program_[results.front()]);
         }
         checkReadsNoMutatedInput(first);
+        if (!results.empty() && program_.baseOf(results[0]) >= first && mayLieOtherwise(builder)) {
+            program_.values[program_.baseOf(results[0])].hasTorchLayout = false;
+        }
         if (!results.empty() && program_[results.front()].kind == Kind::Mutation) {
             mutated_.insert(program_[results.front()].storage);
         }
         return results;
+    }
+
+    /// These ops take strides, an offset or even gaps from their first operand, each by a rule of its own.
+    /// The rules agree with ours for a contiguous tensor that fills its storage.
+    bool mayLieOtherwise(const Builder& builder) const {
+        const std::string op = builder.node().opName();
+        const bool keepsStorage =
+            op.ends_with("_scatter") || op == "copy" || builder.node().overload() == "dtype";
+        const bool isScatter =
+            !program_.scatters.empty() && program_.scatters.back().node == builder.nodeId();
+        if (!keepsStorage && !isScatter && !op.ends_with("_like") &&
+            !contains(std::array{"fill", "zero", "index_put", "_unsafe_index_put"}, op)) {
+            return false;
+        }
+        const Value& operand = program_[builder.tensor(0)];
+        const View plain = keepsStorage
+                               ? View::denseLike(operand.dtype(), operand.sizes(), operand.layout.strides)
+                               : View::contiguous(operand.dtype(), operand.sizes());
+        return !operand.hasTorchLayout || !liesAlike(operand.layout, plain) ||
+               program_.storageBytes(operand.storage) != operand.bytes();
     }
 
     static void checkType(const Node& node, const Value& value) {

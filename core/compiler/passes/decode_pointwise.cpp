@@ -1,5 +1,5 @@
 // Pointwise ops: PyTorch's type promotion, and the ops that are spelled in terms of table rows.
-#include "core/compiler/passes/builder.h"
+#include "core/compiler/passes/shapes.h"
 #include "core/support/containers.h"
 
 #include <cmath>
@@ -38,16 +38,19 @@ Promoted promoteOperands(Builder& builder, const PointwiseOp& op, const Terms& t
     if (op.rule == TypeRule::ToFloat && !isFloating(common)) {
         common = DType::F32;
     }
-    // Eager CUDA keeps a Python number in f32 for the four basic operations on 16-bit floats.
+    // For the four basic operations on 16-bit floats, eager PyTorch keeps a Python number in f32. So does
+    // Inductor with a tensor of no dimensions, such as a count that f16 cannot hold.
     const bool keepsNumbers =
         contains(std::array{"add", "sub", "mul", "div", "floor_divide", "fma"}, op.name);
     const DType arithmetic = arithmeticType(common);
     Promoted promoted{{}, common};
     for (const Term* term : terms) {
         const auto number = term->number();
+        const bool isScalar = number || builder[builder.tensor(*term)].rank() == 0;
+        const DType first = keepsNumbers && isScalar && isFloating(common) ? arithmetic : common;
         promoted.operands.push_back(
-            number ? builder.constant(number->to(keepsNumbers ? arithmetic : common).to(arithmetic))
-                   : builder.convert(builder.convert(builder.tensor(*term), common), arithmetic));
+            number ? builder.constant(number->to(first).to(arithmetic))
+                   : builder.convert(builder.convert(builder.tensor(*term), first), arithmetic));
     }
     return promoted;
 }
@@ -183,6 +186,17 @@ ValueId interpolate(Builder& builder) {
                            common);
 }
 
+ValueId gate(Builder& builder) {
+    const ValueId both = builder.tensor(0);
+    const int dimension = dimensionOf(builder, both, builder.integer(1, "dim", -1));
+    const int64_t half = builder.sizes(both)[dimension] / 2;
+    const ValueId share =
+        builder.apply("sigmoid", {builder.widen(sliced(builder, both, dimension, half, half))});
+    const ValueId product =
+        builder.apply("mul", {builder.widen(sliced(builder, both, dimension, 0, half)), share});
+    return builder.convert(product, builder[both].dtype());
+}
+
 std::string tableName(const Node& node) {
     static const std::map<std::string, std::string> synonyms{{"clamp_min", "maximum"},
                                                              {"clamp_max", "minimum"},
@@ -206,7 +220,7 @@ std::optional<Results> decodePointwise(Builder& builder) {
     const std::string name = tableName(builder.node());
     static const std::map<std::string, ValueId (*)(Builder&)> special{
         {"addcmul", addProduct}, {"addcdiv", addProduct}, {"lerp", interpolate}, {"div", divide},
-        {"pow", power},          {"clamp", clamp},        {"where", where}};
+        {"pow", power},          {"clamp", clamp},        {"where", where},      {"glu", gate}};
     if (special.contains(name)) {
         return std::vector{special.at(name)(builder)};
     }

@@ -14,7 +14,7 @@ ValueId writableTarget(Builder& builder, ValueId target, std::vector<ValueId> so
 }
 
 /// Broadcast to the selection. PyTorch drops leading dimensions of size 1 that are too many.
-ValueId updatesFor(Builder& builder, ValueId updates, const Selection& selection, DType dtype) {
+ValueId updatesFor(Builder& builder, ValueId updates, const Subset& selection, DType dtype) {
     Sizes sizes = builder.sizes(updates);
     while (sizes.size() > selection.sizes.size() && sizes[0] == 1) {
         sizes.erase(sizes.begin());
@@ -23,7 +23,7 @@ ValueId updatesFor(Builder& builder, ValueId updates, const Selection& selection
 }
 
 /// `target` must be writable.
-ValueId scattered(Builder& builder, ValueId target, const Selection& selection, ValueId updates,
+ValueId scattered(Builder& builder, ValueId target, const Subset& selection, ValueId updates,
                   std::optional<Reduction> merge = {}) {
     std::vector operands{target, updatesFor(builder, updates, selection, builder[target].dtype())};
     if (product(selection.sizes) == 0) {
@@ -41,11 +41,50 @@ ValueId scattered(Builder& builder, ValueId target, const Selection& selection, 
                         .source = selection.source});
 }
 
-ValueId scatterInto(Builder& builder, ValueId target, const Selection& selection, ValueId updates,
+ValueId scatterInto(Builder& builder, ValueId target, const Subset& selection, ValueId updates,
                     std::optional<Reduction> merge = {}) {
     std::vector sources = selection.indices;
     sources.push_back(updates);
-    return scattered(builder, writableTarget(builder, target, sources), selection, updates, merge);
+    const ValueId writable = writableTarget(builder, target, sources);
+    builder.program().scatters.back().update = {selection, updates, merge};
+    return scattered(builder, writable, selection, updates, merge);
+}
+
+/// An assignment to a view of a view, such as cache[1, :, 5] = k, comes as a scatter into the outer view,
+/// whose result then replaces that view. If `values` is such a result: what really changes in the target.
+std::optional<std::pair<NodeId, Update>> changeWithin(Builder& builder, ValueId target, const Subset& outer,
+                                                      ValueId values) {
+    const Program& program = builder.program();
+    const auto inner =
+        std::ranges::find(program.scatters.rbegin(), program.scatters.rend(), values, &ScatterSite::result);
+    const ValueId view = builder.remap(target, outer.sizes, outer.source);
+    if (inner == program.scatters.rend() || !inner->update || inner->node == builder.nodeId() ||
+        program.baseOf(inner->target) != program.baseOf(target) ||
+        !liesAlike(program[inner->target].layout, program[view].layout)) {
+        return std::nullopt;
+    }
+    Update update = *inner->update;
+    const Subset within = update.selection;
+    update.selection.source = outer.source;
+    for (int dimension = 0; SourceDimension & each : update.selection.source) {
+        if (!each.steps.empty()) {
+            const auto [along, size] = each.steps.at(0);
+            const auto indexed = std::ranges::find(within.dimensions, along);
+            if (indexed != within.dimensions.end()) {
+                if (outer.sizes[along] != program[target].sizes()[dimension]) {
+                    return std::nullopt;
+                }
+                update.selection.dimensions[indexed - within.dimensions.begin()] = dimension;
+            }
+            each = {each.start + size * within.source[along].start, within.source[along].steps};
+            std::ranges::for_each(each.steps, [&, factor = size](auto& step) { step.size *= factor; });
+        }
+        ++dimension;
+    }
+    const auto isInTarget = [&](ValueId id) { return program[id].storage == program[target].storage; };
+    return isInTarget(values) || isInTarget(update.values) || std::ranges::any_of(within.indices, isInTarget)
+               ? std::nullopt
+               : std::optional(std::pair(inner->node, update));
 }
 
 ValueId indexPut(Builder& builder) {
@@ -143,7 +182,7 @@ ValueId scatter(Builder& builder) {
     const ValueId target = withADimension(builder, builder.tensor(0));
     const DType dtype = builder[target].dtype();
     const ValueId index = withADimension(builder, builder.tensor(2, "index"));
-    const Selection selection = alongDimension(builder, target, builder.integer(1, "dim"), index);
+    const Subset selection = alongDimension(builder, target, builder.integer(1, "dim"), index);
     const bool isNumber = builder.node().overload().starts_with("value");
     ValueId updates =
         isNumber ? builder.constant(builder.number(3, "value").to(dtype)) : builder.tensor(3, "src");
@@ -175,15 +214,22 @@ ValueId scatter(Builder& builder) {
 
 /// slice_scatter and select_scatter. As a concatenation they fuse with their neighbours, which a scatter
 /// cannot.
-template <Selection (*Read)(const Builder&, ValueId, int)> ValueId replacePart(Builder& builder) {
+template <Subset (*Read)(const Builder&, ValueId, int)> ValueId replacePart(Builder& builder) {
     const ValueId target = builder.tensor(0);
-    const Selection selection = Read(builder, target, 2);
+    const Subset selection = Read(builder, target, 2);
     const ValueId updates = builder.tensor(1, "src");
     const View whole = builder[target].layout;
     const int dimension = dimensionOf(builder, target, builder.integer(2, "dim", 0));
     const auto& [start, steps] = selection.source[dimension];
     const bool isOnePiece = steps.empty() || steps[0].size == 1;
     const ValueId writable = writableTarget(builder, target, {updates}, isOnePiece);
+    const auto change = changeWithin(builder, target, selection, updates);
+    const Update update = change ? change->second : Update{selection, updates};
+    builder.program().scatters.back().update = update;
+    if (builder.isInPlace() && change) {
+        builder.program().foldedScatters[change->first] = builder.nodeId();
+        return scattered(builder, writable, update.selection, update.values, update.merge);
+    }
     if (builder.isInPlace() || !isOnePiece) {
         return scattered(builder, writable, selection, updates);
     }
@@ -207,9 +253,10 @@ ValueId replaceDiagonal(Builder& builder) {
 ValueId replaceStrided(Builder& builder) {
     const ValueId target = builder.tensor(0);
     const View layout = builder[target].layout;
-    const Selection selection = readStrided(builder, target, 2, layout.offset);
+    const Subset selection = readStrided(builder, target, 2, layout.offset);
     const ValueId result =
         scatterInto(builder, inMemoryOrder(builder, target), selection, builder.tensor(1, "src"));
+    builder.program().scatters.back().update.reset(); // It is of another shape than the result.
     return fromMemoryOrder(builder, result, layout);
 }
 

@@ -100,8 +100,8 @@ Results unsqueeze(Builder& builder, ValueId tensor) {
         unsqueezed(builder, tensor, wrapDimension(builder.integer(1, "dim"), builder[tensor].rank() + 1))};
 }
 
-template <Selection (*Read)(const Builder&, ValueId, int)> Results part(Builder& builder, ValueId tensor) {
-    const Selection selection = Read(builder, tensor, 1);
+template <Subset (*Read)(const Builder&, ValueId, int)> Results part(Builder& builder, ValueId tensor) {
+    const Subset selection = Read(builder, tensor, 1);
     return {builder.remap(tensor, selection.sizes, selection.source)};
 }
 
@@ -134,7 +134,7 @@ Results unfold(Builder& builder, ValueId tensor) {
 
 Results asStrided(Builder& builder, ValueId tensor) {
     const ValueId base = builder.program().baseOf(tensor);
-    const Selection selection = readStrided(builder, base, 1, builder[tensor].layout.offset);
+    const Subset selection = readStrided(builder, base, 1, builder[tensor].layout.offset);
     return {builder.remap(inMemoryOrder(builder, base), selection.sizes, selection.source)};
 }
 

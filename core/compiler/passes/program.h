@@ -108,13 +108,30 @@ struct Value {
     }
 };
 
+/// The elements that an op picks out of a tensor.
+struct Subset {
+    Sizes sizes;
+    std::vector<SourceDimension> source;
+    std::vector<int> dimensions;  ///< Along these, the position is the element of an index.
+    std::vector<ValueId> indices; ///< Each has `sizes`.
+    bool wrapsIndices = false;
+};
+
+/// What a scatter writes, and where.
+struct Update {
+    Subset selection;
+    ValueId values = 0;
+    std::optional<Reduction> merge;
+};
+
 /// An FX node that replaces part of a tensor, and so might work in place.
 struct ScatterSite {
     NodeId node = 0;
     ValueId target = 0;
     std::vector<ValueId> sources; ///< What it reads while it writes.
     ValueId result = 0;
-    bool canBePointwise = false; ///< Unless it is in place, it is a choice for each element, and no scatter.
+    bool canBePointwise = false;  ///< Unless it is in place, it is a choice for each element, and no scatter.
+    std::optional<Update> update; ///< If that is all that it does.
 };
 
 /// What the graph returns in one position: a tensor, a number, or with neither, None.
@@ -130,6 +147,8 @@ struct Program {
     std::vector<ScatterSite> scatters;
     std::map<ValueId, int64_t> sharedInputBytes; ///< Of each storage that several inputs lie in.
     std::map<NodeId, NodeId> erasedCopies; ///< For a scatter in an input, the copy_ that it made needless.
+    std::map<NodeId, NodeId>
+        foldedScatters; ///< For a scatter into a view, the one that does its work in place.
 
     const Value& operator[](ValueId id) const { return values.at(id); }
     /// The name of the FX node that the value stands for.

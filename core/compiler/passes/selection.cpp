@@ -15,7 +15,7 @@ void checkIndex(const Builder& builder, ValueId index) {
     }
 }
 
-void checkNotEmpty(const Builder& builder, ValueId tensor, const Selection& selection) {
+void checkNotEmpty(const Builder& builder, ValueId tensor, const Subset& selection) {
     if (builder[tensor].layout.elements() == 0 && product(selection.sizes) > 0) {
         throw Unsupported("it indexes a tensor that has no elements");
     }
@@ -23,9 +23,9 @@ void checkNotEmpty(const Builder& builder, ValueId tensor, const Selection& sele
 
 } // namespace
 
-Selection readSlice(const Builder& builder, ValueId tensor, int first) {
+Subset readSlice(const Builder& builder, ValueId tensor, int first) {
     const int dimension = dimensionOf(builder, tensor, builder.integer(first, "dim", 0));
-    Selection selection{builder.sizes(tensor), identitySource(builder[tensor].rank())};
+    Subset selection{builder.sizes(tensor), identitySource(builder[tensor].rank())};
     const int64_t size = selection.sizes[dimension];
     const auto wrapped = [&](int64_t bound) {
         return std::clamp<int64_t>(bound < 0 ? bound + size : bound, 0, size);
@@ -42,9 +42,9 @@ Selection readSlice(const Builder& builder, ValueId tensor, int first) {
     return selection;
 }
 
-Selection readSelect(const Builder& builder, ValueId tensor, int first) {
+Subset readSelect(const Builder& builder, ValueId tensor, int first) {
     const int dimension = dimensionOf(builder, tensor, builder.integer(first, "dim"));
-    Selection selection{builder.sizes(tensor), identitySource(builder[tensor].rank() - 1)};
+    Subset selection{builder.sizes(tensor), identitySource(builder[tensor].rank() - 1)};
     const int64_t size = selection.sizes[dimension];
     const int64_t position = builder.integer(first + 1, "index");
     if (position < -size || position >= size) {
@@ -56,7 +56,7 @@ Selection readSelect(const Builder& builder, ValueId tensor, int first) {
     return selection;
 }
 
-Selection readDiagonal(const Builder& builder, ValueId tensor, int first) {
+Subset readDiagonal(const Builder& builder, ValueId tensor, int first) {
     const Sizes from = builder.sizes(tensor);
     const int down = dimensionOf(builder, tensor, builder.integer(first + 1, "dim1", 0));
     const int across = dimensionOf(builder, tensor, builder.integer(first + 2, "dim2", 1));
@@ -64,7 +64,7 @@ Selection readDiagonal(const Builder& builder, ValueId tensor, int first) {
     if (down == across) {
         throw Unsupported("a diagonal needs two dimensions");
     }
-    Selection selection{{}, std::vector<SourceDimension>(from.size())};
+    Subset selection{{}, std::vector<SourceDimension>(from.size())};
     for (int i = 0; i < count(from); ++i) {
         if (i != down && i != across) {
             selection.source[i] = SourceDimension::along(count(selection.sizes));
@@ -79,7 +79,7 @@ Selection readDiagonal(const Builder& builder, ValueId tensor, int first) {
     return selection;
 }
 
-Selection readStrided(const Builder& builder, ValueId base, int first, int64_t usualOffset) {
+Subset readStrided(const Builder& builder, ValueId base, int first, int64_t usualOffset) {
     const View& whole = builder[base].layout;
     const View view{whole.dtype, builder.integers(first, "size"), builder.integers(first + 1, "stride"),
                     checkedAdd(builder.integer(first + 2, "storage_offset", usualOffset), -whole.offset)};
@@ -89,7 +89,7 @@ Selection readStrided(const Builder& builder, ValueId base, int first, int64_t u
         view.extentBytes() > builder[base].bytes()) {
         throw Unsupported("its strides reach outside its operand");
     }
-    Selection selection{view.sizes, {{view.elements() == 0 ? 0 : view.offset, {}}}};
+    Subset selection{view.sizes, {{view.elements() == 0 ? 0 : view.offset, {}}}};
     for (int i = 0; i < count(view.sizes); ++i) {
         selection.source[0].steps.push_back({i, view.strides[i]});
     }
@@ -97,9 +97,9 @@ Selection readStrided(const Builder& builder, ValueId base, int first, int64_t u
 }
 
 /// The indices' shape takes their place if they are neighbours, and otherwise comes first.
-Selection byIndices(Builder& builder, ValueId tensor, const std::vector<std::optional<ValueId>>& indices) {
+Subset byIndices(Builder& builder, ValueId tensor, const std::vector<std::optional<ValueId>>& indices) {
     const Sizes from = builder.sizes(tensor);
-    Selection selection{.source = std::vector<SourceDimension>(from.size())};
+    Subset selection{.source = std::vector<SourceDimension>(from.size())};
     Sizes shape;
     for (int i = 0; i < count(indices); ++i) {
         if (const auto index = indices[i]) {
@@ -130,17 +130,17 @@ Selection byIndices(Builder& builder, ValueId tensor, const std::vector<std::opt
     return selection;
 }
 
-Selection readIndices(Builder& builder, ValueId tensor, int position) {
+Subset readIndices(Builder& builder, ValueId tensor, int position) {
     std::vector<std::optional<ValueId>> indices;
     for (const Term& item : builder.argument(position, "indices").items) {
         indices.push_back(item.is(Term::Kind::None) ? std::nullopt : std::optional(builder.tensor(item)));
     }
-    Selection selection = byIndices(builder, tensor, indices);
+    Subset selection = byIndices(builder, tensor, indices);
     selection.wrapsIndices = true;
     return selection;
 }
 
-Selection clamped(Builder& builder, ValueId tensor, Selection selection) {
+Subset clamped(Builder& builder, ValueId tensor, Subset selection) {
     for (size_t i = 0; i < selection.indices.size(); ++i) {
         const int64_t size = builder.sizes(tensor)[selection.dimensions[i]];
         const ValueId index = builder.convert(selection.indices[i], DType::I64);
@@ -149,13 +149,13 @@ Selection clamped(Builder& builder, ValueId tensor, Selection selection) {
     return selection;
 }
 
-Selection alongDimension(Builder& builder, ValueId tensor, int64_t dimension, ValueId index) {
+Subset alongDimension(Builder& builder, ValueId tensor, int64_t dimension, ValueId index) {
     checkIndex(builder, index);
     const Sizes from = builder.sizes(tensor);
-    Selection selection{builder.sizes(index),
-                        identitySource(count(from)),
-                        {dimensionOf(builder, tensor, dimension)},
-                        {index}};
+    Subset selection{builder.sizes(index),
+                     identitySource(count(from)),
+                     {dimensionOf(builder, tensor, dimension)},
+                     {index}};
     bool fits = from.size() == selection.sizes.size();
     for (int i = 0; fits && i < count(from); ++i) {
         fits = i == selection.dimensions[0] || selection.sizes[i] <= from[i];
@@ -167,7 +167,7 @@ Selection alongDimension(Builder& builder, ValueId tensor, int64_t dimension, Va
     return selection;
 }
 
-ValueId gathered(Builder& builder, ValueId tensor, const Selection& selection) {
+ValueId gathered(Builder& builder, ValueId tensor, const Subset& selection) {
     std::vector operands = selection.indices;
     operands.insert(operands.begin(), tensor);
     return builder.add({.kind = Value::Kind::Gather,

@@ -6,12 +6,13 @@
 #include "core/support/resources.h"
 #include "core/support/text.h"
 
+#include <utility>
+
 namespace fusebench {
 namespace {
 
 constexpr int threadsPerBlock = 128;
 constexpr int64_t mostThreads = 1 << 18;
-constexpr int nestsPerModule = 6;   // Modules build in parallel.
 constexpr int64_t stateBytes = 160; // No BoundedState is larger.
 constexpr int64_t resultBytes = 32; // Two Bounded values.
 
@@ -22,9 +23,54 @@ std::string stateType(const Expr& reduction) {
                        nameOf(reduction.accumulator), memoryType(reduction.dtype));
 }
 
+/// Collects kernels into short modules, which build in parallel. A what-if waits mostly for these.
+class Modules {
+public:
+    explicit Modules(Routine& routine) : routine_(routine) {}
+
+    CodeWriter& code() { return code_; }
+
+    /// An object that computes `body` of a, b and c. Equal ones share a type, and so their compiled code.
+    std::string function(int operands, const std::string& body) {
+        constexpr std::array signatures{
+            "<class A> FB_FUNCTION auto operator()(A a)",
+            "<class A, class B> FB_FUNCTION auto operator()(A a, B b)",
+            "<class A, class B, class C> FB_FUNCTION auto operator()(A a, B b, C c)"};
+        const auto text =
+            fmt::format("template {} const {{ return {}; }}", signatures.at(operands - 1), body);
+        return fmt::format("Function{}()", addOnce(functions_, text));
+    }
+
+    void endKernel() {
+        constexpr size_t enoughText = 5000;
+        if (code_.text().size() > enoughText) {
+            endModule();
+        }
+    }
+
+    void endModule() {
+        if (code_.text().empty()) {
+            return;
+        }
+        std::string head = "using Index = i64;\n";
+        for (int number = 0; const std::string& text : std::exchange(functions_, {})) {
+            head += fmt::format("struct Function{} {{ {} }};\n", number++, text);
+        }
+        routine_.modules.push_back(fmt::format("{}\n{}\n{}{}", resource("kernels/scalar.cuh"),
+                                               resource("kernels/bounded.cuh"), head,
+                                               std::exchange(code_, {}).text()));
+    }
+
+private:
+    Routine& routine_;
+    CodeWriter code_;
+    std::vector<std::string> functions_;
+};
+
 class BoundedWriter : public ExpressionWriter {
 public:
-    using ExpressionWriter::ExpressionWriter;
+    BoundedWriter(const Program& program, const LoopNest& nest, const Signature& signature, Modules& modules)
+        : ExpressionWriter(program, nest, signature, modules.code()), modules_(modules) {}
 
     /// The slacks that go with each loaded value; "nullptr" for exact inputs.
     std::map<ValueId, std::string> slacks;
@@ -67,29 +113,32 @@ private:
             names.resize(operands.size());
             constexpr std::array unitsOfError{0, 1,
                                               8}; // By Accuracy. CUDA documents at most 4 for what we use.
-            return fmt::format("fb::bounded<{}>({}, [](auto {}) {{ return {}; }}, {})", type,
+            return fmt::format("fb::bounded<{}>({}, {}, {})", type,
                                unitsOfError.at(static_cast<size_t>(expression.op->accuracy)),
-                               join(names, ", auto "), applied(expression, names), join(operands, ", "));
+                               modules_.function(count(names), applied(expression, names)),
+                               join(operands, ", "));
         }
         case Expr::Kind::Cast:
-            return fmt::format("fb::bounded<{0}>(0, [](auto a) {{ return fb::cast<{0}>(a); }}, {1})", type,
-                               operands[0]);
+            return fmt::format("fb::bounded<{}>(0, {}, {})", type,
+                               modules_.function(1, "fb::cast<" + type + ">(a)"), operands[0]);
         case Expr::Kind::Recode:
-            return fmt::format("fb::bounded<{}>(0, [](auto a) {{ return {}; }}, {})", type,
-                               recoded(expression, "a"), operands[0]);
+            return fmt::format("fb::bounded<{}>(0, {}, {})", type,
+                               modules_.function(1, recoded(expression, "a")), operands[0]);
         case Expr::Kind::Choose:
             return fmt::format("{} ? {} : {}", condition({expression.index}), operands[0], operands[1]);
         case Expr::Kind::CheckedIndex:
             return fmt::format("{{fb::checkIndex({0}.value, {1}, {2}, fault), {0}.slack}}", operands[0],
                                expression.number, used);
         case Expr::Kind::Result:
-            return fmt::format("{}[2 * x + {}]", operands[0], expression.number);
+            return fmt::format("{}[{}]", operands[0], expression.number);
         case Expr::Kind::Reduce:
         case Expr::Kind::Scan:
             break;
         }
         throw InternalError("a reduction is used before its pass");
     }
+
+    Modules& modules_;
 };
 
 /// Where the reference keeps each value, and its temporaries.
@@ -137,11 +186,12 @@ private:
 
 class NestWriter {
 public:
-    NestWriter(const Program& program, const LoopNest& nest, Memory& memory, CodeWriter& code,
+    NestWriter(const Program& program, const LoopNest& nest, Memory& memory, Modules& modules,
                Routine& routine)
         : program_(program), nest_(nest), shape_(shapeOf(program, nest)),
-          signature_(signatureOf(program, nest)), expressions_(program, nest, signature_, code),
-          memory_(memory), code_(code), routine_(routine), parameters_(expressions_.parameterList()) {
+          signature_(signatureOf(program, nest)), expressions_(program, nest, signature_, modules),
+          memory_(memory), modules_(modules), code_(modules.code()), routine_(routine),
+          parameters_(expressions_.parameterList()) {
         std::vector<int> slackBuffers;
         for (const Parameter& parameter : signature_.parameters) {
             const auto [values, slacks] = memory.place(parameter);
@@ -168,14 +218,12 @@ public:
                 writeScan(id);
             }
         }
-        for (const bool wholeRows : {true, false}) {
-            std::vector<Store> stores = nest_.stores;
-            std::erase_if(stores, [&](const Store& store) {
-                return store.item || shape_.writesWholeRow(store) != wholeRows;
-            });
-            if (!stores.empty()) {
-                writeStores(stores, wholeRows);
-            }
+        std::map<std::vector<int>, std::vector<Store>> byAxes;
+        for (const Store& store : filtered(nest_.stores, [](const Store& each) { return !each.item; })) {
+            byAxes[shape_.axesOf(store)].push_back(store);
+        }
+        for (const auto& [axes, stores] : byAxes) {
+            writeStores(axes, stores);
         }
         for (const Store& store : nest_.stores) {
             if (store.item) {
@@ -185,12 +233,11 @@ public:
     }
 
 private:
-    /// A kernel that runs `body` for `perRow` items of each row, with `x` the row, and both `rest` and `r`
-    /// the item within it.
-    void writeKernel(int64_t perRow, const std::function<void()>& body) {
-        writeLoop(shape_.rows * perRow, [&] {
-            code_.line("const Index x = item / {0}, rest = item % {0}, r = rest;", perRow);
-            expressions_.declareAxes(shape_.keptAxes, "x");
+    /// A kernel that runs `body` for `parts` parts of each position `x` in the axes, with `rest` the part.
+    void writeKernel(const std::vector<int>& axes, int64_t parts, const std::function<void()>& body) {
+        writeLoop(nest_.extentOf(axes) * parts, [&] {
+            code_.line("const Index x = item / {0}, rest = item % {0};", parts);
+            expressions_.declareAxes(axes, "x");
             body();
         });
     }
@@ -210,6 +257,7 @@ private:
                                      {ceilDivide(std::min(items, mostThreads), threadsPerBlock), 1, 1},
                                      threadsPerBlock,
                                      buffers_});
+        modules_.endKernel();
     }
 
     std::string addTemporary(const std::string& type, const std::string& wish, int64_t bytes) {
@@ -222,51 +270,55 @@ private:
     /// Few rows are cut into chunks, so that a sum over everything is not left to one thread.
     void writeReduction(ExprId id) {
         const Expr& reduction = nest_[id];
+        const std::vector<int> kept = shape_.axesOf(reduction);
+        const int64_t rows = nest_.extentOf(kept);
+        const int64_t length = nest_.extentOf(reduction.axes);
         const std::string state = stateType(reduction);
         const DType resultType = nest_[reduction.operands.back()].dtype;
         // Tensor cores add 16 products at a time, and cut off where others round.
-        const int64_t chain = reduction.number == 1 ? ceilDivide(shape_.length, 16) : 0;
-        routine_.multiplications +=
-            reduction.number == 1 ? static_cast<double>(shape_.rows * shape_.length) : 0;
+        const int64_t chain = reduction.number == 1 ? ceilDivide(length, 16) : 0;
+        routine_.multiplications += reduction.number == 1 ? static_cast<double>(rows * length) : 0;
         const int64_t chunkLength =
-            ceilDivide(shape_.length,
-                       std::clamp<int64_t>(std::min((1 << 16) / shape_.rows, shape_.length / 64), 1, 4096));
-        const int64_t chunks = ceilDivide(shape_.length, chunkLength);
+            ceilDivide(length, std::clamp<int64_t>(std::min((1 << 16) / rows, length / 64), 1, 4096));
+        const int64_t chunks = ceilDivide(length, chunkLength);
         const std::string results =
-            addTemporary("fb::Ref<" + memoryType(resultType) + ">", "results", shape_.rows * resultBytes);
+            addTemporary("fb::Ref<" + memoryType(resultType) + ">", "results", rows * resultBytes);
         const std::string partials =
-            chunks > 1 ? addTemporary(state, "partials", shape_.rows * chunks * stateBytes) : "";
+            chunks > 1 ? addTemporary(state, "partials", rows * chunks * stateBytes) : "";
         const auto storeResults = [&] {
             code_.line("{0}[2 * x] = state.result(0, {1}), {0}[2 * x + 1] = state.result(1);", results,
                        chain);
         };
 
         code_.line("static_assert(sizeof({}) <= {});", state, stateBytes);
-        writeKernel(chunks, [&] {
+        writeKernel(kept, chunks, [&] {
             code_.line("auto state = {}::start();", state);
             code_.open("for (Index r = rest * {0}; r < (rest + 1) * {0} && r < {1}; ++r)", chunkLength,
-                       shape_.length);
-            expressions_.declareAxes(shape_.reducedAxes, "r");
+                       length);
+            expressions_.declareAxes(reduction.axes, "r");
             code_.line("state.add({});", expressions_.elementsOf(id));
             code_.close();
             chunks > 1 ? code_.line("{}[item] = state;", partials) : storeResults();
         });
         if (chunks > 1) {
-            writeKernel(1, [&] {
+            writeKernel(kept, 1, [&] {
                 code_.line("auto state = {}::start();", state);
                 code_.line("for (Index chunk = 0; chunk < {0}; ++chunk) state.merge({1}[x * {0} + chunk]);",
                            chunks, partials);
                 storeResults();
             });
         }
-        expressions_.provide(id, results);
+        expressions_.provide(
+            id, fmt::format("({} + {})", results, expressions_.index(nest_.positionIn(kept) * 2)));
     }
 
     void writeScan(ExprId id) {
         const std::string totals = addTemporary("fb::Ref<" + memoryType(nest_[id].dtype) + ">", "totals",
                                                 shape_.rows * shape_.length * resultBytes / 2);
-        const std::string element = fmt::format("{}[x * {} + r]", totals, shape_.length);
-        writeKernel(1, [&] {
+        const std::string element = fmt::format(
+            "{}[{}]", totals,
+            expressions_.index(nest_.positionIn(shape_.keptAxes) * shape_.length + nest_[id].index));
+        writeKernel(shape_.keptAxes, 1, [&] {
             code_.line("auto state = {}::start();", stateType(nest_[id]));
             code_.open("for (Index r = 0; r < {}; ++r)", shape_.length);
             expressions_.declareAxes(shape_.reducedAxes, "r");
@@ -287,7 +339,7 @@ private:
         const std::string memory =
             expressions_.pointer(store.value) + ", " + expressions_.slacks.at(store.value);
         writeLoop(elements + 1, [&] { code_.line("{}[item] = -1;", heads); });
-        writeForStores(shape_.writesWholeRow(store), [&] {
+        writeKernel(shape_.axesOf(store), 1, [&] {
             for (const ExprId index : Expr{.index = store.address}.dependencies()) {
                 code_.line("if ({}.slack > 0) {}[{}] = 0;", expressions_.variable(index), heads, elements);
             }
@@ -304,15 +356,8 @@ private:
         });
     }
 
-    void writeForStores(bool wholeRows, const std::function<void()>& body) {
-        writeKernel(wholeRows ? shape_.length : 1, [&] {
-            expressions_.declareAxes(wholeRows ? shape_.reducedAxes : std::vector<int>(), "r");
-            body();
-        });
-    }
-
-    void writeStores(const std::vector<Store>& stores, bool wholeRows) {
-        writeForStores(wholeRows, [&] {
+    void writeStores(const std::vector<int>& axes, const std::vector<Store>& stores) {
+        writeKernel(axes, 1, [&] {
             for (const Store& store : stores) {
                 const std::string value = expressions_.variable(store.expression);
                 code_.line("fb::storeBounded({}, {}, {}, {});", expressions_.pointer(store.value),
@@ -327,6 +372,7 @@ private:
     Signature signature_;
     BoundedWriter expressions_;
     Memory& memory_;
+    Modules& modules_;
     CodeWriter& code_;
     Routine& routine_;
     std::vector<std::string> parameters_;
@@ -339,15 +385,11 @@ Routine referenceRoutine(const Program& program, const std::vector<LoopNest>& ne
                          const std::map<ValueId, int>& arguments) {
     Routine routine;
     Memory memory(program, workload, arguments, routine);
-    for (int first = 0; first < count(nests); first += nestsPerModule) {
-        CodeWriter code;
-        code.line("using Index = i64;");
-        for (int i = first; i < std::min(first + nestsPerModule, count(nests)); ++i) {
-            NestWriter(program, nests[i], memory, code, routine).run();
-        }
-        routine.modules.push_back(fmt::format("{}\n{}\n{}", resource("kernels/scalar.cuh"),
-                                              resource("kernels/bounded.cuh"), code.text()));
+    Modules modules(routine);
+    for (const LoopNest& nest : nests) {
+        NestWriter(program, nest, memory, modules, routine).run();
     }
+    modules.endModule();
     return routine;
 }
 

@@ -19,7 +19,10 @@ std::string obstacleTo(const Program& program, const Group& group, const LoopNes
         return "a template's blocks share what they read";
     }
     const NestShape shape = own.reducedAxes().empty() ? NestShape() : shapeOf(program, own);
-    if (shape.reduces() && !shape.writesWholeRow(store)) {
+    if (shape.followsAllRows(store)) {
+        return "every row may read it";
+    }
+    if (shape.writesRowResult(store)) {
         return "all the threads of a row read it";
     }
     const auto passes = shape.reduces() ? passesOf(own, shape) : std::vector<Pass>();

@@ -1,5 +1,6 @@
 #include "core/compiler/schedule/foreach_groups.h"
 
+#include "core/compiler/loops/shape.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
 
@@ -44,7 +45,8 @@ std::vector<Decision> groupForeach(const Program& program, GroupGraph& graph, co
     std::vector<Bundle> bundles;
     for (GroupId id = 0; id < count(graph.groups()); ++id) {
         const Group& group = graph[id];
-        if (group.isLibrary() || !group.nest().reducedAxes().empty() || !runsForeach(program, group)) {
+        if (group.isLibrary() || !runsForeach(program, group) ||
+            !shapeOf(program, group.nest()).hasNoRows()) {
             continue;
         }
         const auto commonOp = [&](const Bundle& bundle) {

@@ -29,18 +29,12 @@ public:
 
     Fusion run() {
         runRounds();
-        mayReorder_ = true;
         const auto start = std::chrono::steady_clock::now();
-        bool changed = false;
-        for (const Candidate& pair : std::exchange(deferred_, {})) {
-            changed = tryPair(pair) || changed;
-        }
+        const bool hasReordered = tryDeferred(mayReorder_);
         result_.loopOrderSeconds =
             std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-        if (changed) {
-            ++round_;
-            runRounds();
-        }
+        runRoundsIf(hasReordered);
+        runRoundsIf(tryDeferred(mayCross_));
         chooseTemplates();
         append(result_.decisions,
                groupForeach(program_, graph_, overrides_, settings_.foreachKernels && settings_.fusion));
@@ -73,6 +67,24 @@ private:
             }
         }
         ++round_;
+    }
+
+    void runRoundsIf(bool changed) {
+        if (changed) {
+            ++round_;
+            runRounds();
+        }
+    }
+
+    /// Gives a permission, and judges the pairs that have waited.
+    bool tryDeferred(bool& permission) {
+        permission = true;
+        waiting_.clear();
+        bool changed = false;
+        for (const Candidate& pair : std::exchange(deferred_, {})) {
+            changed = tryPair(pair) || changed;
+        }
+        return changed;
     }
 
     bool isMet(const Overrides::Pair& pair) const {
@@ -161,7 +173,7 @@ private:
         // A group's size tells whether it has changed since the pair was last judged.
         const std::array<size_t, 4> key{static_cast<size_t>(low), graph_[low].members.size(),
                                         static_cast<size_t>(high), graph_[high].members.size()};
-        if (low == high || judged_.contains(key) || (!mayReorder_ && waiting_.contains(key))) {
+        if (low == high || judged_.contains(key) || waiting_.contains(key)) {
             return false;
         }
         const size_t deferredBefore = deferred_.size();
@@ -210,6 +222,7 @@ private:
                                 staysStored,
                                 isForced,
                                 mayReorder_ || isForced || !settings_.loopOrder,
+                                mayCross_ || isForced,
                                 vetoOn(first, second)};
         Judgement judgement = isEpilogue ? judgeEpilogue(program_, settings_, proposal, costs_)
                                          : judgeFusion(program_, settings_, proposal);
@@ -291,11 +304,12 @@ private:
     std::vector<int> storedBefore_;
     std::set<std::array<size_t, 4>> judged_;
     std::set<std::array<size_t, 4>> waiting_; ///< Those of deferred_.
-    std::vector<Candidate> deferred_;         ///< Until loops may be reordered.
+    std::vector<Candidate> deferred_;         ///< Until loops may be reordered, or reductions cross.
     std::map<std::tuple<ValueId, ValueId, std::string>, size_t> refusals_;
     size_t lastRecorded_ = 0;
     int round_ = 1;
     bool mayReorder_ = false;
+    bool mayCross_ = false;
     bool choosesTemplates_ = false;
 };
 

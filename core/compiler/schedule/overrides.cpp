@@ -32,8 +32,8 @@ bool Overrides::spans(const std::vector<Pair>& pairs, const Group& a, const Grou
 
 Overrides resolveOverrides(const Program& program, const PlanInputs& inputs) {
     Overrides overrides;
-    const auto results = inputs.fuse.empty() && inputs.split.empty() ? std::vector<std::vector<ValueId>>()
-                                                                     : program.resultsByNode();
+    const auto results =
+        inputs.hasOverrides() ? program.resultsByNode() : std::vector<std::vector<ValueId>>();
     for (const bool fuses : {true, false}) {
         for (const auto& [a, b] : fuses ? inputs.fuse : inputs.split) {
             const Overrides::Pair pair =

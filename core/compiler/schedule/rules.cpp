@@ -3,6 +3,7 @@
 #include "core/compiler/loops/normalize.h"
 #include "core/compiler/loops/shape.h"
 #include "core/compiler/schedule/align.h"
+#include "core/compiler/schedule/crosswise.h"
 #include "core/compiler/schedule/group_graph.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
@@ -35,8 +36,7 @@ int64_t scatteredBytes(const Program& program, const LoopNest& nest) {
     const NestShape shape = shapeOf(program, nest);
     int64_t bytes = 0;
     for (const Access& access : accessesOf(program, nest)) {
-        // A pointwise kernel can tile its last two axes, and so serve two orders.
-        const bool tiled = !shape.reduces() && std::abs(access.address.coefficient(shape.laneAxis - 1)) == 1;
+        const bool tiled = shape.hasNoRows() && std::abs(access.address.coefficient(shape.laneAxis - 1)) == 1;
         bytes += std::abs(access.address.coefficient(shape.laneAxis)) > 1 && !tiled ? access.bytes : 0;
     }
     return bytes;
@@ -100,15 +100,16 @@ private:
         if (!alignment) {
             return {differentLoops(), std::nullopt};
         }
-        if (const Refusal refusal = unlikeDomains(*alignment)) {
+        const auto turned = sideToTurn(program_, {&nest(0), &nest(1)}, *alignment);
+        if (const Refusal refusal = turned ? std::nullopt : unlikeDomains(*alignment)) {
             return {*refusal, std::nullopt};
         }
-        const bool reorders = alignment->orderOf(0) != alignment->orderOf(1);
-        if (reorders && !proposal_.mayReorder) {
+        const bool reorders = !turned && alignment->orderOf(0) != alignment->orderOf(1);
+        if ((reorders && !proposal_.mayReorder) || (turned && !proposal_.mayCross)) {
             return {.isDeferred = true};
         }
         LoopNest merged;
-        Refusal refusal = merge(*alignment, merged);
+        Refusal refusal = merge(*alignment, turned, merged);
         refusal = refusal ? refusal : unsafeMutation(merged);
         if (refusal) {
             return {*refusal, std::nullopt};
@@ -117,6 +118,11 @@ private:
         LoopNest fused = normalize(program_, merged);
         if (const Refusal crossed = crossedScans(fused)) {
             return {*crossed, std::nullopt};
+        }
+        if (const auto obstacle = obstacleToCrossing(program_, fused)) {
+            return {
+                illegal("different_reductions", "They reduce along different axes, and " + *obstacle + "."),
+                std::nullopt};
         }
         Judgement judgement{weigh(fused)};
         if (reorders && judgement.decision.verdict == Decision::Verdict::Accepted) {
@@ -133,8 +139,9 @@ private:
         const int64_t apart = traffic(program_, nest(0)) + traffic(program_, nest(1));
         const int64_t saved = apart - traffic(program_, fused);
         Refusal refusal = proposal_.veto;
-        for (const auto rule : {&Judge::switchedOff, &Judge::tooLittleShared, &Judge::tooFarApart,
-                                &Judge::tooLarge, &Judge::tooFewRows, &Judge::conflictingLayouts}) {
+        for (const auto rule :
+             {&Judge::switchedOff, &Judge::tooLittleShared, &Judge::tooFarApart, &Judge::tooLarge,
+              &Judge::tooFewRows, &Judge::crossingDoesNotPay, &Judge::conflictingLayouts}) {
             refusal = refusal || proposal_.isForced ? refusal : (this->*rule)(fused, saved);
         }
         if (refusal) {
@@ -217,10 +224,7 @@ private:
     }
 
     static Refusal crossedScans(const LoopNest& fused) {
-        Index along;
-        for (const int axis : fused.has(Expr::Kind::Scan) ? fused.reducedAxes() : std::vector<int>()) {
-            along = along * fused.axes[axis] + fused.axis(axis);
-        }
+        const Index along = fused.has(Expr::Kind::Scan) ? fused.positionIn(fused.reducedAxes()) : Index();
         const auto crosses = [&](const Expr& each) {
             return each.kind == Expr::Kind::Scan && each.index != along;
         };
@@ -256,25 +260,29 @@ private:
 
     /// Within one kernel a thread can use only what it has itself computed. So wherever the second
     /// nest loads what the first stores, the two addresses must be equal.
-    Refusal merge(const Alignment& alignment, LoopNest& merged) const {
+    Refusal merge(const Alignment& alignment, std::optional<int> turned, LoopNest& merged) const {
+        LoopNest crosswise = turned ? nest(*turned) : LoopNest();
+        crosswise.turnCrosswise();
         merged.axes = alignment.axes;
-        copyStores(nest(0), alignment.maps[0], merged);
+        copyStores(turned == 0 ? crosswise : nest(0), alignment.maps[0], merged);
         const std::vector<Store> written = merged.stores;
         Refusal refusal;
-        copyStores(nest(1), alignment.maps[1], merged, [&](const Expr& load) -> std::optional<ExprId> {
-            const auto store = std::find_if(written.begin(), written.end(),
-                                            [&](const Store& s) { return s.value == load.value; });
-            if (store == written.end()) {
-                return std::nullopt;
-            }
-            if (store->address != load.index && !refusal) {
-                refusal = illegal("index_mismatch",
-                                  fmt::format("{} is written at [{}] but read at [{}], over the loops {}.",
-                                              program_.nameOf(load.value), store->address.toString(),
-                                              load.index.toString(), formatList(merged.axes)));
-            }
-            return store->expression;
-        });
+        copyStores(turned == 1 ? crosswise : nest(1), alignment.maps[1], merged,
+                   [&](const Expr& load) -> std::optional<ExprId> {
+                       const auto store = std::find_if(written.begin(), written.end(),
+                                                       [&](const Store& s) { return s.value == load.value; });
+                       if (store == written.end()) {
+                           return std::nullopt;
+                       }
+                       if (store->address != load.index && !refusal) {
+                           refusal = illegal(
+                               "index_mismatch",
+                               fmt::format("{} is written at [{}] but read at [{}], over the loops {}.",
+                                           program_.nameOf(load.value), store->address.toString(),
+                                           load.index.toString(), formatList(merged.axes)));
+                       }
+                       return store->expression;
+                   });
         return refusal;
     }
 
@@ -359,13 +367,34 @@ private:
         const int64_t blocks = shape.independentBlocks();
         constexpr int64_t enoughBlocks = 128;
         if (shape.passes == 1 || blocks >= enoughBlocks ||
-            shape.rows * shape.length / blocks < settings_.splitMinElements) {
+            shape.elements() / blocks < settings_.splitMinElements) {
             return std::nullopt;
         }
         return unwise("too_few_rows",
                       fmt::format("The second needs the finished reduction over {}, so only {} could work. "
                                   "Apart, the reduction is split over the whole device.",
                                   shape.describe(), counted(blocks, "thread block")));
+    }
+
+    Refusal crossingDoesNotPay(const LoopNest& fused, int64_t /*saved*/) const {
+        if (std::ranges::none_of(fused.expressions(), &Expr::isCrosswise)) {
+            return std::nullopt;
+        }
+        if (!settings_.mixedReductions) {
+            return Decision{.basis = Decision::Class::Forced,
+                            .rule = "mixed_reductions",
+                            .reason =
+                                "They reduce along different axes, and mixed_reductions is switched off."};
+        }
+        const NestShape shape = shapeOf(program_, fused);
+        if (shape.rows >= settings_.splitMinElements / 1024 &&
+            shape.elements() >= settings_.splitMinElements) {
+            return std::nullopt;
+        }
+        return unwise("too_few_rows",
+                      fmt::format("They reduce along different axes, and {} are too little work to pay for "
+                                  "the launch that merges the blocks' results.",
+                                  shape.describe()));
     }
 
     Refusal conflictingLayouts(const LoopNest& fused, int64_t saved) const {

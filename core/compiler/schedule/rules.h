@@ -18,6 +18,7 @@ struct Proposal {
     std::function<bool(ValueId)> staysStored;
     bool isForced = false;        ///< Only legality counts.
     bool mayReorder = true;       ///< If not, a pair whose loops would have to be reordered is deferred.
+    bool mayCross = true;         ///< Likewise for a pair that reduces along different axes.
     std::optional<Decision> veto; ///< The refusal to give if the fusion is legal.
 };
 

@@ -37,6 +37,7 @@ Settings Settings::parse(const std::map<std::string, std::string>& entries) {
                                                 {"reinplace", &settings.reinplace},
                                                 {"reuse", &settings.reuse},
                                                 {"loop_order", &settings.loopOrder},
+                                                {"mixed_reductions", &settings.mixedReductions},
                                                 {"foreach", &settings.foreachKernels},
                                                 {"reorder", &settings.reorder},
                                                 {"template", &settings.templates},

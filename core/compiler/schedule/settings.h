@@ -14,6 +14,7 @@ struct Settings {
     bool reinplace = true;
     bool reuse = true;
     bool loopOrder = true;
+    bool mixedReductions = true;
     bool foreachKernels = true;
     bool reorder = true;
     bool templates = true;
@@ -24,7 +25,7 @@ struct Settings {
     std::int64_t maxFusionOps = 600;
     std::int64_t maxFusionDistance = 64;
     std::int64_t maxPeakIncrease = 2; ///< In percent.
-    std::int64_t persistentMaxBytes = 128 << 10;
+    std::int64_t persistentMaxBytes = 512 << 10;
     std::int64_t splitMinElements = 1 << 18;
 
     /// Throws InputError for an unknown key or a value that does not suit it.

@@ -84,11 +84,12 @@ std::optional<std::vector<Index>> axesFor(const LoopNest& epilogue, const Index&
     return dense == read && stride == elements ? std::optional(map) : std::nullopt;
 }
 
-/// A rough roofline of an H100. The template's instructions reach about half of what the library's do there.
+/// A rough roofline of an H100. The template's instructions reach about two thirds of what the library's do
+/// there.
 Cost estimate(const Program& program, const LoopNest& nest, bool isLibrary) {
     constexpr double bytesPerUs = 2.8e6;
     constexpr double launchUs = 2;
-    const double multiplicationsPerUs = isLibrary ? 3.2e8 : 1.4e8;
+    const double multiplicationsPerUs = isLibrary ? 3.2e8 : 2e8;
     const double multiplying =
         nest.has(Expr::Kind::Reduce) ? static_cast<double>(product(nest.axes)) / multiplicationsPerUs : 0;
     // It also never splits the sum, so with few tiles its time is that of one.

@@ -123,17 +123,6 @@ Compilation compileWithOverrides(const Graph& graph, PlanInputs inputs, std::mt1
     return compilation;
 }
 
-/// A few steps from the start, to wherever the space allows.
-Config randomConfig(const Tunable& kernel, std::mt19937& random) {
-    Config config = kernel.start;
-    for (int step = 0; step < 12; ++step) {
-        const std::string& field = kernel.space.fields[random() % kernel.space.fields.size()].name;
-        const Config next = config.with(field, random() % 2 == 0 ? config[field] * 2 : config[field] / 2);
-        config = kernel.space.allows(next) ? next : config;
-    }
-    return config;
-}
-
 /// FUSEBENCH_RANDOM_GRAPHS asks for a longer search than a test run can afford.
 int randomGraphCount() {
     const char* wish = std::getenv("FUSEBENCH_RANDOM_GRAPHS");

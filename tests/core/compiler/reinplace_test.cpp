@@ -100,5 +100,22 @@ TEST(Reinplace, ASliceScatterIsInPlaceOnlyWhereItCouldNotFuse) {
     EXPECT_EQ(decisionBy(plan, "fuses_instead").verdict, Decision::Verdict::Refused);
 }
 
+TEST(Reinplace, AnAssignmentToAViewOfAViewWritesOnlyItsElements) {
+    const std::string cache = R"(x: "f32[3, 64, 32]", i: "i64[4]", v: "f32[4, 32]")";
+    for (const char* inner :
+         {"p = aten.slice_scatter.default(s, v, 0, 8, 12)", "p = aten.index_put.default(s, [i], v)"}) {
+        const Plan plan =
+            planOf(cache, {"s = aten.select.int(x, 0, 1)", inner,
+                           "put = aten.select_scatter.default(x, p, 0, 1)", copyBack, "return ()"});
+        ASSERT_EQ(plan.steps.size(), 1U) << inner;
+        EXPECT_LE(plan.kernels[0].bytesMoved, 4 * 8 + 2 * 4 * 32 * 4);
+        EXPECT_THAT(decisionBy(plan, "in_place").reason, HasSubstr("as part of put"));
+    }
+    const Plan other =
+        planOf(cache, {"s = aten.select.int(x, 0, 2)", "p = aten.index_put.default(s, [i], v)",
+                       "put = aten.select_scatter.default(x, p, 0, 1)", copyBack, "return ()"});
+    EXPECT_GT(other.kernels.back().bytesMoved, 64 * 32 * 4);
+}
+
 } // namespace
 } // namespace fusebench::testing

@@ -34,7 +34,7 @@ TEST(Schedule, FusesHorizontallyOnlyOverSharedData) {
 
 // PyTorch issue 185534: a heuristic that blocks a gain must be told from a rule of legality.
 TEST(Schedule, TellsIllegalFromHeuristicFromForced) {
-    const Plan crossing = planOf("x: \"f32[64, 32]\"", {"a = aten.sum.dim_IntList(x, [0])",
+    const Plan crossing = planOf("x: \"f64[64, 32]\"", {"a = aten.sum.dim_IntList(x, [0])",
                                                         "b = aten.sum.dim_IntList(x, [1])", "return (a, b)"});
     EXPECT_EQ(decisionBy(crossing, "different_reductions").basis, Decision::Class::Illegal);
     EXPECT_EQ(decisionBy(planOf("x: \"f32[2, 4000000]\"", centre), "too_few_rows").basis,
@@ -96,8 +96,10 @@ TEST(Schedule, ChoosesAStrategyByShapeAndAPersistentKernelHasNoRBlock) {
         return text;
     };
     EXPECT_EQ(tunable("f32[4096, 256]", "1"), "persistent_reduction XBLOCK num_warps maxnreg");
-    EXPECT_EQ(tunable("f32[4096, 8192]", "1"), "looped_reduction XBLOCK R0_BLOCK num_warps maxnreg");
-    EXPECT_EQ(tunable("f32[32768, 256]", "0"), "split_reduction XBLOCK R0_BLOCK RSPLIT num_warps maxnreg");
+    EXPECT_EQ(tunable("f32[4096, 8192]", "1"),
+              "looped_reduction XBLOCK R0_BLOCK CLUSTER num_warps maxnreg evict_first");
+    EXPECT_EQ(tunable("f32[32768, 256]", "0"),
+              "split_reduction XBLOCK R0_BLOCK RSPLIT num_warps maxnreg evict_first");
 }
 
 TEST(Schedule, AnIndexInputStaysWithinItsDimension) {

@@ -115,15 +115,31 @@ TEST_P(ShortForms, SoftmaxKeepsMasksNanAndSubnormals) {
     expectClose(compilation, {{"x", tensorOf(DType::BF16, {8, length}, element)}}, 0x1p-7, 0x1p-133);
 }
 
-TEST_P(ShortForms, TanhIsRightForEveryBf16) {
+HostTensor everyBf16() {
     HostTensor all = HostTensor::zeros(DType::BF16, {1 << 16});
     for (size_t bits = 0; bits < 1U << 16; ++bits) {
         all.bytes[2 * bits] = static_cast<char>(bits % 256);
         all.bytes[2 * bits + 1] = static_cast<char>(bits / 256);
     }
-    expectClose(compileUsing({"shortTanh"},
-                             graphOf("x: \"bf16[65536]\"", {"y = aten.tanh.default(x)", "return (y,)"})),
-                {{"x", all}}, 0x1p-7, 0);
+    return all;
+}
+
+TEST_P(ShortForms, AreRightForEveryBf16) {
+    const auto check = [](const std::string& function, const std::vector<std::string>& statements,
+                          double relative) {
+        expectClose(compileUsing({function}, graphOf("x: \"bf16[65536]\"", statements)), {{"x", everyBf16()}},
+                    relative, relative * 0x1p-126);
+    };
+    check("shortTanh", {"y = aten.tanh.default(x)", "return (y,)"}, 0x1p-7);
+    check("divideByAtLeastOne",
+          {"w = prims.convert_element_type.default(x, torch.float32)", "e = aten.exp.default(w)",
+           "a = aten.add.Tensor(e, 1)", "r = aten.reciprocal.default(a)",
+           "y = prims.convert_element_type.default(r, torch.bfloat16)", "return (y,)"},
+          0x1p-7);
+    check("toFloat8<3>",
+          {"q = prims.convert_element_type.default(x, torch.float8_e4m3fn)",
+           "y = prims.convert_element_type.default(q, torch.float32)", "return (y,)"},
+          0);
 }
 
 // A row's result shows the f32 value that a 16-bit store would round.

@@ -1,0 +1,202 @@
+#include "core/compiler/package/steps_json.h"
+
+#include "core/support/containers.h"
+
+#include <cmath>
+#include <fmt/core.h>
+#include <set>
+
+namespace fusebench {
+namespace {
+
+using Kind = Value::Kind;
+
+Json describeNumber(const Scalar& number) {
+    if (number.dtype == DType::Bool) {
+        return number.integer != 0;
+    }
+    if (!isFloating(number.dtype)) {
+        return number.integer;
+    }
+    return std::isfinite(number.real) ? Json(number.real) : Json{{"float", fmt::format("{}", number.real)}};
+}
+
+/// PyTorch's allocator reuses freed memory by itself. So a buffer is shared only where a kernel writes over
+/// what it reads, and never with an input, which autograd or the caller may still need.
+class Describer {
+public:
+    explicit Describer(const Compilation& compilation)
+        : compilation_(compilation), program_(*compilation.program), nodes_(program_.graph.nodes),
+          results_(program_.resultsByNode()) {
+        for (const Value& value : program_.values) {
+            if (value.overwrites()) {
+                written_.insert(value.storage);
+            }
+        }
+    }
+
+    Json run() {
+        Json steps = Json::array();
+        for (size_t step = 0; step < compilation_.steps.size(); ++step) {
+            steps.push_back(describeStep(compilation_.plan.steps[step], compilation_.steps[step]));
+        }
+        Json outputs = Json::array();
+        for (const ProgramOutput& output : program_.outputs) {
+            outputs.push_back(output.value ? Json{{"view", viewOf(*output.value)}}
+                                           : (output.number ? describeNumber(*output.number) : Json()));
+        }
+        const Json inputs = describeInputs();
+        return {{"inputs", inputs}, {"steps", steps}, {"outputs", outputs}, {"buffer_bytes", bufferBytes_}};
+    }
+
+private:
+    /// Inputs need not really share their memory, unless it is written to.
+    int bufferOf(ValueId id) {
+        const ValueId storage = program_[id].storage;
+        const bool isOwn = program_[storage].kind == Kind::Input && !written_.contains(storage);
+        const auto [entry, isNew] =
+            buffers_.emplace(isOwn ? program_.baseOf(id) : storage, count(bufferBytes_));
+        bufferBytes_.insert(bufferBytes_.end(), isNew ? 1 : 0, program_.storageBytes(storage));
+        return entry->second;
+    }
+
+    bool isTensor(ValueId id) const {
+        return !program_[id].isExternal() || program_[id].kind == Kind::Matmul ||
+               nodes_[program_[id].node].tensor || program_[id].bytes() > 0;
+    }
+
+    Json viewOf(ValueId id) {
+        if (!isTensor(id)) {
+            throw WorkError(fmt::format("the graph's file does not say what {} is", program_.nameOf(id)));
+        }
+        const View& layout = program_[id].layout;
+        return {{"buffer", bufferOf(id)},
+                {"dtype", torchName(layout.dtype)},
+                {"sizes", layout.sizes},
+                {"strides", layout.strides},
+                {"offset", layout.offset}};
+    }
+
+    /// The placeholders, then the constants that the graph's file leaves out, then the seeds.
+    Json describeInputs() {
+        Json inputs = Json::array();
+        for (const NodeKind kind : {NodeKind::Placeholder, NodeKind::Attribute, NodeKind::Call}) {
+            for (NodeId id = 0; id < count(nodes_); ++id) {
+                const Node& node = nodes_[id];
+                const auto input = std::ranges::find(results_[id], Kind::Input,
+                                                     [&](ValueId each) { return program_[each].kind; });
+                const bool isInput = input != results_[id].end() && program_[*input].node == id;
+                if (node.kind != kind || (kind != NodeKind::Placeholder && !isInput)) {
+                    continue;
+                }
+                Json& entry = inputs.emplace_back(Json{{"name", node.name}, {"path", node.modulePath}});
+                if (isInput) {
+                    entry.update({{"view", viewOf(*input)},
+                                  {"is_mutated", written_.contains(program_[*input].storage)},
+                                  {"is_seeds", kind == NodeKind::Call}});
+                } else if (const auto number = node.symbol ? node.symbol->number() : std::nullopt) {
+                    entry["number"] = describeNumber(*number);
+                }
+            }
+        }
+        return inputs;
+    }
+
+    Json describeStep(const Step& step, const Work& work) {
+        if (step.kernel) {
+            std::vector<int> buffers;
+            for (const Parameter& parameter : work.signature.parameters) {
+                const ValueId storage = program_[parameter.value].storage;
+                if (parameter.memory != storage && program_[parameter.memory].kind != Kind::Input) {
+                    buffers_[storage] = bufferOf(parameter.memory);
+                }
+                buffers.push_back(bufferOf(parameter.value));
+            }
+            return {{"kernel", *step.kernel}, {"buffers", buffers}};
+        }
+        if (work.matmul) {
+            const Value& matmul = program_[*work.matmul];
+            Json views = Json::array({viewOf(*work.matmul)});
+            for (const ValueId operand : matmul.operands) {
+                views.push_back(viewOf(operand));
+            }
+            return {{"matmul", views}, {"alpha", matmul.scalar.real}, {"beta", matmul.beta}};
+        }
+        return describeCall(work.call.value());
+    }
+
+    Json describeCall(ValueId call) {
+        const Node& node = nodes_[program_[call].node];
+        if (node.opName().starts_with("as_strided") || node.opName().ends_with('_') ||
+            node.target.starts_with("operator.") || node.target.find('.') == std::string::npos) {
+            throw WorkError(fmt::format(
+                "{} ({}) was not compiled, since {}. PyTorch can stand in only for an operator that "
+                "neither changes its operands nor depends on their strides",
+                node.name, node.target, program_[call].note));
+        }
+        Json step{{"op", node.target}, {"arguments", Json::array()}, {"keywords", Json::object()}};
+        for (const Term& argument : node.arguments) {
+            argument.is(Term::Kind::Keyword)
+                ? void(step["keywords"][argument.text] = describeTerm(argument.items.at(0)))
+                : step["arguments"].push_back(describeTerm(argument));
+        }
+        for (ValueId id = call; id < count(program_.values); ++id) {
+            if (id == call ||
+                (program_[id].kind == Kind::LibraryResult && program_[id].operands[0] == call)) {
+                const Node& own = nodes_[program_[id].node];
+                Json& result = step["results"].emplace_back(Json{{"name", own.name}});
+                if (id != call) {
+                    result.update({{"of", own.arguments[0].text}, {"index", own.arguments[1].integer}});
+                }
+                if (isTensor(id)) {
+                    result["view"] = viewOf(id);
+                }
+            }
+        }
+        return step;
+    }
+
+    Json describeTerm(const Term& term) {
+        if (const auto number = term.number()) {
+            return describeNumber(*number);
+        }
+        if (term.is(Term::Kind::None) || term.is(Term::Kind::String)) {
+            return term.is(Term::Kind::None) ? Json() : Json(term.text);
+        }
+        if (term.is(Term::Kind::List)) {
+            Json items = Json::array();
+            std::ranges::for_each(term.items, [&](const Term& item) { items.push_back(describeTerm(item)); });
+            return items;
+        }
+        if (term.is(Term::Kind::Node) && results_[term.integer].size() == 1) {
+            const ValueId id = results_[term.integer][0];
+            return isTensor(id) || program_[id].kind == Kind::Input ? Json{{"view", viewOf(id)}}
+                                                                    : Json{{"result", term.text}};
+        }
+        if (term.is(Term::Kind::Name) && term.text.starts_with("torch.")) {
+            return {{"torch", term.text.substr(std::string_view("torch.").size())}};
+        }
+        if (const Term* type = findArgument(term.items, 0, "type");
+            term.is(Term::Kind::Call) && term.text.ends_with("device") && type != nullptr) {
+            return {{"device", type->text}};
+        }
+        throw WorkError(fmt::format("an op that is left to PyTorch takes {}, which cannot be passed on",
+                                    term.toString()));
+    }
+
+    const Compilation& compilation_;
+    const Program& program_;
+    const std::vector<Node>& nodes_;
+    std::vector<std::vector<ValueId>> results_;
+    std::set<ValueId> written_;
+    std::map<ValueId, int> buffers_;
+    Sizes bufferBytes_;
+};
+
+} // namespace
+
+Json describeSteps(const Compilation& compilation) {
+    return Describer(compilation).run();
+}
+
+} // namespace fusebench
