@@ -110,6 +110,14 @@ Config defaultConfig(const Compilation& compilation, int kernel, const Target& t
     return spaceFor(*compilation.kernels.at(kernel), target).start;
 }
 
+std::vector<Config> defaultConfigs(const Compilation& compilation, const Target& target) {
+    std::vector<Config> configs;
+    while (configs.size() < compilation.kernels.size()) {
+        configs.push_back(defaultConfig(compilation, count(configs), target));
+    }
+    return configs;
+}
+
 Routine kernelRoutine(const Compilation& compilation, int kernel, const Target& target,
                       const Config& config) {
     return generate(*compilation.kernels.at(kernel), target, config);

@@ -17,6 +17,8 @@ Tunable tunableWork(const Work& work, const Target& target, std::uint64_t seed =
 /// Where a search for the kernel starts, and what runs if it has not been tuned.
 Config defaultConfig(const Compilation& compilation, int kernel, const Target& target);
 
+std::vector<Config> defaultConfigs(const Compilation& compilation, const Target& target);
+
 /// The source and launches of one kernel.
 Routine kernelRoutine(const Compilation& compilation, int kernel, const Target& target, const Config& config);
 

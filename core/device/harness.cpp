@@ -53,8 +53,7 @@ BuildReply buildHarness(const Target& target, DType dtype) {
 
 Harness::Harness(Device& device)
     : device_(device), task_(device.allocate(sizeof(Task))),
-      findings_(device.allocate((device.target().isCpu() ? 1 : mostBlocks * threadsPerBlock) *
-                                static_cast<int64_t>(sizeof(Findings)))) {
+      findings_(device.allocate(mostBlocks * static_cast<int64_t>(sizeof(Findings)))) {
     // A GPU's host has cores to spare, and the first what-if with each dtype would wait for these.
     const auto policy = device.target().isCpu() ? std::launch::deferred : std::launch::async;
     for (const DType dtype : {DType::F32, DType::BF16, DType::I64}) {
@@ -76,11 +75,10 @@ int64_t Harness::launch(const char* entry, const Argument& argument, Task task, 
     task.count = argument.bytes / elementBytes(dtype);
     device_.upload(task_.get(), {reinterpret_cast<const char*>(&task), sizeof task});
     pointers.insert(pointers.begin(), task_.get());
-    // Each thread's findings travel to the host, so a thread that compares takes many elements.
-    const int64_t perThread = std::string_view(entry) == "fill" ? 16 : 512;
+    constexpr int64_t perThread = 16;
     const int64_t blocks = std::clamp<int64_t>(task.count / perThread / threadsPerBlock, 1, mostBlocks);
     module->launch({0, entry, {blocks, 1, 1}, threadsPerBlock, {}}, pointers);
-    return device_.target().isCpu() ? 1 : blocks * threadsPerBlock;
+    return device_.target().isCpu() ? 1 : blocks;
 }
 
 void Harness::fill(const Argument& argument, std::uint64_t seed, void* data) {

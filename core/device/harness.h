@@ -31,7 +31,7 @@ private:
     struct Task;
     struct Findings;
 
-    /// Returns how many threads it used.
+    /// Returns how many blocks it used.
     int64_t launch(const char* entry, const Argument& argument, Task task, std::vector<void*> pointers);
     Findings examine(const Argument& argument, Tolerance tolerance, std::vector<void*> pointers);
 

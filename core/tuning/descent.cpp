@@ -1,5 +1,7 @@
 #include "core/tuning/descent.h"
 
+#include "core/support/containers.h"
+
 #include <map>
 
 namespace fusebench {
@@ -51,14 +53,8 @@ private:
         }
     }
 
-    /// All neighbours of the best config, in the order in which a sweep from that field meets them.
     void prefetchNeighbours(size_t firstField, std::vector<Config> configs = {}) {
-        for (size_t i = 0; i < space_.fields.size(); ++i) {
-            const Field& field = space_.fields[(firstField + i) % space_.fields.size()];
-            for (const std::int64_t value : neighbourValues(field, result_.best[field.name], 1)) {
-                configs.push_back(result_.best.with(field.name, value));
-            }
-        }
+        append(configs, neighboursOf(space_, result_.best, firstField));
         prefetch(configs);
     }
 
@@ -121,6 +117,17 @@ private:
 };
 
 } // namespace
+
+std::vector<Config> neighboursOf(const Space& space, const Config& config, size_t firstField) {
+    std::vector<Config> configs;
+    for (size_t i = 0; i < space.fields.size(); ++i) {
+        const Field& field = space.fields[(firstField + i) % space.fields.size()];
+        for (const std::int64_t value : neighbourValues(field, config[field.name], 1)) {
+            configs.push_back(config.with(field.name, value));
+        }
+    }
+    return filtered(configs, [&](const Config& each) { return space.allows(each); });
+}
 
 DescentResult descend(const Space& space, const std::vector<Config>& starts, Evaluator& evaluator,
                       const DescentOptions& options) {

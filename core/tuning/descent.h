@@ -32,4 +32,7 @@ struct DescentResult {
 DescentResult descend(const Space& space, const std::vector<Config>& starts, Evaluator& evaluator,
                       const DescentOptions& options = {});
 
+/// In the order in which a sweep from that field meets them.
+std::vector<Config> neighboursOf(const Space& space, const Config& config, size_t firstField = 0);
+
 } // namespace fusebench

@@ -43,6 +43,10 @@ bool Tuner::shouldStop() {
 
 void Tuner::work(Fleet& fleet, Bench& bench) {
     try {
+        {
+            const std::scoped_lock lock(mutex_);
+            buildAhead(fleet, bench); // While the device is opened.
+        }
         const bool needsCopyRate = !tasks_.empty() && !knowsCopyRate(bench.device());
         if (needsCopyRate) {
             prepareCopyRate(bench);
@@ -58,7 +62,7 @@ void Tuner::work(Fleet& fleet, Bench& bench) {
             }
         }
         const auto lane = [&] {
-            for (auto task = takeTask(fleet, bench, setup); task; task = takeTask(fleet, bench, setup)) {
+            for (auto task = takeTask(fleet, bench); task; task = takeTask(fleet, bench)) {
                 tune(*task, fleet, bench, setup);
             }
         };
@@ -102,24 +106,39 @@ void Tuner::addCopyRate(Bench& bench) {
     }
 }
 
-std::optional<size_t> Tuner::takeTask(Fleet& fleet, Bench& bench, const Setup& setup) {
+std::optional<size_t> Tuner::takeTask(Fleet& fleet, Bench& bench) {
     const std::scoped_lock lock(mutex_);
     // Even the smallest budget gives the costliest kernel's starting time.
     if (fleet.nextTask == tasks_.size() || job_.stopped() || (fleet.nextTask > 0 && shouldStop())) {
         return std::nullopt;
     }
+    buildAhead(fleet, bench);
+    return fleet.nextTask++;
+}
+
+/// What the next searches will ask for first, as far as the cores have nothing better to do.
+void Tuner::buildAhead(Fleet& fleet, Bench& bench) {
     const Target& target = bench.device().target;
     const size_t ahead =
         target.isCpu() || style_.interleaves ? 0 : fleet.nextTask + 1 + 3 * fleet.benches.size();
     for (; fleet.prefetched < std::min(ahead, tasks_.size()); ++fleet.prefetched) {
         const Task& task = tasks_[fleet.prefetched];
-        if (knownAbout(task, setup).trials.empty()) {
-            const Tunable kernel = task.tunable(bench, false, job_);
-            pool_.prefetch(target, kernel.workload.reference.value_or(Routine()), 0);
-            pool_.prefetch(target, kernel.candidate(kernel.start), 0);
+        const auto isFromHere = [&](const Measured<Outcome>& each) {
+            return each.setup.deviceModel == bench.device().model &&
+                   each.setup.cache == options_.search.cache;
+        };
+        if (!options_.fresh &&
+            std::ranges::any_of(listOutcomes(database_, {.identity = task.key}), isFromHere)) {
+            continue;
+        }
+        const Tunable kernel = task.tunable(bench, false, job_);
+        pool_.prefetch(target, kernel.workload.reference.value_or(Routine()), 0);
+        pool_.prefetch(target, kernel.candidate(kernel.start), 0);
+        for (const Config& config : options_.search.baselineOnly ? std::vector<Config>()
+                                                                 : neighboursOf(kernel.space, kernel.start)) {
+            pool_.prefetch(target, kernel.candidate(config), 0);
         }
     }
-    return fleet.nextTask++;
 }
 
 KnownResults Tuner::knownAbout(const Task& task, const Setup& setup) const {

@@ -42,7 +42,8 @@ private:
     void work(Fleet& fleet, Bench& bench);
     bool knowsCopyRate(const DeviceInfo& device);
     void addCopyRate(Bench& bench);
-    std::optional<size_t> takeTask(Fleet& fleet, Bench& bench, const Setup& setup);
+    std::optional<size_t> takeTask(Fleet& fleet, Bench& bench);
+    void buildAhead(Fleet& fleet, Bench& bench);
     KnownResults knownAbout(const Task& task, const Setup& setup) const;
     void tune(size_t position, Fleet& fleet, Bench& bench, Setup setup);
     Outcome search(const Task& task, Bench& bench, const Setup& setup, const TrialSink& sink);

@@ -39,6 +39,17 @@ std::vector<Task> nativeTasks(const Batch& batch, std::optional<bool> optimizeMe
     return tasks;
 }
 
+/// For checkPlans(), while cores are idle.
+void buildPlanReferences(const Batch& batch, Bench& bench) {
+    const Target& target = bench.device().target;
+    for (const Subject& subject : batch.subjects()) {
+        if (!whyNotRunnable(subject.compilation.plan)) {
+            const Executable plan(subject.compilation, target, defaultConfigs(subject.compilation, target));
+            bench.pool().prefetch(target, plan.seededWorkload(0).reference.value_or(Routine()), -1);
+        }
+    }
+}
+
 /// Runs each plan whose kernels were all tuned, whole.
 void checkPlans(const Batch& batch, Tuner& tuner, const TuneOptions& options, const Job& job,
                 TuneReport& report) {
@@ -106,6 +117,9 @@ TuneReport tuneNative(const Request& request, const TuneOptions& options, const 
     BuildPool pool;
     settleChoices(batch, devices.at(0), pool, options, job);
     const auto setup = [&](Bench& bench) {
+        if (!bench.device().target.isCpu() && !options.top && !batch.isNarrowedToKernels()) {
+            buildPlanReferences(batch, bench);
+        }
         return bench.setup(generatorVersion(), options.search.cache, job);
     };
     Tuner tuner(batch.database(), pool, nativeTasks(batch, options.optimizeMemory), {setup}, options, job,

@@ -22,6 +22,17 @@ template <class State> FB_FUNCTION State exchange(const State& state, int offset
     return both.state;
 }
 
+// `Count` states, or arrays of them.
+template <class State, int Count> struct Filled;
+
+// Whether a merge gives the same bits in either order.
+template <class State> constexpr bool commutes = false;
+template <class T> constexpr bool commutes<Sum<T>> = true;
+#if __CUDA_ARCH__ >= 800
+template <> constexpr bool commutes<Max<float>> = true;
+#endif
+template <class State, int Count> constexpr bool commutes<Filled<State, Count>> = commutes<State>;
+
 // Merges the states of `Count` threads that lie `Stride` apart, and gives each of them the result.
 // All the block's threads must call it. They merge in one order, so they agree to the last bit.
 template <int Stride, int Count, int Threads, class State> FB_FUNCTION void combine(State& state) {
@@ -30,8 +41,9 @@ template <int Stride, int Count, int Threads, class State> FB_FUNCTION void comb
 #pragma unroll
     for (int offset = Stride; offset < span && offset < 32; offset *= 2) {
         const State other = exchange(state, offset);
-        const State upper = thread & offset ? state : other;
-        state = thread & offset ? other : state;
+        const bool swaps = !commutes<State> && (thread & offset) != 0;
+        const State upper = swaps ? state : other;
+        state = swaps ? other : state;
         state.merge(upper);
     }
     if constexpr (span > 32 && Count > 1) {
@@ -58,7 +70,6 @@ template <int Stride, int Count, int Threads, class State> FB_FUNCTION void comb
     }
 }
 
-// `Count` states, or arrays of them.
 template <class State, int Count> struct Filled {
     State items[Count];
     FB_FUNCTION State& operator[](int i) { return items[i]; }
@@ -93,6 +104,13 @@ template <class First, class Second> struct Both {
     FB_FUNCTION void merge(const Both& other) { first.merge(other.first), second.merge(other.second); }
 };
 
+// Padding between the two would send them through local memory.
+template <class First, class Second> FB_FUNCTION Both<First, Second> exchange(const Both<First, Second>& both, int offset) {
+    return {exchange(both.first, offset), exchange(both.second, offset)};
+}
+
+template <class First, class Second> constexpr bool commutes<Both<First, Second>> = commutes<First> && commutes<Second>;
+
 // States that are combined together share their barriers, as long as this much shared memory holds them.
 template <int Stride, int Threads> constexpr int mostCombinedBytes = (8 << 10) / (Threads / 32 * (Stride < 32 ? Stride : 32));
 
@@ -119,6 +137,48 @@ FB_FUNCTION void combineAll(First& first, Second& second, Rest&... rest) {
         combineAll<Stride, Count, Threads>(first);
         combineAll<Stride, Count, Threads>(second, rest...);
     }
+}
+
+// Two rounds of plain sums cost a third of what merging moments pair by pair does. The first finds nearly the
+// mean, and the second measures from there.
+template <int Stride, int Count, int Threads, class T, int Items> FB_FUNCTION void combineMoments(Filled<Moments<T>, Items>& states) {
+    if constexpr (Count > 1) {
+        constexpr T scale = 0x1p-32; // Keeps a sum of large means finite.
+        const T ownCount = states[0].count;
+        Filled<Sum<T>, Items + 1> rough;
+        Filled<Max<T>, Items> largest;
+        rough[Items].value = ownCount;
+#pragma unroll
+        for (int i = 0; i < Items; ++i) {
+            rough[i].value = states[i].mean() * (ownCount * scale);
+            largest[i].value = ownCount == 0 ? lowest<T>() : states[i].mean();
+        }
+        combineAll<Stride, Count, Threads>(rough, largest);
+        const T count = rough[Items].value;
+        const T share = count == 0 ? 0 : inverseCount(count);
+        Filled<Filled<Sum<T>, 2>, Items> sums;
+#pragma unroll
+        for (int i = 0; i < Items; ++i) {
+            // Equal elements are measured from themselves, so that no rounding is left of them.
+            const T mean = rough[i].value * (share / scale);
+            const T origin = fabs(largest[i].value - mean) <= fabs(mean) * T(sizeof(T) == 4 ? 0x1p-19 : 0x1p-48) ? largest[i].value : mean;
+            const T distance = ownCount == 0 ? 0 : (states[i].origin - origin) + states[i].offset;
+            sums[i] = {{{ownCount * distance}, {states[i].squaredDeviations + ownCount * distance * distance}}};
+            states[i].origin = origin;
+        }
+        combineAll<Stride, Count, Threads>(sums);
+#pragma unroll
+        for (int i = 0; i < Items; ++i) {
+            const T offset = sums[i][0].value * share;
+            states[i] = {states[i].origin, offset, maximum(sums[i][1].value - sums[i][0].value * offset, T(0)), count};
+        }
+    }
+}
+
+template <int Stride, int Count, int Threads, class T> FB_FUNCTION void combineMoments(Moments<T>& state) {
+    Filled<Moments<T>, 1> states{{state}};
+    combineMoments<Stride, Count, Threads>(states);
+    state = states[0];
 }
 
 // The blocks of a cluster run together, and can write each other's shared memory once all have begun.

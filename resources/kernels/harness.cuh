@@ -15,6 +15,12 @@ struct Findings {
     double largestError;
     double sumOfSizes; // Over the finite expected values.
     i64 finite;
+
+    FB_FUNCTION void merge(const Findings& other) {
+        firstWrong = other.wrong > 0 && (wrong == 0 || other.firstWrong < firstWrong) ? other.firstWrong : firstWrong;
+        wrong += other.wrong, unbounded += other.unbounded, sumOfSizes += other.sumOfSizes, finite += other.finite;
+        largestError = fmax(largestError, other.largestError);
+    }
 };
 
 // A counter-based generator: element i depends only on the seed, so every device makes the same data.
@@ -73,7 +79,19 @@ FB_FUNCTION void compare(const Task* task, const T* actual, const T* expected, c
         }
         found.largestError = isInfinite(error) ? found.largestError : fmax(found.largestError, error);
     }
-    findings[threadNumber()] = found;
+#ifdef __CUDACC__
+    __shared__ Findings all[256]; // One for each thread.
+    all[threadIdx.x] = found;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        for (int other = 1; other < blockDim.x; ++other) {
+            found.merge(all[other]);
+        }
+        findings[blockIdx.x] = found;
+    }
+#else
+    *findings = found;
+#endif
 }
 
 } // namespace fb

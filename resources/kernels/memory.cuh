@@ -61,6 +61,14 @@ template <class T, int Count> struct Packed {
     }
 };
 
+FB_FUNCTION u32 packBytes(u32 a, u32 b, u32 c, u32 d) {
+#ifdef __CUDACC__
+    return __byte_perm(__byte_perm(a, b, 0x40), __byte_perm(c, d, 0x40), 0x5410);
+#else
+    return u8(a) | u8(b) << 8 | u8(c) << 16 | d << 24;
+#endif
+}
+
 template <class T, int Count> FB_FUNCTION void store(T* address, const InRegister<T> (&lanes)[Count]) {
     using Words = typename Packed<T, Count>::Words;
     if constexpr (sizeof(T) * Count < 4) {
@@ -83,7 +91,7 @@ template <class T, int Count> FB_FUNCTION void store(T* address, const InRegiste
             } else if constexpr (sizeof(T) == 2) {
                 word |= u32(u16(lanes[lane])) << lane % 2 * 16;
             } else {
-                word |= u32(u8(lanes[lane])) << lane % 4 * 8;
+                word = packBytes(lanes[lane & ~3], lanes[lane & ~3 | 1], lanes[lane & ~3 | 2], lanes[lane | 3]);
             }
         }
 #ifdef __CUDACC__

@@ -115,9 +115,9 @@ template <class To, class From> FB_FUNCTION InRegister<To> reinterpret(InRegiste
 // the first, which has no infinity.
 template <int Fraction> FB_FUNCTION u8 toFloat8(float value) {
 #if __CUDA_ARCH__ >= 890
-    if constexpr (Fraction == 3) { // The instruction would saturate.
+    if constexpr (Fraction == 3) { // The instruction would saturate. Past 464 the product overflows, and gives NaN.
         u16 pair;
-        asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0f), "f"(::fabsf(value) <= 464 ? value : notANumber()));
+        asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0f), "f"(::fmaf(::fmaf(::fabsf(value), 0x1.1a7b94p119f, 0x1p104f), -0.0f, value)));
         return u8(pair);
     }
 #endif

@@ -79,11 +79,7 @@ Target Machine::target() const {
 }
 
 std::vector<Config> Machine::defaultConfigs(const Compilation& compilation) const {
-    std::vector<Config> configs;
-    while (configs.size() < compilation.kernels.size()) {
-        configs.push_back(defaultConfig(compilation, count(configs), target()));
-    }
-    return configs;
+    return fusebench::defaultConfigs(compilation, target());
 }
 
 CandidateReport Machine::measure(const Workload& workload, const Routine& routine) {

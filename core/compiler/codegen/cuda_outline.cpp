@@ -72,8 +72,14 @@ void CudaOutline::declareState(ExprId reduction) {
 }
 
 void CudaOutline::combine(const std::vector<ExprId>& reductions, const std::string& strideAndCount) {
-    std::vector<std::string> names(reductions.size());
-    std::ranges::transform(reductions, names.begin(), [&](ExprId id) { return expressions.nameOf(id); });
+    std::vector<std::string> names;
+    for (const ExprId id : reductions) {
+        if (kernel.nest[id].accumulator == Accumulator::Moments) {
+            code.line("fb::combineMoments<{}, THREADS>({});", strideAndCount, expressions.nameOf(id));
+        } else {
+            names.push_back(expressions.nameOf(id));
+        }
+    }
     if (!names.empty()) {
         code.line("fb::combineAll<{}, THREADS>({});", strideAndCount, join(names, ", "));
     }

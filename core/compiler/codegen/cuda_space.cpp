@@ -93,12 +93,7 @@ private:
         const bool holds = kernel_.strategy.holdsRows() &&
                            (canCluster_ || heldBytes_ < 2 * bytesForOneBlock || kind_ == KernelKind::Mixed);
         const int64_t blocks = holds ? blocksToHold() : blocksToLoop();
-        const bool isSmall = kind_ == KernelKind::Split || (holds && !shape_.reducesColumns());
-        const int64_t steps =
-            kind_ == KernelKind::Mixed ? std::max(1, 8 / kernel_.strategy.lanes)
-            : kernel_.strategy.lanes == 1 || kind_ == KernelKind::Split || (blocks > 1 && holds) ? 8
-                                                                                                 : 4;
-        std::vector configs{layOut(holds, isSmall && kind_ != KernelKind::Mixed ? 128 : 256, steps, blocks)};
+        std::vector configs{layOut(holds, startingThreads(holds), startingSteps(holds, blocks), blocks)};
         for (const auto& [threads, accesses] :
              {std::pair(128, 1), {256, 2}, {256, 4}, {512, 4}, {128, 8}, {1024, 2}}) {
             configs.push_back(layOut(holds, threads, accesses, blocks));
@@ -126,16 +121,39 @@ private:
         return configs;
     }
 
+    /// A few rows have only their own threads to hide the memory's latency.
+    bool hasFewRows() const {
+        return kind_ == KernelKind::Looped && !shape_.reducesColumns() && shape_.rows <= 16;
+    }
+
+    int64_t startingThreads(bool holds) const {
+        const bool isSmall =
+            kind_ == KernelKind::Split || (holds && !shape_.reducesColumns() && kind_ != KernelKind::Mixed);
+        return isSmall ? 128 : (hasFewRows() ? maxThreads : 256);
+    }
+
+    int64_t startingSteps(bool holds, int64_t blocks) const {
+        if (kind_ == KernelKind::Mixed || hasFewRows()) {
+            return hasFewRows() ? 2 : std::max(1, 8 / kernel_.strategy.lanes);
+        }
+        return kernel_.strategy.lanes == 1 || kind_ == KernelKind::Split || (blocks > 1 && holds) ? 8 : 4;
+    }
+
     int64_t blocksToHold() const {
         const int64_t forRegisters =
             heldBytes_ <= bytesForOneBlock ? 1 : nextPowerOfTwo(ceilDivide(2 * heldBytes_, bytesForOneBlock));
         return canCluster_ ? std::clamp(forRegisters, blocksToLoop(), mostClusterBlocks) : 1;
     }
 
-    /// A few long rows would leave most multiprocessors idle.
+    /// A few long rows would leave most multiprocessors idle. Blocks that exchange nothing share a row for
+    /// free.
     int64_t blocksToLoop() const {
+        const bool exchanges = std::ranges::any_of(passesOf(kernel_.nest, shape_), [&](const Pass& pass) {
+            return !pass.reductions.empty() && !oneHotTest(kernel_.nest, pass);
+        });
         const int64_t wanted =
-            nextPowerOfTwo(std::min(ceilDivide(256, shape_.rows), ceilDivide(shape_.length, 8192)));
+            nextPowerOfTwo(exchanges ? std::min(ceilDivide(256, shape_.rows), ceilDivide(shape_.length, 8192))
+                                     : ceilDivide(shape_.length, 16384));
         return canCluster_ ? std::min(wanted, mostClusterBlocks) : 1;
     }
 
@@ -144,10 +162,11 @@ private:
     Config layOut(bool holds, int64_t threads, int64_t steps, int64_t blocks) const {
         const int64_t mostRThreads =
             shape_.reducesColumns()
-                ? threads / std::min<int64_t>(mostXThreads_, kernel_.strategy.lanes > 1 ? 8 : warp)
+                ? threads / std::min<int64_t>(mostXThreads_, std::clamp(64 / kernel_.strategy.lanes, 8, 32))
                 : (holds ? maxThreads : threads);
-        int64_t rThreads = std::clamp<int64_t>(
-            nextPowerOfTwo(shape_.length) / rLanes(kernel_) / steps / blocks, 1, mostRThreads);
+        int64_t rThreads = std::clamp<int64_t>(nextPowerOfTwo(shape_.length - shape_.length / 4) /
+                                                   rLanes(kernel_) / steps / blocks,
+                                               1, mostRThreads);
         const int64_t xThreads = std::clamp<int64_t>(threads / rThreads, 1, mostXThreads_);
         rThreads = std::max(rThreads, warp / xThreads);
         const int64_t rows = xThreads * xLanes(kernel_);

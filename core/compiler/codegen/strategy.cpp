@@ -216,7 +216,15 @@ Strategy chooseStrategy(const Program& program, const LoopNest& nest, const Nest
         strategy.kind = KernelKind::Mixed;
         return strategy;
     }
-    widenWithEdges(accesses, nest, shape, strategy);
+    const auto gathers = [&](const Access& access) { return contains(access.indirectAxes, shape.laneAxis); };
+    if (shape.elements() < 1 << 16 && std::ranges::any_of(accesses, gathers)) {
+        strategy.lanes = 1; // Each gather waits for its index, and so few are best spread over many threads.
+    } else if (shape.reducesColumns() && shape.passes > 1) {
+        strategy.lanes =
+            std::min(strategy.lanes, 4); // Each lane is a column, with its own states and elements.
+    } else {
+        widenWithEdges(accesses, nest, shape, strategy);
+    }
     if (shape.reduces()) {
         strategy.kind = wantsSplit(shape, settings)                              ? KernelKind::Split
                         : wantsPersistent(nest, shape, strategy.lanes, settings) ? KernelKind::Persistent

@@ -67,9 +67,13 @@ BuildReply compileSource(const Target& target, const std::string& source) {
     const std::string architecture =
         "--gpu-architecture=" + target.arch + (target.arch == "sm_90" ? "a" : "");
     // NVRTC's cache would start the driver in every builder, and a hit has no ptxas report.
-    const std::array options{architecture.c_str(), "--std=c++17",
-                             "--ptxas-options=-v", "--no-cache",
-                             "--disable-warnings", "--device-as-default-execution-space"};
+    const std::array options{architecture.c_str(),
+                             "--std=c++17",
+                             "--ptxas-options=-v",
+                             "--no-cache",
+                             "--minimal",
+                             "--disable-warnings",
+                             "--device-as-default-execution-space"};
     const nvrtcResult result = api.nvrtcCompileProgram(program, count(options), options.data());
 
     BuildReply reply{.compiler = nvrtcName()};

@@ -168,6 +168,31 @@ TEST(OnlineSoftmax, TreatsInfinitiesAndNanLikeTwoPasses) {
         tensorsMatch(machine.run(compilation, {{"x", x}}), interpret(*compilation.untouched, {{"x", x}})));
 }
 
+TEST(Moments, OfEqualElementsAreExactAndAnOutlierCostsNoDigits) {
+    const std::vector<double> levels{0.1, -12345.678, 1e-20, -3e38, 3};
+    for (const std::string axis : {"0", "1"}) {
+        const bool isColumns = axis == "0";
+        const Sizes sizes = isColumns ? Sizes{1000, 5} : Sizes{5, 1000};
+        const Compilation compilation =
+            compile(graphOf("x: \"f32" + formatList(sizes) + "\"",
+                            {"both = aten.var_mean.correction(x, [" + axis + "], correction = 0)",
+                             "v = both[0]", "m = both[1]", "return (v, m)"}),
+                    {});
+        HostTensor x = HostTensor::zeros(DType::F32, sizes);
+        for (int64_t i = 0; i < x.elements(); ++i) {
+            x.set(i,
+                  Scalar::ofReal(i == (isColumns ? 4 : 4000) ? 5000 : levels[isColumns ? i % 5 : i / 1000]));
+        }
+        const NamedTensors results =
+            Machine(firstGpu() ? MachineKind::Gpu : MachineKind::EmulatedCuda).run(compilation, {{"x", x}});
+        for (int64_t row = 0; row < 4; ++row) {
+            EXPECT_EQ(results.at("output_0").at(row).real, 0) << axis;
+            EXPECT_EQ(results.at("output_1").at(row).real, static_cast<float>(levels[row])) << axis;
+        }
+        EXPECT_NEAR(results.at("output_0").at(4).real / (4997.0 * 4997 * 0.999e-3), 1, 1e-6) << axis;
+    }
+}
+
 TEST(MixedReductions, NeedEnoughRowsThatABlockCanHoldAndNoResultTooEarly) {
     const Statements sums{"r = aten.sum.dim_IntList(x, [1])", "c = aten.sum.dim_IntList(x, [0])",
                           "return (r, c)"};
