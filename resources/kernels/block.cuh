@@ -1,10 +1,12 @@
 // What the threads of a CUDA block do together: reductions and scans across threads and clusters.
 #ifdef __CUDACC__
 #define FB_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+#define FB_COPY memcpy
 #define FB_CLUSTER(blocks) __cluster_dims__(blocks)
 #define FB_SHARED_FUNCTION __device__ __noinline__
 #else
 #define FB_LAUNCH_BOUNDS(threads, blocks)
+#define FB_COPY __builtin_memcpy
 #define FB_CLUSTER(blocks)
 #define FB_SHARED_FUNCTION static
 #endif
@@ -13,13 +15,15 @@ namespace fb {
 
 // The state that the thread holds whose lane number differs from ours in the bit `offset`.
 template <class State> FB_FUNCTION State exchange(const State& state, int offset) {
-    union { u32 word[(sizeof(State) + 3) / 4]; State state; } both = {};
-    both.state = state;
+    u32 words[(sizeof(State) + 3) / 4] = {};
+    FB_COPY(words, &state, sizeof state);
 #pragma unroll
-    for (u32& word : both.word) {
-        word = __shfl_xor_sync(0xffffffff, word, offset);
+    for (int i = 0; i < sizeof words / 4; ++i) {
+        words[i] = __shfl_xor_sync(0xffffffff, words[i], offset);
     }
-    return both.state;
+    State other;
+    FB_COPY(&other, words, sizeof other);
+    return other;
 }
 
 // `Count` states, or arrays of them.
