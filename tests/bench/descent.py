@@ -1,7 +1,7 @@
 """Sets `tune --origin inductor` beside Inductor's own coordinate descent, back to back on one GPU.
 
 Prints Markdown tables. WORKLOADS is a folder with cases.py and baseline.py, which times torch.compile,
-and DUMPS has a folder of dumps for each workload. It takes 15 to 25 minutes. Each stage prints its result
+and DUMPS has a folder of dumps for each workload. It takes about 10 minutes. Each stage prints its result
 on standard error and keeps it in --folder, and is skipped if that is there.
 """
 
