@@ -4,6 +4,7 @@
 #include "core/workbench/tables.h"
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <fmt/core.h>
 
 namespace fusebench {
@@ -50,6 +51,7 @@ public:
         addApply();
         addVerify();
         addEmit();
+        addCompare();
         addExport();
         addCommand("devices", "List what can be tuned on");
         addCommand("runs", "List the runs that are stored");
@@ -76,7 +78,7 @@ public:
         }
         if (app_.get_subcommands().empty()) {
             throw InputError(
-                "give a command: import, capture, explain, compile, run, tune, apply, verify, emit, "
+                "give a command: import, capture, explain, compile, run, tune, apply, verify, emit, compare, "
                 "export, devices or runs; see --help");
         }
         result_.command = app_.get_subcommands().front()->get_name();
@@ -123,9 +125,13 @@ private:
     }
 
     void addFilters(bool withKernels) {
-        Request& request = result_.request;
         option("--run", "LABEL", "The run to work in (default: the latest)",
-               [&](const auto& text) { request.run = toValidUtf8(text); });
+               [this](const auto& text) { result_.request.run = toValidUtf8(text); });
+        addNameFilters(withKernels);
+    }
+
+    void addNameFilters(bool withKernels) {
+        Request& request = result_.request;
         option("--model", "NAME", "Only this model; * and ? are wildcards",
                [&](const auto& text) { request.models.push_back(text); });
         option("--graph", "NAME", "Only this graph, or this phase: inference, forward, backward",
@@ -379,6 +385,27 @@ private:
         option("--arch", "sm_90",
                "With no GPU here: write CUDA, and start untuned kernels as for this architecture",
                [&](const auto& text) { emitting.arch = text; });
+    }
+
+    void addCompare() {
+        addCommand("compare",
+                   "Set two runs side by side: which kernels changed, and which are faster or slower");
+        current_->add_option("BEFORE", result_.compare.before, "A run's label")->type_name("")->required();
+        current_->add_option("AFTER", result_.compare.after, "Another's")->type_name("")->required();
+        addNameFilters(false);
+        option("-o,--output", "FILE", "Write the kernels' table there as CSV; - is standard output",
+               [this](const auto& text) { result_.exporting.output = text; });
+        option("--fail-above", "PERCENT",
+               "Exit with 1 if a model's total is clearly slower and by more than this, or is unknown",
+               [this](const std::string& text) {
+                   const auto percent =
+                       parseReal(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)));
+                   if (!percent || !std::isfinite(*percent) || *percent < 0) {
+                       throw InputError(
+                           fmt::format("--fail-above takes a percentage such as 2, not '{}'", text));
+                   }
+                   result_.compare.failAbovePercent = percent;
+               });
     }
 
     void addExport() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/workbench/applying.h"
+#include "core/workbench/comparing.h"
 #include "core/workbench/emitting.h"
 #include "core/workbench/exporting.h"
 #include "core/workbench/importing.h"
@@ -22,7 +23,8 @@ struct Arguments {
     ApplyOptions apply;
     VerifyOptions verify;
     EmitOptions emitting;
-    ExportOptions exporting;
+    CompareOptions compare;
+    ExportOptions exporting; ///< Its output is also that of compare.
     CaptureOptions capture;
     std::optional<Path> keep;         ///< Where capture leaves its dumps.
     std::vector<std::string> parties; ///< For explain: none, or two.

@@ -3,6 +3,7 @@
 #include "app/cli/answers.h"
 #include "app/cli/plan_changes.h"
 #include "app/cli/summaries.h"
+#include "core/formats/csv.h"
 #include "core/formats/json_table.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
@@ -160,6 +161,27 @@ public:
              .values = {{"took", int64_t{report.took}}, {"losers", int64_t{report.losers}}}});
     }
 
+    int compare() {
+        const Path output = arguments_.exporting.output.value_or("");
+        checkOutput(output, request_.database);
+        const CompareReport report = compareRuns(request_, arguments_.compare);
+        std::ranges::for_each(report.warnings, terminal_.job().warn);
+        if (!output.empty() && output != "-") {
+            writeFile(output, writeCsv(report.kernels));
+        }
+        const std::string text =
+            output == "-"
+                ? writeCsv(report.kernels)
+                : layOut(report.kernels, {"model_name", "phase", "relation", "before_us", "after_us", "ratio",
+                                          "verdict", "before_kernels", "after_kernels"}) +
+                      "\n" +
+                      layOut(report.totals, {"model_name", "origin", "before_us", "after_us", "ratio",
+                                             "verdict", "geometric_mean_ratio", "before_library_calls",
+                                             "after_library_calls", "after_measured"});
+        return finish({.failures = report.failures}, text,
+                      {.tables = {{"kernels", report.kernels}, {"totals", report.totals}}});
+    }
+
     int exporting() {
         ExportOptions options = arguments_.exporting;
         options.json = arguments_.json;
@@ -240,7 +262,8 @@ int runCommand(const Arguments& arguments, Terminal& terminal) {
         {"import", &Commands::importing}, {"capture", &Commands::capturing}, {"explain", &Commands::explain},
         {"compile", &Commands::compile},  {"run", &Commands::run},           {"tune", &Commands::tune},
         {"export", &Commands::exporting}, {"devices", &Commands::devices},   {"runs", &Commands::runs},
-        {"apply", &Commands::apply},      {"verify", &Commands::verify},     {"emit", &Commands::emitting}};
+        {"apply", &Commands::apply},      {"verify", &Commands::verify},     {"emit", &Commands::emitting},
+        {"compare", &Commands::compare}};
     return (Commands(arguments, terminal).*commands.at(arguments.command))();
 }
 

@@ -1,6 +1,7 @@
 #include "core/formats/kineto.h"
 
 #include "core/formats/kineto_steps.h"
+#include "core/plan/timing.h"
 #include "core/support/numbers.h"
 #include "core/support/text.h"
 
@@ -44,6 +45,11 @@ std::optional<Value> common(const Events& events, const std::vector<int>& detail
 ProfiledKernel summarise(const Events& events, KernelRuns& runs) {
     ProfiledKernel kernel{.category = runs.category, .count = std::ssize(runs.timesNs)};
     kernel.medianUs = medianUs(runs.timesNs);
+    std::vector<double> timesUs(runs.timesNs.size());
+    std::ranges::transform(runs.timesNs, timesUs.begin(), microseconds);
+    const Timing timing = summarize(std::move(timesUs));
+    kernel.lowUs = timing.lowUs;
+    kernel.highUs = timing.highUs;
     kernel.minimumUs = microseconds(runs.timesNs.front());
     kernel.maximumUs = microseconds(runs.timesNs.back());
     kernel.totalUs = std::accumulate(runs.timesNs.begin(), runs.timesNs.end(), 0.0) / 1000;

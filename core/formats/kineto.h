@@ -60,6 +60,8 @@ struct ProfiledKernel {
     std::int64_t count = 0;
     double totalUs = 0;
     double medianUs = 0;
+    double lowUs = 0; ///< The median's 95% interval.
+    double highUs = 0;
     double minimumUs = 0;
     double maximumUs = 0;
 

@@ -31,7 +31,7 @@ NamedTables emptyMeasurementTables() {
                                 "idle_us device_model rank")},
             {"profile_kernels",
              tableWith("kernel_name op category calls total_us median_us min_us max_us num_regs shared_bytes "
-                       "grid block config compile_id device_model rank")},
+                       "grid block config compile_id device_model rank low_us high_us")},
             {"profile_regions",
              tableWith("region compile_id backward calls position name category time_us device_model rank")},
             {"snapshot_timeline", tableWith("device event time_us allocated_bytes")},
@@ -56,7 +56,7 @@ NamedTables tablesOf(const Profile& profile) {
                 k.launch.grid ? formatList(*k.launch.grid) : "",
                 k.launch.block ? formatList(*k.launch.block) : "", configOf(k),
                 k.region ? k.region->compileId : "") +
-            where);
+            where + row(rounded(k.lowUs), rounded(k.highUs)));
     }
     for (int number = 0; const ProfiledRegion& region : profile.regions) {
         for (int position = 0; const RegionLaunch& launch : region.launches) {

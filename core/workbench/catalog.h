@@ -16,6 +16,7 @@ struct Profiled {
     std::string deviceModel;
     std::string config;
     Resources resources;
+    std::optional<Timing> timing; ///< Unknown with too few launches for an interval.
 };
 
 struct ImportedTable {

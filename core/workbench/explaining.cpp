@@ -127,6 +127,13 @@ bool areApart(const Plan& plan, const Party& a, const Party& b, int step) {
 
 Decision whyFused(const Plan& plan, const Party& a, const Party& b) {
     const Decision* accepted = lastBetween(plan, a, b, Decision::Verdict::Accepted);
+    // A matmul's choice names only the last node of its epilogue.
+    for (const Decision& each : plan.decisions) {
+        const bool isMatmuls = each.kind == Decision::Kind::Template && each.isAboutFusing() &&
+                               each.verdict == Decision::Verdict::Accepted &&
+                               (a.names.contains(each.first) || b.names.contains(each.first));
+        accepted = accepted == nullptr && isMatmuls ? &each : accepted;
+    }
     Decision decision = accepted != nullptr ? *accepted
                                             : Decision{.verdict = Decision::Verdict::Accepted,
                                                        .rule = "same_kernel",

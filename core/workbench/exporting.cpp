@@ -6,15 +6,17 @@
 
 namespace fusebench {
 
+void checkOutput(const Path& file, const Path& database) {
+    if (std::error_code ignored; std::filesystem::equivalent(file, database, ignored)) {
+        throw InputError(file.string(), 0, "this is the database; a table cannot be written over it");
+    }
+}
+
 Exported exportTables(const Request& request, const ExportOptions& options) {
     if (options.all == !options.table.empty() || (options.all && !options.output)) {
         throw InputError("export takes a table (" + join(tableNames(), ", ") + "), or --all with -o DIR");
     }
-    if (std::error_code ignored;
-        options.output && std::filesystem::equivalent(*options.output, request.database, ignored)) {
-        throw InputError(options.output->string(), 0,
-                         "this is the database; a table cannot be written over it");
-    }
+    checkOutput(options.output.value_or(""), request.database);
     const auto reports =
         reportsOn(Database(request.database, Database::Access::Read), request, options.allPlans);
     const auto format = [&](const std::string& name) {

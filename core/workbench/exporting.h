@@ -18,6 +18,9 @@ struct Exported {
     bool hasGraphs = false;
 };
 
+/// Throws InputError if the file is the database.
+void checkOutput(const Path& file, const Path& database);
+
 Exported exportTables(const Request& request, const ExportOptions& options);
 
 } // namespace fusebench

@@ -1,5 +1,6 @@
 #include "core/workbench/profile_link.h"
 
+#include "core/plan/timing.h"
 #include "core/plan/traffic.h"
 #include "core/support/cells.h"
 #include "core/support/text.h"
@@ -78,6 +79,15 @@ void linkRegions(const Table& regions, const std::vector<Names>& others, PlanRep
     }
 }
 
+std::optional<Timing> timingIn(const Table& kernels, size_t row) {
+    const auto figure = [&](const char* column) {
+        return valueIn<double>(kernels.at(row, column)).value_or(0);
+    };
+    return valueIn<int64_t>(kernels.at(row, "calls")) >= fewestSamples
+               ? std::optional(Timing{figure("median_us"), figure("low_us"), figure("high_us")})
+               : std::nullopt;
+}
+
 void linkKernels(const Table& kernels, const std::vector<Names>& others, PlanReport& report) {
     for (size_t kernel = 0; kernel < report.kernels.size(); ++kernel) {
         const std::string& name = report.plan.kernels[kernel].name;
@@ -93,7 +103,8 @@ void linkKernels(const Table& kernels, const std::vector<Names>& others, PlanRep
                     toString(kernels.at(row, "device_model")),
                     toString(kernels.at(row, "config")),
                     {.registers = valueIn<int64_t>(kernels.at(row, "num_regs")),
-                     .sharedBytes = valueIn<int64_t>(kernels.at(row, "shared_bytes"))}};
+                     .sharedBytes = valueIn<int64_t>(kernels.at(row, "shared_bytes"))},
+                    timingIn(kernels, row)};
             }
         }
     }

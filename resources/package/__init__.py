@@ -1,8 +1,8 @@
 """Graphs that Fusebench compiled, as PyTorch custom ops. They need only PyTorch and its NVRTC.
 
-FUNCTIONS has a function for each graph, or for each forward and backward pair, and each is also an attribute of
-this package. If there is just one, it is `run` as well. It takes the graph's inputs in their order, which its
-help() lists, and returns a tuple. That is the order in which torch.compile passes a model's tensors, so
+FUNCTIONS has a function for each graph, or for each forward and backward pair. Each is also an attribute of
+this package, and if there is just one, it is `run` as well. It takes the inputs that its help() lists, and
+returns a tuple. They are in the order in which torch.compile passes a model's tensors, so
 
     torch.compile(model, backend=lambda graph, inputs: run)
 

@@ -216,7 +216,7 @@ class Run:
         ((kind, value),) = entry.items()
         if kind == "device":
             return self.device if value.startswith(self.device.type) else torch.device(value)
-        readers = {"view": self.tensor, "result": self.results.get, "float": float}
+        readers: dict[str, Any] = {"view": self.tensor, "result": self.results.get, "float": float}
         return readers[kind](value) if kind in readers else find(torch, value)
 
     def call(self, step: Entry) -> None:

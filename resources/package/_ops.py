@@ -83,7 +83,7 @@ class Op:
     def merged(self, read: Sequence[torch.Tensor], mutated: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         if (len(read), len(mutated)) != (self.is_mutated.count(False), self.is_mutated.count(True)):
             raise TypeError(
-                f"{self.graph.name} takes {len(self.is_mutated)} tensors, of which it mutates {sum(self.is_mutated)}"
+                f"{self.graph.name} takes {len(self.is_mutated)} tensors, and mutates {sum(self.is_mutated)}"
             )
         lists = (iter(read), iter(mutated))
         return [next(lists[is_mutated]) for is_mutated in self.is_mutated]

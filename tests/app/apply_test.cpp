@@ -134,7 +134,8 @@ TEST_F(Apply, BestConfigFilesAreFinalToInductorAndCanBeUndone) {
     EXPECT_THAT(load(), Each(EndsWith(" open")));
     const auto before = bestConfigFiles();
     const std::vector<std::string> apply{"apply", "--best-config", "--cache-dir", cache};
-    EXPECT_THAT(succeed(apply), HasSubstr("TORCHINDUCTOR_COORDINATE_DESCENT_TUNING=1"));
+    EXPECT_THAT(succeed(apply), ::testing::AllOf(HasSubstr("TORCHINDUCTOR_COORDINATE_DESCENT_TUNING=1"),
+                                                 HasSubstr("TORCHINDUCTOR_DYNAMIC_SCALE_RBLOCK=0")));
     const auto expected = UnorderedElementsAre(fmt::format("{} {} final", mixOrder, best[mixOrder]),
                                                fmt::format("{} {} final", cast, best[cast]));
     EXPECT_THAT(load(), expected);

@@ -1,4 +1,4 @@
-"""emitted.py FUSEBENCH DEVICE FOLDER CASE...: uses emitted packages in real PyTorch. emit_test.cpp runs it."""
+"""emitted.py FUSEBENCH DEVICE FOLDER CASE...: uses emitted packages in PyTorch, for emit_test.cpp."""
 
 import copy
 import importlib
@@ -90,8 +90,8 @@ def refuses_other_inputs():
         index = torch.ops.aten.index.Tensor(x, [rows])
         add = torch.ops.aten.add.Tensor(total, index)
         copy_ = torch.ops.aten.copy_.default(total, add)
-        inductor_seeds_default: "i64[1]" = torch.ops.prims.inductor_seeds.default(1, device(type='cuda', index=0))
-        seed = torch.ops.prims.inductor_lookup_seed.default(inductor_seeds_default, 0)
+        seeds: "i64[1]" = torch.ops.prims.inductor_seeds.default(1, device(type='cuda', index=0))
+        seed = torch.ops.prims.inductor_lookup_seed.default(seeds, 0)
         noise = torch.ops.prims.inductor_random.default([64], seed, 'rand')
         return (noise, None, n)
 """

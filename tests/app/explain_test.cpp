@@ -85,7 +85,7 @@ TEST_F(Explain, AMissedEpilogueIsFoundThoughInductorNeverLogsIt) {
                 AllOf(HasSubstr("1. aten.addmm then triton_poi_fused_gelu"), HasSubstr("max_autotune"),
                       Not(HasSubstr("2. "))));
     EXPECT_THAT(succeed({"explain", "addmm_2", "tanh", "--origin", "native"}),
-                AllOf(HasSubstr("native plan"), HasSubstr("beat the template with this epilogue")));
+                AllOf(HasSubstr("native plan"), HasSubstr("The template with this epilogue beats")));
 }
 
 TEST_F(Explain, RepeatsAcrossLayersAreOneFinding) {

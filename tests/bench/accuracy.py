@@ -57,7 +57,7 @@ def is_accurate(error):
 
 
 def special_mismatches(workload, function):
-    """With NaN and both infinities in the first input: the elements that are one of those on just one side."""
+    """With NaN and both infinities in the first input: how many elements are such on just one side."""
     first = workload.arguments[0].detach().clone()
     for part, value in enumerate(("nan", "inf", "-inf"), 1):
         first.view(-1)[first.numel() // 7 * part + part] = float(value)

@@ -1,7 +1,7 @@
 """contest.py NAME FOLDER FUSEBENCH: one workload of suite.py, in a process of its own.
 
-Such processes compile side by side, but only one uses the GPU at a time. Each says "ready" once Inductor's descent
-is done, waits for a line of input, and then tunes, emits, checks and times. Its result is a line of JSON.
+Such processes compile side by side, but only one uses the GPU at a time. Each says "ready" after Inductor's
+descent, waits for a line of input, and then tunes, emits, checks and times. Its result is a line of JSON.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ import accuracy
 import torch
 from dozen import DOZEN
 from torch._inductor.runtime.triton_heuristics import CachingAutotuner
-from workloads import MODELS, SUITE
+from workloads import HIGHER_PEAKS, MODELS, SUITE
 
 NAME, FOLDER, PROGRAM = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
 
@@ -51,7 +51,7 @@ def main():
     torch.manual_seed(0)
     torch.zeros(1, device="cuda")
     with turn(), torch.device("cuda"):
-        workload = (SUITE | DOZEN | MODELS)[NAME]()
+        workload = (SUITE | DOZEN | MODELS | HIGHER_PEAKS)[NAME]()
     CachingAutotuner.bench = in_turn(CachingAutotuner.bench)
     theirs = peer.compile_with_dumps(workload, FOLDER / NAME, coordinate_descent_tuning=True)
     peer.kernel_microseconds(lambda: None, 1)  # The profiler is slow to start.

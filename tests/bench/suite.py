@@ -1,7 +1,8 @@
 """Times emitted ops beside torch.compile with coordinate descent, by PyTorch's profiler, on one GPU.
 
-Prints Markdown tables: the memory-bound suite, a dozen other graphs, and two models. Each workload is tuned from
-an empty database. It exits with 1 if one fails, or is less accurate than it may be.
+Prints Markdown tables: the memory-bound suite, a dozen other graphs, two models, and two graphs whose plans
+trade memory for time. Each is tuned from an empty database.
+It exits with 1 if one fails, or is less accurate than it may be.
 """
 
 import argparse
@@ -15,9 +16,10 @@ from pathlib import Path
 
 from accuracy import is_accurate
 from dozen import DOZEN
-from workloads import MODELS, SUITE
+from workloads import HIGHER_PEAKS, MODELS, SUITE
 
 HERE = Path(__file__).resolve().parent
+HEADING = "| Workload | torch.compile, µs | Emitted, µs | Speed-up | Floor, µs | Tuning, s | Error | NaN |"
 
 
 def line_starting(process, start):
@@ -72,18 +74,16 @@ def main():
         folder.mkdir(parents=True)
         results = {}
         for name, result in measure(
-            arguments.names or [*SUITE, *DOZEN, *MODELS], folder, arguments.fusebench
+            arguments.names or [*SUITE, *DOZEN, *MODELS, *HIGHER_PEAKS], folder, arguments.fusebench
         ):
             results[name] = result
             print(f"{name}: {cells(result) if result else 'failed'}", file=sys.stderr, flush=True)
     done = {name: result for name, result in results.items() if result}
     for result in list(done.values())[:1]:
         print(f"{result['gpu']}; copy rate {result['graphs'][0]['copy_rate_gb_s'] / 1000:.2f} TB/s")
-    for group in (SUITE, DOZEN, MODELS):
+    for group in (SUITE, DOZEN, MODELS, HIGHER_PEAKS):
         if names := [name for name in group if name in done]:
-            print(
-                "\n| Workload | torch.compile, µs | Emitted, µs | Speed-up | Floor, µs | Tuning, s | Error | NaN, inf |"
-            )
+            print(f"\n{HEADING}")
             print("|---|--:|--:|--:|--:|--:|--:|--:|")
             print("\n".join(f"| `{name}` | {cells(done[name])} |" for name in names))
             print(

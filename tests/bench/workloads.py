@@ -1,7 +1,7 @@
 """PyTorch programs for the benchmarks. tests/fixtures/suite has the FX graphs of the memory-bound suite."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 import torch.nn.functional as F
@@ -111,6 +111,23 @@ SUITE = by_name(
     cross_entropy_train,
     loop_order_on,
 )
+
+
+def loop_order_off():
+    return replace(loop_order_on(), inductor_config={"loop_ordering_after_fusion": False})
+
+
+def benchmark_fusion():
+    def run(x, y):
+        shares = x.softmax(-1)
+        spread = (shares * y).float().var(-1, keepdim=True)
+        return (shares.t().contiguous() + 1).sum(-1), torch.tanh(y * spread), (x * y).sum(0)
+
+    return Workload(run, (normal(4096, 4096), normal(4096, 4096)))
+
+
+# Their native plans have a higher computed peak than Inductor's.
+HIGHER_PEAKS = by_name(loop_order_off, benchmark_fusion)
 
 
 def matmul_epilogue():

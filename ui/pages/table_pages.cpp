@@ -20,7 +20,7 @@ QWidget* makeKernelsPage(Workspace& workspace) {
     floor->setTextFormat(Qt::PlainText);
     floor->setWordWrap(true);
     auto* page = new QWidget;
-    page->setObjectName("kernels page");
+    page->setObjectName("kernels");
     auto* layout = new QVBoxLayout(page);
     layout->addWidget(floor);
     layout->addWidget(view);

@@ -88,7 +88,11 @@ TEST(Overrides, AnIllegalFusionIsRefusedWithItsReasonAndABadNameIsAnError) {
     const Graph graph =
         graphOf(matrix, {"a = aten.sum.dim_IntList(x, [0])", "b = aten.sum.dim_IntList(x, [1])",
                          "v = aten.view.default(b, [16, 16])", "return (a, v)"});
-    EXPECT_THAT(compile(graph, {.fuse = {{"a", "v"}}}).unmet,
+    EXPECT_THAT(compile(graph, {.fuse = {{"a", "v"}}}).unmet, IsEmpty());
+    const Graph cube =
+        graphOf(R"(x: "f32[32, 32, 32]")",
+                {"a = aten.sum.dim_IntList(x, [0])", "b = aten.sum.dim_IntList(x, [1])", "return (a, b)"});
+    EXPECT_THAT(compile(cube, {.fuse = {{"a", "b"}}}).unmet,
                 ElementsAre(HasSubstr("a and b cannot be fused. They reduce along different axes")));
     const auto errorFor = [&](const PlanInputs& inputs) {
         return messageOf<InputError>([&] { compile(graph, inputs); });

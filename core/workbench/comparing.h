@@ -1,0 +1,26 @@
+// Two runs, kernel by kernel. Times are set side by side only if they were measured alike.
+#pragma once
+
+#include "core/support/table.h"
+#include "core/workbench/request.h"
+
+namespace fusebench {
+
+struct CompareOptions {
+    std::string before;
+    std::string after;
+    /// A model fails if its total is clearly slower, and by more than this, or if it has no total.
+    std::optional<double> failAbovePercent;
+};
+
+struct CompareReport {
+    Table kernels; ///< A row for each match, the largest change first.
+    Table totals;  ///< A row for each model and origin.
+    std::vector<std::string> warnings;
+    std::vector<std::string> failures;
+};
+
+/// Models go by name, unless each run has just one. Throws InputError if the runs have no plan in common.
+CompareReport compareRuns(const Request& request, const CompareOptions& options);
+
+} // namespace fusebench
