@@ -20,7 +20,7 @@ include_directories("${PROJECT_SOURCE_DIR}")
 
 add_subdirectory(core)
 if(FUSEBENCH_GUI)
-  find_package(Qt6 REQUIRED COMPONENTS Widgets PrintSupport)
+  find_package(Qt6 REQUIRED COMPONENTS Widgets PrintSupport Svg)
   find_package(QCustomPlotQt6 REQUIRED)
   add_subdirectory(ui)
 endif()

@@ -11,4 +11,7 @@ if(FUSEBENCH_GUI)
   add_executable(fusebench-gui gui/main.cpp)
   target_link_libraries(fusebench-gui PRIVATE fusebench_ui)
   add_dependencies(fusebench-gui fusebench-worker)
+  # The window looks for its samples relative to itself.
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/fusebench")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/resources/samples" "${PROJECT_BINARY_DIR}/share/fusebench/samples" SYMBOLIC)
 endif()

@@ -8,7 +8,7 @@ find_library(NETTLE_LIBRARY nettle REQUIRED)
 
 set(resources "${PROJECT_SOURCE_DIR}/resources")
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${resources}" "${resources}/kernels/*" "${resources}/sql/*" "${resources}/python/*.py"
-     "${resources}/package/*.py")
+     "${resources}/package/*.py" "${resources}/report/*")
 file(GLOB generator CONFIGURE_DEPENDS compiler/codegen/* "${resources}/kernels/*" graph/pointwise_ops.cpp)
 list(TRANSFORM embedded PREPEND "${resources}/" OUTPUT_VARIABLE embedded_paths)
 add_custom_command(
@@ -30,7 +30,7 @@ target_link_libraries(fusebench_core PUBLIC fusebench_base PRIVATE nlohmann_json
                       LibArchive::LibArchive ZLIB::ZLIB ${NETTLE_LIBRARY})
 
 # The preset asks for -O1, which builds in 60% of the time. These parts' time grows with users' files.
-file(GLOB_RECURSE hot CONFIGURE_DEPENDS formats/*.cpp inductor/*.cpp layout/*.cpp compiler/loops/*.cpp)
+file(GLOB_RECURSE hot CONFIGURE_DEPENDS formats/*.cpp inductor/*.cpp layout/*.cpp compiler/loops/*.cpp support/sheet.cpp)
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 # CUDA's libraries are loaded when first needed, so only its headers are used here.

@@ -27,4 +27,8 @@ if(FUSEBENCH_GUI)
   target_link_libraries(fusebench-ui-tests PRIVATE fusebench_test_helpers fusebench_ui Qt6::Test)
   add_dependencies(fusebench-ui-tests fusebench-gui)
   gtest_discover_tests(fusebench-ui-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
+
+  add_executable(fusebench-bench-window bench/window.cpp)
+  target_link_libraries(fusebench-bench-window PRIVATE fusebench_test_helpers fusebench_ui Qt6::Test SQLiteCpp)
+  add_dependencies(fusebench-bench-window fusebench-gui)
 endif()

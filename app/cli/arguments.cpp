@@ -44,6 +44,7 @@ public:
         addCommon();
         addImport();
         addCapture();
+        addSummary();
         addExplain();
         addCompile();
         addRun();
@@ -53,6 +54,9 @@ public:
         addEmit();
         addCompare();
         addExport();
+        addQuery();
+        addReport();
+        addDraw();
         addCommand("devices", "List what can be tuned on");
         addCommand("runs", "List the runs that are stored");
     }
@@ -77,9 +81,11 @@ public:
             throw InputError(fmt::format("{}; see --help", error.what()));
         }
         if (app_.get_subcommands().empty()) {
-            throw InputError(
-                "give a command: import, capture, explain, compile, run, tune, apply, verify, emit, compare, "
-                "export, devices or runs; see --help");
+            std::vector<std::string> names;
+            for (const CLI::App* command : app_.get_subcommands({})) {
+                names.push_back(command->get_name());
+            }
+            throw InputError("give a command: " + join(names, ", ") + "; see --help");
         }
         result_.command = app_.get_subcommands().front()->get_name();
         result_.request.database = database_ ? *database_ : defaultDatabasePath();
@@ -209,6 +215,50 @@ private:
                            "Also record the CUDA allocator's history");
     }
 
+    void addTop(const std::string& help) {
+        option("--top", "N", help + " (default: 10)", [this](const auto& text) {
+            result_.top = static_cast<int>(parseCount("--top", text, 1, 1 << 30));
+        });
+    }
+
+    void addOutput(const std::string& help) {
+        option("-o,--output", "FILE", help, [this](const auto& text) { result_.exporting.output = text; });
+    }
+
+    void addSummary() {
+        addCommand("summary",
+                   "Show where each model's time goes, what holds its peak, and what is worth a look");
+        addPaths(false);
+        addFilters(false);
+        addTop("How many kernels and findings to show");
+    }
+
+    void addQuery() {
+        addCommand("query", "Run a SELECT over the tables of `export`, and write the result as CSV");
+        current_->add_option("SQL", result_.sql, "It can only read")->type_name("")->required();
+        addFilters(true);
+        addOutput("Where to write (default: standard output)");
+    }
+
+    void addReport() {
+        addCommand("report", "Write one HTML file for those who do not have Fusebench");
+        addPaths(false);
+        addFilters(false);
+        addOutput("Where to write");
+        current_->get_option("--output")->required();
+    }
+
+    void addDraw() {
+        addCommand("draw", "Write one graph with its kernels as SVG, or as DOT for Graphviz");
+        addPaths(false);
+        addFilters(false);
+        option("-o,--output", "FILE", "Ends in .svg or .dot",
+               [this](const auto& text) { result_.draw.file = text; });
+        current_->add_flag("--unfold", result_.draw.unfolded, "Draw each repeated layer in full");
+        current_->add_flag("--before-fusion", result_.draw.beforeFusion,
+                           "Draw the nodes without their kernels");
+    }
+
     void addExplain() {
         addCommand("explain",
                    "Say why A and B were or were not fused; with neither, rank the missed fusions");
@@ -217,10 +267,7 @@ private:
                          "[PATH] [A B]: each an FX node, scheduler node, buffer, kernel or file:line")
             ->type_name("");
         addFilters(true);
-        option("--top", "N", "How many missed fusions or differences to show (default: 10)",
-               [this](const auto& text) {
-                   result_.top = static_cast<int>(parseCount("--top", text, 1, 1 << 30));
-               });
+        addTop("How many missed fusions or differences to show");
         current_->add_flag("--side-by-side", result_.sideBySide,
                            "Instead, show where the native plan groups ops otherwise than Inductor's");
         current_->final_callback([this] {
@@ -249,7 +296,7 @@ private:
         addFilters(true);
         addPlanInputs();
         option("--arch", "sm_90",
-               "Also build each kernel for this architecture, for registers and spills; needs no GPU",
+               "Also build each kernel for this architecture, for registers, spills and PTX; needs no GPU",
                [this](const auto& text) { result_.compile.arch = text; });
         option("--device", "D",
                "Measure there: the choice of templates, benchmark fusion, and what --fuse, --split or --set "
@@ -258,6 +305,8 @@ private:
         addCache(result_.compile.cache);
         option("--sources", "DIR", "Write each kernel's source there: CUDA with --arch, else C++",
                [this](const auto& text) { result_.compile.sourceFolder = text; });
+        option("--config", "TEXT", "Build the --kernel with these values, as in 'XBLOCK=512 num_warps=8'",
+               [this](const auto& text) { result_.compile.config = Config::parse(text); });
         current_->add_flag("--plan-only", planOnly_, "Build nothing, even with --arch");
         current_->final_callback([this] { result_.compile.build = !planOnly_; });
     }
@@ -301,6 +350,9 @@ private:
         option("--budget", "60s", "Stop searching after this long, and keep the best so far",
                [&](const auto& text) { tune.budgetSeconds = parseSeconds("--budget", text); });
         addCache(tune.search.cache);
+        option("--config", "TEXT",
+               "Instead of searching, measure the --kernel with these values, as in 'XBLOCK=512 num_warps=8'",
+               [&](const auto& text) { tune.search.config = Config::parse(text); });
         current_->add_flag("--fresh", tune.fresh, "Measure again what the database knows");
         current_->add_flag("--max-autotune", tune.search.maxAutotune,
                            "Start from the best of several configs");
@@ -393,8 +445,7 @@ private:
         current_->add_option("BEFORE", result_.compare.before, "A run's label")->type_name("")->required();
         current_->add_option("AFTER", result_.compare.after, "Another's")->type_name("")->required();
         addNameFilters(false);
-        option("-o,--output", "FILE", "Write the kernels' table there as CSV; - is standard output",
-               [this](const auto& text) { result_.exporting.output = text; });
+        addOutput("Write the kernels' table there as CSV; - is standard output");
         option("--fail-above", "PERCENT",
                "Exit with 1 if a model's total is clearly slower and by more than this, or is unknown",
                [this](const std::string& text) {

@@ -6,6 +6,7 @@
 #include "core/workbench/emitting.h"
 #include "core/workbench/exporting.h"
 #include "core/workbench/importing.h"
+#include "core/workbench/reporting.h"
 #include "core/workbench/running.h"
 #include "core/workbench/tuning.h"
 #include "core/workbench/verifying.h"
@@ -24,12 +25,14 @@ struct Arguments {
     VerifyOptions verify;
     EmitOptions emitting;
     CompareOptions compare;
-    ExportOptions exporting; ///< Its output is also that of compare.
+    ExportOptions exporting; ///< Its output is also that of compare, query and report.
+    DrawOptions draw;
+    std::string sql;
     CaptureOptions capture;
     std::optional<Path> keep;         ///< Where capture leaves its dumps.
     std::vector<std::string> parties; ///< For explain: none, or two.
     bool sideBySide = false;          ///< For explain.
-    int top = 10;                     ///< For explain.
+    int top = 10;                     ///< For explain and summary.
 };
 
 /// Throws InputError for bad usage.

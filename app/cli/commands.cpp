@@ -9,6 +9,7 @@
 #include "core/support/text.h"
 #include "core/workbench/exporting.h"
 #include "core/workbench/headroom.h"
+#include "core/workbench/querying.h"
 
 #include <fmt/core.h>
 
@@ -42,6 +43,55 @@ public:
         return report.status;
     }
 
+    int summary() {
+        std::vector<std::string> sections;
+        std::vector<std::pair<std::string, Table>> tables{
+            {"kinds", {}}, {"kernels", {}}, {"findings", {}}, {"peak", {}}};
+        std::vector<std::string> notes;
+        for (const auto& reports : modelsToSummarize(request_, terminal_.job())) {
+            const Summary summary = summarize(reports);
+            sections.push_back(describeSummary(summary, arguments_.top));
+            notes.push_back(fmt::format("{}: {} {} {}", summary.model, summary.headline,
+                                        summary.costs.description, summary.peakLine));
+            for (auto table = tables.begin();
+                 const auto* part : {&summary.kinds, &summary.kernels, &summary.findings, &summary.peak}) {
+                table->second.columns = part->table.columns;
+                append((table++)->second.rows, part->table.rows);
+            }
+        }
+        return finish({}, join(sections, "\n"), {.tables = tables, .lists = {{"notes", notes}}});
+    }
+
+    int query() {
+        const Path output = arguments_.exporting.output.value_or("-");
+        checkOutput(output, request_.database);
+        const Sheet sheet = querySheet(request_, arguments_.sql, terminal_.job());
+        const auto produce = [&](const TextSink& write) {
+            Table table{sheet.columns()};
+            write(arguments_.json ? "" : writeCsv(table));
+            sheet.scan(
+                [&](size_t, const Row& cells) {
+                    arguments_.json ? table.rows.push_back(cells) : write(writeCsvLine(cells));
+                },
+                terminal_.job());
+            write(arguments_.json ? writeJson(table) : "");
+        };
+        output == "-" ? produce([this](std::string_view text) { terminal_.print(text); })
+                      : writeFile(output, produce);
+        return 0;
+    }
+
+    int report() {
+        const Path file = arguments_.exporting.output.value();
+        writeReport(request_, file, terminal_.job());
+        return finishFile(file);
+    }
+
+    int draw() {
+        writeDrawing(request_, arguments_.draw, terminal_.job());
+        return finishFile(arguments_.draw.file);
+    }
+
     int explain() {
         if (arguments_.sideBySide) {
             const auto reports = plansSideBySide(request_, terminal_.job());
@@ -64,7 +114,7 @@ public:
         for (const PlanReport& plan :
              request_.inputs.hasOverrides() ? std::vector<PlanReport>() : report.plans) {
             sections.push_back(heading(plan) +
-                               layOut(makeTable("kernels", {plan}, request_.kernels),
+                               layOut(makeTable("kernels", {&plan, 1}, request_.kernels),
                                       {"kernel_name", "kind", "shape", "launches", "bytes_moved", "num_regs",
                                        "spill_store_bytes", "shared_bytes"}) +
                                describeContests(plan.plan));
@@ -94,10 +144,13 @@ public:
             for (KernelReport& kernel : measured.kernels) {
                 kernel.build.reset();
             }
-            std::string text = heading(plan) + layOut(makeTable("kernels", {measured}, request_.kernels),
+            std::string text = heading(plan) + layOut(makeTable("kernels", {&measured, 1}, request_.kernels),
                                                       {"kernel_name", "steps", "baseline_us", "best_us",
                                                        "bandwidth_gb_s", "of_copy_rate", "verdict",
                                                        "num_regs", "spill_store_bytes", "best_config"});
+            text += arguments_.tune.search.config
+                        ? describeEdited(plan, request_.kernels, *arguments_.tune.search.config)
+                        : "";
             text += describeNotes(plan, request_.kernels);
             const std::string headroom = describe(headroomOf(plan));
             text += headroom.empty() ? "" : headroom + "\n";
@@ -216,6 +269,11 @@ public:
     }
 
 private:
+    int finishFile(const Path& file) {
+        const std::string name = toValidUtf8(file.string());
+        return finish({}, fmt::format("Wrote {}.\n", singleLine(name)), {.values = {{"file", name}}});
+    }
+
     Table tableOf(const ImportReport& report) const {
         return makeTable("graphs", reportsOn(Database(request_.database, Database::Access::Read),
                                              report.graphs, request_.origin));
@@ -263,7 +321,8 @@ int runCommand(const Arguments& arguments, Terminal& terminal) {
         {"compile", &Commands::compile},  {"run", &Commands::run},           {"tune", &Commands::tune},
         {"export", &Commands::exporting}, {"devices", &Commands::devices},   {"runs", &Commands::runs},
         {"apply", &Commands::apply},      {"verify", &Commands::verify},     {"emit", &Commands::emitting},
-        {"compare", &Commands::compare}};
+        {"compare", &Commands::compare},  {"summary", &Commands::summary},   {"query", &Commands::query},
+        {"report", &Commands::report},    {"draw", &Commands::draw}};
     return (Commands(arguments, terminal).*commands.at(arguments.command))();
 }
 

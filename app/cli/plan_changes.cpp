@@ -31,14 +31,14 @@ std::string describeSide(const Table& table, size_t row, const std::string& side
 } // namespace
 
 std::string describeWhatIf(const WhatIf& whatIf) {
-    const Table totals = whatIfTable({whatIf});
+    const Table totals = whatIfTable({&whatIf, 1});
     std::string text = fmt::format("What if {}, in {}:\n", singleLine(whatIf.sides[1].plan.inputs.toString()),
                                    singleLine(whatIf.graph.title()));
     const bool isChanged = !whatIf.sides[0].changed.empty() || !whatIf.sides[1].changed.empty();
-    text += isChanged
-                ? layOut(changedStepsTable({whatIf}), {"change", "name", "steps", "bytes_moved", "num_regs",
-                                                       "spill_store_bytes", "time_us", "failure"})
-                : "No kernel changes.\n";
+    text += isChanged ? layOut(changedStepsTable({&whatIf, 1}),
+                               {"change", "name", "steps", "bytes_moved", "num_regs", "spill_store_bytes",
+                                "time_us", "failure"})
+                      : "No kernel changes.\n";
     const auto addLine = [&](const char* title, const std::string& column, std::string (*format)(int64_t)) {
         const auto before = valueIn<int64_t>(cellOf(totals, 0, column + "_before"));
         const auto after = valueIn<int64_t>(cellOf(totals, 0, column + "_after"));
@@ -92,7 +92,7 @@ std::string describeSideBySide(const std::vector<PlanReport>& reports, int top) 
                                 counted(plan->libraryCalls(), "library call"),
                                 peak ? "; computed peak " + formatBytes(*peak) : "");
         }
-        const Table table = groupingsTable({reports[first], reports[first + 1]});
+        const Table table = groupingsTable({&reports[first], 2});
         for (size_t i = 0; i < std::min<size_t>(table.rows.size(), top); ++i) {
             constexpr size_t longest = 90;
             const std::string nodes = singleLine(toString(cellOf(table, i, "nodes")));

@@ -5,10 +5,42 @@
 #include "core/support/cells.h"
 #include "core/support/text.h"
 #include "core/workbench/tables.h"
+#include "core/workbench/tuning.h"
 
 #include <fmt/core.h>
 
 namespace fusebench {
+
+std::string describeSummary(const Summary& summary, int top) {
+    const auto first = [&](Table table, std::string_view columns) {
+        table.rows.resize(std::min<size_t>(table.rows.size(), top));
+        for (Row& cells : table.rows) { // Inductor's names can take a whole line.
+            for (Cell& each : cells) {
+                each = std::holds_alternative<std::string>(each) ? shortened(toString(each), 72) : each;
+            }
+        }
+        return table.rows.empty() ? "" : "\n" + layOut(table, tableWith(columns).columns);
+    };
+    return singleLine(fmt::format("{}: {} {}", summary.model, summary.headline, summary.costs.description)) +
+           "\n" + first(summary.kinds.table, "kind share time_us bytes_moved calls") +
+           first(summary.kernels.table, "kernel_name share time_us bytes_moved calls phase") +
+           first(summary.findings.table,
+                 "finding share estimated_gain_us estimated_gain_bytes phase subject") +
+           "\n" + singleLine(summary.peakLine) +
+           first(summary.peak.table, "made_by share total_bytes buffers each_bytes") +
+           (summary.peak.table.rows.empty() ? "\n" : "");
+}
+
+std::string describeEdited(const PlanReport& report, const std::vector<std::string>& kernels,
+                           const Config& wish) {
+    std::string text;
+    for (size_t i = 0; i < report.kernels.size(); ++i) {
+        text += matchesAny(kernels, report.plan.kernels[i].name)
+                    ? describeTrialOf(report.kernels[i], wish) + "\n"
+                    : "";
+    }
+    return text;
+}
 
 std::string heading(const PlanReport& report) {
     const Plan& plan = report.plan;

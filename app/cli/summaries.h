@@ -3,10 +3,15 @@
 
 #include "app/cli/answers.h"
 #include "core/workbench/applying.h"
+#include "core/workbench/summary.h"
 #include "core/workbench/verifying.h"
 
 namespace fusebench {
 
+std::string describeSummary(const Summary& summary, int top);
+/// The latest trial of each of the kernels that has these values.
+std::string describeEdited(const PlanReport& report, const std::vector<std::string>& kernels,
+                           const Config& wish);
 std::string heading(const PlanReport& report);
 std::string describeExecution(const Measured<Execution>& measured);
 /// Why kernels were left as they were, and what tuning took of the device's memory.

@@ -1,6 +1,9 @@
 // fusebench-gui: the window.
+#include "core/support/containers.h"
 #include "core/support/text.h"
 #include "ui/shell/main_window.h"
+#include "ui/shell/theme.h"
+#include "ui/state/preferences.h"
 #include "ui/state/workspace.h"
 
 #include <QApplication>
@@ -27,17 +30,67 @@ int saveScreenshot(MainWindow& window, Workspace& workspace, const QString& file
         complain(text.toStdString());
         failed = true;
     });
-    while (!workspace.jobs().isIdle()) {
-        QApplication::processEvents(QEventLoop::WaitForMoreEvents);
-    }
-    for (int round = 0; round < 3; ++round) {
-        QApplication::processEvents();
+    for (int quietRounds = 0; quietRounds < 4;
+         quietRounds = workspace.jobs().isIdle() ? quietRounds + 1 : 0) {
+        QApplication::processEvents(workspace.jobs().isIdle() ? QEventLoop::AllEvents
+                                                              : QEventLoop::WaitForMoreEvents);
     }
     if (!failed && !window.grab().save(file)) {
         throw InputError(file.toStdString(), 0,
                          "the picture cannot be written there; its name should end in .png");
     }
     return failed ? 2 : 0;
+}
+
+/// Once the first graph is open.
+void goToWish(const QCommandLineParser& parser, Workspace& workspace) {
+    try {
+        const GraphRecord first = workspace.document()->report.graph;
+        auto graphs = filtered(workspace.graphs(),
+                               [&](const GraphRecord& each) { return each.run.id == first.run.id; });
+        std::ranges::stable_partition(graphs,
+                                      [&](const GraphRecord& each) { return each.modelId == first.modelId; });
+        const GraphRecord graph =
+            parser.isSet("graph") ? narrow(graphs, {.graphs = {parser.value("graph").toStdString()}}).at(0)
+                                  : first;
+        workspace.go(
+            graph, workspace.document()->plan().origin, {},
+            [&workspace, name = parser.value("select").toStdString()](const Document& shown) {
+                const Focus focus = shown.graph.find(name) ? Focus{shown.drawnPlan().stepOfNode(name), name}
+                                                           : Focus{shown.firstStepNamed(name)};
+                if (!name.empty() && focus == Focus()) {
+                    Q_EMIT workspace.jobs().failed(toQt("the graph has no node or kernel '" + name + "'"));
+                }
+                return focus;
+            });
+    } catch (const InputError& error) {
+        Q_EMIT workspace.jobs().failed(error.what());
+    }
+}
+
+void open(const QCommandLineParser& parser, MainWindow& window, Workspace& workspace) {
+    std::vector<Path> paths;
+    for (const QString& path : parser.positionalArguments()) {
+        paths.emplace_back(path.toStdString());
+    }
+    if (parser.isSet("demo") && !paths.empty()) {
+        throw InputError("--demo opens its own recording, so it takes no PATH");
+    }
+    window.showPage(parser.isSet("page") ? parser.value("page") : "summary");
+    workspace.preferOrigin(parser.isSet("origin") ? fromName<Origin>(parser.value("origin").toStdString())
+                                                  : Origin::Inductor);
+    if (parser.isSet("graph") || parser.isSet("select")) {
+        const auto connection = std::make_shared<QMetaObject::Connection>();
+        *connection = QObject::connect(&workspace.selection(), &Selection::changed, &window,
+                                       [connection, &parser, &workspace] {
+                                           if (workspace.document() && QObject::disconnect(*connection)) {
+                                               goToWish(parser, workspace);
+                                           }
+                                       });
+    }
+    parser.isSet("demo") ? workspace.openDemo() : workspace.openPaths(paths);
+    workspace.findDevices();
+    window.show();
 }
 
 int run(int argc, char** argv) {
@@ -48,7 +101,14 @@ int run(int argc, char** argv) {
         {{{"h", "help"}, "Show this help."},
          {"version", "Show the version."},
          {"db", "The database (default: under the XDG data folder).", "FILE"},
-         {"page", "Start on this page: graph, fusion, kernels, tuning, memory or tables.", "NAME"},
+         {"page",
+          "Start on this page: summary, graph, fusion, kernels, tuning, memory or metrics; or on one of its "
+          "tabs, such as kernels/roofline.",
+          "NAME"},
+         {"demo", "Open a recording of GPT-2, with a tour and larger type. It needs no GPU and no Python."},
+         {"theme", "system, light or dark (default: as last chosen).", "NAME"},
+         {"graph", "Open this graph, or the one of this phase.", "NAME"},
+         {"select", "Select this FX node or kernel.", "NAME"},
          {"origin", "Show this plan: inductor (the default, where there is one) or native.", "NAME"},
          {"screenshot", "Save the window once it is drawn, and exit.", "FILE.png"}});
     // Parsed before Qt starts, since that needs a display.
@@ -74,18 +134,20 @@ int run(int argc, char** argv) {
                    stdout);
         return 0;
     }
+    const bool isPersonal = !parser.isSet("screenshot") && !parser.isSet("demo");
+    const QString saved = parser.isSet("screenshot") ? "" : preferences().value("theme").toString();
+    applyTheme(parser.isSet("theme")
+                   ? fromName<Theme>(parser.value("theme").toStdString())
+                   : (saved == "dark" ? Theme::Dark : (saved == "light" ? Theme::Light : Theme::System)));
+    if (parser.isSet("demo")) {
+        enlargeType();
+    }
     Workspace workspace(parser.isSet("db") ? Path(parser.value("db").toStdString()) : defaultDatabasePath());
     MainWindow window(workspace);
-    window.showPage(parser.isSet("page") ? parser.value("page") : "graph");
-    std::vector<Path> paths;
-    for (const QString& path : parser.positionalArguments()) {
-        paths.emplace_back(path.toStdString());
+    if (isPersonal) {
+        window.restoreLayout();
     }
-    workspace.preferOrigin(parser.isSet("origin") ? fromName<Origin>(parser.value("origin").toStdString())
-                                                  : Origin::Inductor);
-    window.show();
-    workspace.open(paths);
-    workspace.findDevices();
+    open(parser, window, workspace);
     return parser.isSet("screenshot") ? saveScreenshot(window, workspace, parser.value("screenshot"))
                                       : QApplication::exec();
 }

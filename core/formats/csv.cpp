@@ -20,20 +20,20 @@ std::string field(const Cell& cell) {
     return text;
 }
 
-template <class Row> void appendRow(std::string& csv, const Row& row) {
-    for (size_t i = 0; i < row.size(); ++i) {
-        csv += (i > 0 ? "," : "") + field(row[i]);
-    }
-    csv += "\r\n";
-}
-
 } // namespace
 
+std::string writeCsvLine(const std::vector<Cell>& cells, char separator) {
+    std::string line;
+    for (size_t i = 0; i < cells.size(); ++i) {
+        line.append(i > 0 ? 1 : 0, separator).append(field(cells[i]));
+    }
+    return line + "\r\n";
+}
+
 std::string writeCsv(const Table& table) {
-    std::string csv;
-    appendRow(csv, table.columns);
+    std::string csv = writeCsvLine({table.columns.begin(), table.columns.end()});
     for (const auto& row : table.rows) {
-        appendRow(csv, row);
+        csv += writeCsvLine(row);
     }
     return csv;
 }

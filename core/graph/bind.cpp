@@ -197,6 +197,25 @@ Graph bindSizes(Graph graph, const Bindings& bindings) {
     return graph;
 }
 
+std::optional<int64_t> bytesOf(const Node& node, const Bindings& bindings) {
+    if (!node.tensor) {
+        return std::nullopt;
+    }
+    try {
+        int64_t bytes = elementBytes(node.tensor->dtype);
+        for (const Term& term : node.tensor->sizes) {
+            const auto size = evaluate(term, bindings);
+            if (!size || size->integer < 0) {
+                return std::nullopt;
+            }
+            bytes = checkedMultiply(bytes, size->integer);
+        }
+        return bytes;
+    } catch (const InputError&) {
+        return std::nullopt;
+    }
+}
+
 View viewOf(const TensorType& type) {
     const auto integers = [](const std::vector<Term>& terms) {
         Sizes values;

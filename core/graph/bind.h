@@ -18,6 +18,10 @@ std::set<std::string> symbolsOf(const Graph& graph);
 /// symbolic node. `bindings` override the graph's hints. Throws InputError for a symbol with no value.
 Graph bindSizes(Graph graph, const Bindings& bindings);
 
+/// Of the node's elements, whatever their strides. Nothing if it is no tensor, or a size is unknown or
+/// absurd.
+std::optional<int64_t> bytesOf(const Node& node, const Bindings& bindings);
+
 /// The view of a type whose sizes are bound. Contiguous, if its strides are unknown.
 View viewOf(const TensorType& type);
 

@@ -20,6 +20,10 @@ std::vector<std::string> gapsIn(const Evidence& evidence, const Plan& plan) {
     lacks(evidence.wrapper && !evidence.wrapper->isStraight,
           "The wrapper branches or loops. Each branch is listed once, so counts and the peak are not those "
           "of one run.");
+    lacks(
+        evidence.wrapper && evidence.phase == Phase::Backward &&
+            !(evidence.readable && evidence.readable->hasLayouts),
+        "There is no fx_graph_runnable.py, so saved tensors that share their memory each count in the peak.");
     lacks(evidence.plannedGraph() == nullptr,
           "There is no FX graph. TORCH_COMPILE_DEBUG=1 or TORCH_TRACE=DIR gives it.");
     lacks(!evidence.log && evidence.facts.cacheHit,

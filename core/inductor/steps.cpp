@@ -8,6 +8,7 @@
 #include "core/support/text.h"
 
 #include <fmt/core.h>
+#include <utility>
 
 namespace fusebench {
 namespace {
@@ -130,7 +131,8 @@ private:
 class FromWrapper {
 public:
     FromWrapper(const Evidence& evidence, Plan& plan)
-        : wrapper_(evidence.wrapper.value()), storages_(Typing(evidence).run()), plan_(plan) {}
+        : evidence_(evidence), wrapper_(evidence.wrapper.value()), storages_(Typing(evidence).run()),
+          plan_(plan) {}
 
     void run() {
         for (const WrapperStorage& storage : storages_) {
@@ -156,10 +158,49 @@ public:
                 kept.push_back(id);
             }
         }
+        mergeSharedInputs(kept);
         assignLifetimes(plan_, kept);
     }
 
 private:
+    /// A wrapper does not tell that inputs share their memory, as a saved query, key and value do. The first
+    /// of them stands for all. Transfers stay apart, since they may be of different elements.
+    void mergeSharedInputs(std::vector<BufferId>& kept) {
+        std::map<std::string, TensorType> types;
+        for (const Node& node :
+             evidence_.readable ? std::span(evidence_.readable->nodes) : std::span<const Node>()) {
+            if (node.kind == NodeKind::Placeholder && node.tensor && !node.tensor->storage.empty()) {
+                types.emplace(node.name, *node.tensor);
+            }
+        }
+        std::map<std::string, std::pair<BufferId, int64_t>> firsts; // With the end of its own view.
+        std::vector<BufferId> homes;
+        for (Buffer& buffer : plan_.buffers) {
+            const auto type = types.find(buffer.role == Buffer::Role::Input ? buffer.name : "");
+            const auto offset =
+                type != types.end() ? evaluate(type->second.offset, evidence_.sizes) : std::nullopt;
+            homes.push_back(count(homes));
+            if (offset && buffer.bytes) {
+                const int64_t end = checkedAdd(
+                    checkedMultiply(offset->integer, elementBytes(type->second.dtype)), *buffer.bytes);
+                const auto [home, firstEnd] =
+                    firsts.emplace(type->second.storage, std::pair(homes.back(), end)).first->second;
+                if (std::exchange(homes.back(), home) != home) {
+                    plan_.buffers[home].bytes =
+                        std::max({plan_.buffers[home].bytes.value_or(0), firstEnd, end});
+                }
+            }
+        }
+        const auto merge = [&](std::vector<BufferId>& ids) {
+            std::ranges::for_each(std::exchange(ids, {}), [&](BufferId id) { addOnce(ids, homes[id]); });
+        };
+        for (Step& step : plan_.steps) {
+            merge(step.reads);
+            merge(step.writes);
+        }
+        merge(kept);
+    }
+
     void add(Step& step, const WrapperArgument& argument, bool isWrite, std::optional<int64_t> elements,
              const std::string& index = "") {
         const WrapperStorage& storage = storages_[argument.storage.value()];
@@ -215,6 +256,7 @@ private:
         }
     }
 
+    const Evidence& evidence_;
     const Wrapper& wrapper_;
     const std::vector<WrapperStorage> storages_;
     Plan& plan_;

@@ -60,6 +60,33 @@ Config Config::with(std::string_view field, std::int64_t value) const {
     return changed;
 }
 
+Config Space::edited(const Config& start, const Config& wish) const {
+    Config config = start;
+    for (const auto& [name, value] : wish.entries()) {
+        const auto field = std::ranges::find(fields, name, &Field::name);
+        if (start.find(name) == value) {
+            continue;
+        }
+        if (field == fields.end()) {
+            std::vector<std::string> names;
+            std::ranges::transform(fields, std::back_inserter(names), &Field::name);
+            throw InputError(fmt::format("{} cannot be set for this kernel, which has {} to tune", name,
+                                         names.empty() ? "nothing" : join(names, ", ")));
+        }
+        const bool isPower = field->scale == Field::Scale::PowerOfTwo;
+        if (value < field->minimum || value > field->maximum || (isPower && (value & (value - 1)) != 0)) {
+            throw InputError(fmt::format("{} is {} from {} to {}, not {}", name,
+                                         isPower ? "a power of two" : "a number", field->minimum,
+                                         field->maximum, value));
+        }
+        config = config.with(name, value);
+    }
+    if (config != start && rule && !rule(config)) {
+        throw InputError("these values do not go together for this kernel: " + config.toString());
+    }
+    return config;
+}
+
 bool Space::allows(const Config& config) const {
     const bool withinBounds = std::all_of(fields.begin(), fields.end(), [&](const Field& field) {
         const auto value = config.find(field.name);

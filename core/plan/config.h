@@ -56,6 +56,9 @@ struct Space {
     std::function<bool(const Config&)> rule;
 
     bool allows(const Config& config) const;
+    /// `start` with a user's values for some fields. Throws InputError, with the cause, unless that is
+    /// allowed.
+    Config edited(const Config& start, const Config& wish) const;
 };
 
 } // namespace fusebench

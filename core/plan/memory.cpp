@@ -63,6 +63,33 @@ std::optional<int64_t> peakBytes(const Plan& plan) {
     return peak;
 }
 
+std::vector<Holding> holdingsAt(const Plan& plan, int step) {
+    std::vector<Holding> all;
+    for (const Buffer& buffer : plan.buffers) {
+        all.push_back({count(all), buffer.name});
+    }
+    for (int position = 0; position < count(plan.steps); ++position) {
+        const Step& each = plan.steps[position];
+        for (const BufferId id : position >= step ? each.reads : std::vector<BufferId>()) {
+            if (!all[id].nextWriter) {
+                all[id].users.push_back(position);
+            }
+        }
+        for (const BufferId id : each.writes) {
+            (position <= step ? all[id].maker : all[id].nextWriter) = all[id].nextWriter.value_or(position);
+        }
+        for (const Transfer& transfer : each.transfers) {
+            if (transfer.isWrite && position <= step && !transfer.name.empty()) {
+                all[transfer.buffer].name = transfer.name;
+            }
+        }
+    }
+    std::erase_if(all, [&](const Holding& each) {
+        return step < plan.buffers[each.buffer].firstStep || plan.buffers[each.buffer].lastStep < step;
+    });
+    return all;
+}
+
 void budgetMemory(Workload& workload, const Plan& plan, int step, bool optimize) {
     int64_t held = 0;
     bool mutates = false;

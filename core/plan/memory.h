@@ -16,6 +16,17 @@ std::vector<std::optional<int64_t>> liveBytes(const Plan& plan);
 /// Unknown if any step's figure is. A plan with no steps holds just its inputs.
 std::optional<int64_t> peakBytes(const Plan& plan);
 
+/// A buffer that is live at some step, with what it holds by then.
+struct Holding {
+    BufferId buffer = 0;
+    std::string name;
+    std::optional<int> maker; ///< The step that last wrote it. None for an input as it came.
+    std::vector<int> users;   ///< The steps from there on that read those contents.
+    std::optional<int> nextWriter;
+};
+
+std::vector<Holding> holdingsAt(const Plan& plan, int step);
+
 /// Bounds the copies that tuning makes of the mutated arguments of a step, so that they raise no peak.
 /// With `optimize`, originals may take the plan's peak minus what is live at the step. What checking
 /// takes must fit beside the arguments under the plan's peak. An unknown peak bounds nothing.

@@ -11,7 +11,7 @@
 namespace fusebench {
 
 /// Raise it with every change to this file's structs.
-constexpr int protocolVersion = 2;
+constexpr int protocolVersion = 3;
 
 struct DeviceInfo {
     std::string name; ///< "cpu" or "cuda:0"
@@ -45,6 +45,7 @@ struct BuildReply {
     std::string log;
     std::string compiler;
     std::map<std::string, Resources> resources; ///< By entry.
+    std::string ptx;
 };
 
 constexpr auto enumNames(BuildReply::Status) {

@@ -41,6 +41,7 @@ struct TritonDescription {
 struct TritonBuild {
     Routine routine; ///< Without arguments to launch it on, it has no launch.
     Resources resources;
+    std::string ptx;
 };
 
 /// A .best_config file, which need not exist.

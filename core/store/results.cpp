@@ -85,18 +85,21 @@ RowId saveTrial(Database& database, RowId run, const std::string& identity, cons
     return id;
 }
 
-std::vector<Measured<Trial>> listTrials(const Database& database, const ResultFilter& filter) {
+void forEachTrial(const Database& database, const ResultFilter& filter,
+                  const std::function<void(const Measured<Trial>&)>& visit) {
+    const std::string matches =
+        "identity = ?1 AND (?2 IS NULL OR setup_id = ?2) AND (?4 IS NULL OR config = ?4) AND "
+        "(?3 IS NULL OR EXISTS (SELECT 1 FROM run_trials WHERE run_id = ?3 AND trial_id = r.id))";
+    // Ids are sorted first, since whole rows would need much memory.
     Statement rows = selectMeasured(
         database,
         "r.id, config, device, device_uuid, status, message, occupancy, peak_bytes, tuning_peak_bytes, "
         "host_bytes, measured_at, time_us, low_us, high_us, "
         "num_regs, spill_store_bytes, spill_load_bytes, stack_bytes, shared_bytes, samples_us",
-        "trials",
-        "identity = ?1 AND (?2 IS NULL OR setup_id = ?2) AND "
-        "(?3 IS NULL OR EXISTS (SELECT 1 FROM run_trials WHERE run_id = ?3 AND trial_id = r.id))");
-    rows.with(filter.identity, setupFilter(database, filter), filter.run);
-    std::vector<Measured<Trial>> trials;
-    for (Measured<Trial> row; nextRow(rows, row.setup); trials.push_back(row)) {
+        "trials", "r.id IN (SELECT id FROM trials r WHERE " + matches + " ORDER BY id DESC LIMIT ?5)");
+    rows.with(filter.identity, setupFilter(database, filter), filter.run, filter.config,
+              filter.latest.value_or(-1));
+    for (Measured<Trial> row; nextRow(rows, row.setup); visit(row)) {
         Trial& t = row.result;
         rows.read(t.id, t.config, t.device, t.deviceUuid, t.status, t.message, t.occupancy, t.peakBytes,
                   t.tuningPeakBytes, t.hostBytes, t.measuredAt);
@@ -104,7 +107,20 @@ std::vector<Measured<Trial>> listTrials(const Database& database, const ResultFi
         readResources(rows, t.resources);
         readJson(rows, t.samplesUs);
     }
+}
+
+std::vector<Measured<Trial>> listTrials(const Database& database, const ResultFilter& filter) {
+    std::vector<Measured<Trial>> trials;
+    forEachTrial(database, filter, [&](const Measured<Trial>& trial) { trials.push_back(trial); });
     return trials;
+}
+
+std::int64_t countTrials(const Database& database, RowId run, const std::string& identity) {
+    return lookUp<std::int64_t>(database,
+                                "SELECT count(*) FROM trials CROSS JOIN run_trials ON trial_id = id WHERE "
+                                "identity = ? AND run_id = ?",
+                                identity, run)
+        .value_or(0);
 }
 
 void saveOutcome(Database& database, RowId run, const std::string& identity, const Setup& setup,
@@ -171,9 +187,15 @@ std::optional<Verification> latestVerification(const Database& database, RowId r
 
 void saveBuild(Database& database, const std::string& identity, const Build& build) {
     const Resources& r = build.resources;
-    execute(database, "INSERT OR REPLACE INTO builds VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", identity,
-            build.arch, build.compiler, build.generator, build.config, r.registers, r.spillStoreBytes,
-            r.spillLoadBytes, r.stackBytes, r.sharedBytes);
+    execute(database, "INSERT OR REPLACE INTO builds VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            identity, build.arch, build.compiler, build.generator, build.config, r.registers,
+            r.spillStoreBytes, r.spillLoadBytes, r.stackBytes, r.sharedBytes, build.ptx);
+}
+
+std::string latestPtx(const Database& database, const std::string& identity) {
+    return lookUp<std::string>(database, "SELECT ptx FROM builds WHERE identity = ? ORDER BY id DESC",
+                               identity)
+        .value_or("");
 }
 
 std::optional<Build> latestBuild(const Database& database, const std::string& identity) {

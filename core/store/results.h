@@ -17,12 +17,18 @@ struct ResultFilter {
     std::string identity;
     std::optional<RowId> run;
     std::optional<Setup> setup;
+    // Of trials only.
+    std::optional<Config> config;
+    std::optional<int> latest; ///< At most so many.
 };
 
 /// Notes that the run used the trial. One without an id is stored first. Returns the id.
 RowId saveTrial(Database& database, RowId run, const std::string& identity, const Setup& setup,
                 const Trial& trial);
 std::vector<Measured<Trial>> listTrials(const Database& database, const ResultFilter& filter);
+void forEachTrial(const Database& database, const ResultFilter& filter,
+                  const std::function<void(const Measured<Trial>&)>& visit);
+std::int64_t countTrials(const Database& database, RowId run, const std::string& identity);
 
 /// Does nothing if it is the kernel's latest outcome in the run already.
 void saveOutcome(Database& database, RowId run, const std::string& identity, const Setup& setup,
@@ -42,10 +48,12 @@ struct Build {
     std::string generator;
     Config config;
     Resources resources;
+    std::string ptx; ///< Left out by latestBuild().
 };
 
 void saveBuild(Database& database, const std::string& identity, const Build& build);
 std::optional<Build> latestBuild(const Database& database, const std::string& identity);
+std::string latestPtx(const Database& database, const std::string& identity);
 
 void saveCopyRate(Database& database, const CopyRate& rate);
 /// That of the card or, failing that, of another of its model.

@@ -5,9 +5,13 @@
 #include "core/support/enum_names.h"
 #include "core/support/table.h"
 
+#include <functional>
+#include <optional>
+
 namespace fusebench {
 
 using Row = std::vector<Cell>;
+using RowSink = std::function<void(const Row&)>;
 
 template <class Value> Cell cell(const Value& value) {
     if constexpr (NamedEnum<Value>) {
@@ -38,6 +42,12 @@ inline Row operator+(Row a, const Row& b) {
 template <class Value> std::optional<Value> valueIn(const Cell& source) {
     const auto* value = std::get_if<Value>(&source);
     return value != nullptr ? std::optional(*value) : std::nullopt;
+}
+
+/// Nothing for a text, or an unknown cell.
+inline std::optional<double> numberIn(const Cell& source) {
+    const auto integer = valueIn<std::int64_t>(source);
+    return integer ? std::optional(static_cast<double>(*integer)) : valueIn<double>(source);
 }
 
 } // namespace fusebench

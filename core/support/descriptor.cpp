@@ -1,5 +1,7 @@
 #include "core/support/descriptor.h"
 
+#include "core/support/error.h"
+
 #include <cerrno>
 #include <sys/socket.h>
 #include <system_error>
@@ -26,6 +28,14 @@ bool writeAll(int descriptor, std::string_view bytes) {
         }
     }
     return true;
+}
+
+std::string readAt(int descriptor, size_t offset, size_t size) {
+    std::string bytes(size, '\0');
+    if (::pread(descriptor, bytes.data(), size, static_cast<off_t>(offset)) != std::ssize(bytes)) {
+        throw WorkError("cannot read a temporary file: " + lastSystemError());
+    }
+    return bytes;
 }
 
 std::string lastSystemError() {

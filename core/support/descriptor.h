@@ -28,6 +28,9 @@ private:
 /// Returns false, with errno set, if not everything could be written. A closed socket raises no signal.
 bool writeAll(int descriptor, std::string_view bytes);
 
+/// Throws WorkError unless there are so many bytes at the offset.
+std::string readAt(int descriptor, size_t offset, size_t size);
+
 /// errno in words.
 std::string lastSystemError();
 

@@ -45,6 +45,10 @@ std::string readTextFile(const Path& path) {
 }
 
 void writeFile(const Path& path, std::string_view bytes) {
+    writeFile(path, [&](const TextSink& write) { write(bytes); });
+}
+
+void writeFile(const Path& path, const std::function<void(const TextSink&)>& produce) {
     std::error_code ignored;
     const bool direct = fs::exists(path, ignored) && !fs::is_regular_file(path, ignored);
     const Path resolved = fs::weakly_canonical(path, ignored);
@@ -55,13 +59,25 @@ void writeFile(const Path& path, std::string_view bytes) {
     if (!file.isOpen()) {
         throw InputError(path.string(), 0, "cannot be written: " + lastSystemError());
     }
-    if (!writeAll(file.get(), bytes) || (!direct && ::rename(draft.c_str(), target.c_str()) != 0)) {
-        const std::string cause = lastSystemError();
+    const auto check = [&](bool succeeded) {
+        if (!succeeded) {
+            throw WorkError(fmt::format("{}: cannot be written: {}", path.string(), lastSystemError()));
+        }
+    };
+    try {
+        produce([&](std::string_view bytes) { check(writeAll(file.get(), bytes)); });
+        check(direct || ::rename(draft.c_str(), target.c_str()) == 0);
+    } catch (...) {
         if (!direct) {
             fs::remove(draft, ignored);
         }
-        throw WorkError(fmt::format("{}: cannot be written: {}", path.string(), cause));
+        throw;
     }
+}
+
+Descriptor namelessFile() {
+    const TemporaryFolder folder;
+    return Descriptor(::open((folder.path() / "file").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
 }
 
 void makeFolders(const Path& folder) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include "core/support/descriptor.h"
+
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +21,13 @@ std::string readTextFile(const Path& path);
 /// devices are written to directly. Throws InputError if the place cannot be written to, and
 /// WorkError if writing fails part-way.
 void writeFile(const Path& path, std::string_view bytes);
+
+using TextSink = std::function<void(std::string_view)>;
+/// The same, for bytes that come in pieces. If `produce` throws, the old file stays.
+void writeFile(const Path& path, const std::function<void(const TextSink&)>& produce);
+
+/// A temporary file that ends with its descriptor.
+Descriptor namelessFile();
 
 /// With its parents. Throws InputError if it cannot be made.
 void makeFolders(const Path& folder);

@@ -44,17 +44,23 @@ std::string readableText(std::string_view column, const Cell& cell) {
     if (column.ends_with("_gb_s")) {
         return formatRate(*real);
     }
+    if (column == "share") {
+        return *real > 0 && *real < 0.0005 ? "<0.1%" : fmt::format("{:.1f}%", 100 * *real);
+    }
     if (column == "occupancy" || column == "of_copy_rate") {
         return fmt::format("{:.0f}%", 100 * *real);
     }
-    return column.ends_with("_us") ? formatTime(*real) : fmt::format("{:.3g}", *real);
+    return column.ends_with("_us") || column.find("_us_") != std::string_view::npos
+               ? formatTime(*real)
+               : fmt::format("{:.3g}", *real);
 }
 
 std::string columnTitle(std::string_view column) {
     for (const std::string_view suffix : {"_us", "_bytes", "_name", "_gb_s"}) {
         column.remove_suffix(column.ends_with(suffix) ? suffix.size() : 0);
     }
-    return column == "num_regs" ? "registers" : replaceAll(std::string(column), "_", " ");
+    return column == "num_regs" ? "registers"
+                                : replaceAll(replaceAll(std::string(column), "_us_", "_time_"), "_", " ");
 }
 
 } // namespace fusebench

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <chrono>
 #include <ctime>
 #include <fmt/format.h>
 
@@ -207,12 +208,34 @@ std::string counted(std::int64_t number, std::string_view noun) {
     return fmt::format("{} {}{}", number, noun, number == 1 ? "" : plural);
 }
 
+std::string shortened(const std::string& text, size_t longest) {
+    if (text.size() <= longest) {
+        return text;
+    }
+    const auto startOfCharacter = [&](size_t at) {
+        while (at > 0 && (text[at] & 0xC0) == 0x80) {
+            --at;
+        }
+        return at;
+    };
+    const size_t half = (longest - 3) / 2;
+    return text.substr(0, startOfCharacter(half)) + "..." + text.substr(startOfCharacter(text.size() - half));
+}
+
 std::string timestamp() {
-    const std::time_t now = std::time(nullptr);
+    return preciseTimestamp().erase(19, 4);
+}
+
+std::string preciseTimestamp() {
+    const auto milliseconds = std::chrono::duration_cast<std::chrono::milliseconds>(
+                                  std::chrono::system_clock::now().time_since_epoch())
+                                  .count();
+    const std::time_t now = milliseconds / 1000;
     std::tm utc{};
     gmtime_r(&now, &utc);
     std::array<char, 32> text{};
-    return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &utc)};
+    std::strftime(text.data(), text.size(), "%FT%T", &utc);
+    return fmt::format("{}.{:03}Z", text.data(), milliseconds % 1000);
 }
 
 } // namespace fusebench

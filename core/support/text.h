@@ -23,6 +23,9 @@ std::string toValidUtf8(std::string_view bytes);
 /// Replaces control characters by spaces, so that users' text cannot break a one-line message.
 std::string singleLine(std::string_view text);
 
+/// At most so many bytes, with dots in place of the middle.
+std::string shortened(const std::string& text, size_t longest);
+
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> parts, std::string_view separator);
@@ -46,5 +49,7 @@ std::string formatRate(double gigabytesPerSecond);
 std::string counted(std::int64_t number, std::string_view noun);
 /// The present moment in UTC, as "2026-01-31T12:00:00Z".
 std::string timestamp();
+/// The same with milliseconds: "2026-01-31T12:00:00.250Z".
+std::string preciseTimestamp();
 
 } // namespace fusebench

@@ -176,8 +176,8 @@ BuiltRoutine BuildPool::build(const Target& target, const Routine& routine, cons
         }
         if (routine.isTriton) {
             try {
-                auto [binaries, resources] = readBuild(routine, {reply.log, reply.binary});
-                return {std::move(binaries), resources, built.compiler, "", built.seconds};
+                auto [binaries, resources, ptx] = readBuild(routine, {reply.log, reply.binary});
+                return {std::move(binaries), resources, built.compiler, "", built.seconds, std::move(ptx)};
             } catch (const WorkError& error) {
                 return {.error = singleLine(error.what())};
             }
@@ -186,6 +186,7 @@ BuiltRoutine BuildPool::build(const Target& target, const Routine& routine, cons
         if (const Launch& first = routine.launches.at(0);
             !first.gemm && first.module == module && reply.resources.contains(first.entry)) {
             built.resources = reply.resources.at(first.entry);
+            built.ptx = reply.ptx;
         }
     }
     return built;

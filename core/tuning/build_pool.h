@@ -17,6 +17,7 @@ struct BuiltRoutine {
     std::string compiler;
     std::string error;  ///< The compiler's first complaint.
     double seconds = 0; ///< That compiling took.
+    std::string ptx;    ///< Of the first launch.
 };
 
 class BuildPool {

@@ -73,7 +73,8 @@ void judgeOverAllSizes(const Tunable& kernel, const Timing& start, Bench& bench,
 } // namespace
 
 Trial blankTrial(const Config& config, const DeviceInfo& device) {
-    return {.config = config, .device = device.name, .deviceUuid = device.uuid, .measuredAt = timestamp()};
+    return {
+        .config = config, .device = device.name, .deviceUuid = device.uuid, .measuredAt = preciseTimestamp()};
 }
 
 void applyReport(const CandidateReport& report, const Workload& workload, Trial& trial) {

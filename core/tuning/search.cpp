@@ -47,18 +47,25 @@ public:
         }
         append(starts,
                options_.maxAutotune && kernel_.whyFixed.empty() ? kernel_.others : std::vector<Config>());
+        if (options_.config) {
+            addOnce(starts, (searches ? kernel_.space : Space()).edited(kernel_.start, *options_.config));
+        }
         Outcome outcome{.complete = false,
                         .device = bench_.device().name,
                         .otherLaunches = describeOtherLaunches(kernel_)};
         try {
-            outcome.complete =
-                descend(searches ? kernel_.space : Space(), starts, *this, options_.descent).complete;
+            outcome.complete = descend(searches && !options_.config ? kernel_.space : Space(), starts, *this,
+                                       options_.descent)
+                                   .complete &&
+                               !options_.config;
         } catch (const Stopped&) {
             if (trials_.empty()) {
                 throw;
             }
         }
         interest_.reset();
+        outcome.complete = outcome.complete || (options_.config && knownOutcome_ &&
+                                                knownOutcome_->wasSearched() && knownOutcome_->complete);
         outcome.start = compilersChoice();
         if (!searches && knownOutcome_ && knownOutcome_->wasSearched()) {
             return *knownOutcome_;

@@ -13,6 +13,8 @@ struct SearchOptions {
     bool maxAutotune = false;  ///< Start from the best of several configs.
     bool baselineOnly = false; ///< Time the compiler's own configs, and no others.
     bool bitwise = false;      ///< A config must give the same bits as the start.
+    /// Instead of searching, set the start with these values against the start and the best so far.
+    std::optional<Config> config;
     CachePolicy cache = CachePolicy::Cold;
     std::optional<std::chrono::steady_clock::time_point> deadline;
 

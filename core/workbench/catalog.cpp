@@ -4,6 +4,33 @@
 #include "core/workbench/profile_link.h"
 
 namespace fusebench {
+namespace {
+
+KernelReport resultsOf(const Database& database, RowId run, const Kernel& kernel,
+                       std::optional<int> mostTrials) {
+    const auto outcomes = listOutcomes(database, {kernel.key(), run});
+    KernelReport results{
+        .trials = listTrials(database, {.identity = kernel.key(), .run = run, .latest = mostTrials}),
+        .outcome = outcomes.empty() ? std::nullopt : std::optional(outcomes.back()),
+        .build = latestBuild(database, kernel.key()),
+        .verification = kernel.isTriton() ? latestVerification(database, run, kernel.key()) : std::nullopt};
+    auto& trials = results.trials;
+    results.trialCount =
+        count(trials) == mostTrials ? countTrials(database, run, kernel.key()) : count(trials);
+    if (const auto& outcome = results.outcome; outcome && results.trialCount > count(trials)) {
+        for (const Config& config : {outcome->result.best.value_or(Config()), outcome->result.start}) {
+            for (const auto& trial : listTrials(database, {kernel.key(), run, outcome->setup, config, 1})) {
+                if (std::ranges::none_of(
+                        trials, [&](const auto& each) { return each.result.id == trial.result.id; })) {
+                    trials.insert(trials.begin(), trial);
+                }
+            }
+        }
+    }
+    return results;
+}
+
+} // namespace
 
 const Trial* KernelReport::bestTrial() const {
     const auto found = std::find_if(trials.rbegin(), trials.rend(), [&](const Measured<Trial>& trial) {
@@ -18,6 +45,18 @@ Resources KernelReport::resources() const {
         return trial->resources;
     }
     return build ? build->resources : profiled.value_or(Profiled()).resources;
+}
+
+Resources KernelReport::runningResources(Origin origin) const {
+    if (origin == Origin::Native) {
+        return resources();
+    }
+    const auto start = std::ranges::find_if(trials, [&](const Measured<Trial>& trial) {
+        return outcome && trial.setup == outcome->setup && trial.result.config == outcome->result.start &&
+               trial.result.resources.registers;
+    });
+    return start != trials.end() ? start->result.resources
+                                 : (build ? build->resources : profiled.value_or(Profiled()).resources);
 }
 
 std::string KernelReport::resourcesOf() const {
@@ -85,7 +124,7 @@ std::vector<GraphRecord> narrow(std::vector<GraphRecord> graphs, const Request& 
 }
 
 PlanReport reportOn(const Database& database, const GraphRecord& graph, const std::optional<PlanRecord>& plan,
-                    const PlanReport* sibling) {
+                    const PlanReport* sibling, std::optional<int> mostTrials) {
     PlanReport report{.graph = graph};
     if (sibling != nullptr && sibling->graph.modelId == graph.modelId) {
         report.imported = sibling->imported;
@@ -101,14 +140,10 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
     }
     report.record = *plan;
     report.plan = loadPlan(database, *plan);
+    report.whatIfs = listWhatIfs(database, graph.id);
     report.executions = listExecutions(database, plan->id);
     for (const Kernel& kernel : report.plan.kernels) {
-        const ResultFilter filter{kernel.key(), graph.run.id, std::nullopt};
-        const auto outcomes = listOutcomes(database, filter);
-        report.kernels.push_back(
-            {listTrials(database, filter), outcomes.empty() ? std::nullopt : std::optional(outcomes.back()),
-             latestBuild(database, kernel.key()), std::nullopt,
-             kernel.isTriton() ? latestVerification(database, graph.run.id, kernel.key()) : std::nullopt});
+        report.kernels.push_back(resultsOf(database, graph.run.id, kernel, mostTrials));
     }
     if (plan->origin == Origin::Inductor) {
         linkProfile(database, report);
@@ -130,10 +165,12 @@ std::optional<Graph> graphOfPlan(const Database& database, const PlanReport& rep
 }
 
 std::vector<PlanReport> reportsOn(const Database& database, const std::vector<GraphRecord>& graphs,
-                                  std::optional<Origin> origin, bool allPlans) {
+                                  std::optional<Origin> origin, bool allPlans,
+                                  std::optional<int> mostTrials) {
     std::vector<PlanReport> reports;
     const auto add = [&](const GraphRecord& graph, const std::optional<PlanRecord>& plan) {
-        reports.push_back(reportOn(database, graph, plan, reports.empty() ? nullptr : &reports.back()));
+        reports.push_back(
+            reportOn(database, graph, plan, reports.empty() ? nullptr : &reports.back(), mostTrials));
     };
     for (const GraphRecord& graph : graphs) {
         auto plans = listPlans(database, graph.id);
@@ -150,11 +187,12 @@ std::vector<PlanReport> reportsOn(const Database& database, const std::vector<Gr
     return reports;
 }
 
-std::vector<PlanReport> reportsOn(const Database& database, const Request& request, bool allPlans) {
+std::vector<PlanReport> reportsOn(const Database& database, const Request& request, bool allPlans,
+                                  std::optional<int> mostTrials) {
     const auto run = findRun(database, request);
     auto reports =
         reportsOn(database, narrow(run ? listGraphs(database, *run) : std::vector<GraphRecord>(), request),
-                  request.origin, allPlans);
+                  request.origin, allPlans, mostTrials);
     std::vector<std::string> kernels;
     for (const PlanReport& report : reports) {
         for (const Kernel& kernel : report.plan.kernels) {

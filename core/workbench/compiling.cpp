@@ -19,7 +19,8 @@ struct Pending {
     Routine routine;
 };
 
-std::vector<Pending> generateAll(const Batch& batch, const Target& target, bool onlyChanged) {
+std::vector<Pending> generateAll(const Batch& batch, const Target& target, bool onlyChanged,
+                                 const std::optional<Config>& wish) {
     std::vector<Pending> pending;
     for (const Subject& subject : batch.subjects()) {
         for (const int kernel : batch.wantedKernels(subject)) {
@@ -28,7 +29,9 @@ std::vector<Pending> generateAll(const Batch& batch, const Target& target, bool 
                                                                       &Kernel::identity) > 0)) {
                 continue;
             }
-            const Config config = defaultConfig(subject.compilation, kernel, target);
+            const Config start = defaultConfig(subject.compilation, kernel, target);
+            const Config config =
+                wish ? tunableKernel(subject.compilation, kernel, target).space.edited(start, *wish) : start;
             pending.push_back({&subject, &subject.compilation.plan.kernels[kernel], config,
                                kernelRoutine(subject.compilation, kernel, target, config)});
         }
@@ -47,8 +50,8 @@ std::map<std::string, Build> buildAll(const std::vector<Pending>& pending, const
                                  pending.size()));
         const BuiltRoutine built = pool.build(target, each.routine, job);
         if (built.routine) {
-            builds[each.kernel->identity] = {target.arch, built.compiler, generatorVersion(), each.config,
-                                             built.resources};
+            builds[each.kernel->identity] = {target.arch, built.compiler,  generatorVersion(),
+                                             each.config, built.resources, built.ptx};
         } else {
             report.failures.push_back(fmt::format("{} of {} does not compile: {}", each.kernel->name,
                                                   each.subject->title(), built.error));
@@ -97,13 +100,16 @@ CompileReport buildTriton(const Request& request, const CompileOptions& options,
     }
     Python python(options.python);
     const TritonKernels kernels(request, job);
-    auto failures = kernels.build({arch}, python, job);
+    auto failures = kernels.build({arch}, options.config, python, job);
     return {{kernels.reports(), std::move(failures)}};
 }
 
 } // namespace
 
 CompileReport compilePlans(const Request& request, const CompileOptions& options, const Job& job) {
+    if (options.config && (request.kernels.empty() || !(options.arch || options.sourceFolder))) {
+        throw InputError("--config is for building one kernel: give --kernel, and --arch or --sources");
+    }
     if (request.origin == Origin::Inductor) {
         return buildTriton(request, options, job);
     }
@@ -113,7 +119,7 @@ CompileReport compilePlans(const Request& request, const CompileOptions& options
         bench.emplace(findDevices({*options.device}).at(0), pool);
     }
     Batch batch(request, job);
-    batch.compile(Batch::Inputs::AsGiven);
+    batch.compile(options.keepsPlans ? Batch::Inputs::OrEarlier : Batch::Inputs::AsGiven);
     std::optional<StepTimer> timer;
     if (bench) {
         batch.store();
@@ -128,7 +134,7 @@ CompileReport compilePlans(const Request& request, const CompileOptions& options
     const Target target{options.arch.value_or("cpu")};
     const bool builds = options.arch && options.build;
     const auto pending = builds || options.sourceFolder
-                             ? generateAll(batch, target, request.inputs.hasOverrides())
+                             ? generateAll(batch, target, request.inputs.hasOverrides(), options.config)
                              : std::vector<Pending>();
     const auto built = builds ? buildAll(pending, target, pool, report, job) : std::map<std::string, Build>();
     if (options.sourceFolder) {
@@ -138,6 +144,14 @@ CompileReport compilePlans(const Request& request, const CompileOptions& options
         batch.store();
     }
     batch.database().transaction([&] {
+        // A graph that has just been imported gets its id only when it is stored.
+        for (auto whatIf = report.whatIfs.begin(); const Subject& subject : batch.subjects()) {
+            if (subject.before) {
+                saveWhatIf(batch.database(), subject.record.id, whatIfTable({&*whatIf, 1}),
+                           changedStepsTable({&*whatIf, 1}));
+                ++whatIf;
+            }
+        }
         for (const auto& [identity, build] : built) {
             if (build.resources.registers) {
                 saveBuild(batch.database(), identity, build);

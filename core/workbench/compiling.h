@@ -15,6 +15,8 @@ struct Report {
 struct CompileOptions {
     /// Also builds each kernel's starting config for this architecture, for registers and spills.
     std::optional<std::string> arch;
+    std::optional<Config>
+        config;        ///< Values that replace the starting config's. The request must name one kernel.
     bool build = true; ///< False builds nothing, even with an architecture.
     /// Writes each kernel's source into this folder: for `arch`, or else for the CPU.
     std::optional<Path> sourceFolder;
@@ -22,6 +24,8 @@ struct CompileOptions {
     /// Measures there what the plan's choices depend on, and the steps that a what-if changes.
     std::optional<std::string> device;
     CachePolicy cache = CachePolicy::Cold;
+    bool keepsPlans =
+        false; ///< With no settings or overrides in the request, those of the current plans stay.
 };
 
 struct CompileReport : Report {

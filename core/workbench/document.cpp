@@ -32,13 +32,60 @@ Graph outlineOf(Plan& plan) {
     return graph;
 }
 
+/// Nearly every edge to a library call is a refusal, so of those only the missed fusions are marked.
+std::set<StepPair> refusalsOf(const Plan& plan) {
+    std::set<StepPair> pairs;
+    for (const MissedFusion& missed : Traffic(plan).missedFusions()) {
+        pairs.emplace(missed.first, missed.second);
+    }
+    for (const Decision& each : plan.decisions) {
+        if (each.isAboutFusing() && each.verdict == Decision::Verdict::Refused && each.firstStep &&
+            each.secondStep && each.firstStep != each.secondStep && plan.steps[*each.firstStep].kernel &&
+            plan.steps[*each.secondStep].kernel) {
+            pairs.insert(std::minmax(*each.firstStep, *each.secondStep));
+        }
+    }
+    return pairs;
+}
+
 } // namespace
+
+std::optional<std::string> Document::nodeFor(int step, std::optional<int> other) const {
+    const auto& nodes = plan().steps.at(step).nodes;
+    const auto found = std::find_if(nodes.rbegin(), nodes.rend(), [&](const std::string& name) {
+        const auto node = graph.find(name);
+        return node && !graph.nodes[*node].isView() &&
+               !(other && contains(plan().steps.at(*other).nodes, name));
+    });
+    return found == nodes.rend() ? std::nullopt : std::optional(*found);
+}
+
+std::optional<NodePair> Document::splitAt(int step, const std::string& node) const {
+    std::vector<NodeId> aliases;
+    for (const std::string& name :
+         plan().steps.at(step).kernel ? plan().steps[step].nodes : std::vector<std::string>()) {
+        const auto id = graph.find(name);
+        const auto inputs = id ? graph.nodes[*id].inputs() : std::vector<NodeId>();
+        const bool uses = std::ranges::find_first_of(inputs, aliases) != inputs.end();
+        if (id && (name == node || (uses && graph.nodes[*id].isView()))) {
+            aliases.push_back(*id);
+        } else if (uses) {
+            return NodePair{node, name};
+        }
+    }
+    return std::nullopt;
+}
 
 std::optional<int> Document::firstStepOfKernel(int kernel) const {
     const auto& steps = plan().steps;
     const auto found =
         std::find_if(steps.begin(), steps.end(), [&](const Step& step) { return step.kernel == kernel; });
     return found == steps.end() ? std::nullopt : std::optional(static_cast<int>(found - steps.begin()));
+}
+
+std::optional<int> Document::firstStepNamed(const std::string& name) const {
+    const auto found = std::ranges::find(plan().steps, name, &Step::name);
+    return found == plan().steps.end() ? std::nullopt : std::optional<int>(found - plan().steps.begin());
 }
 
 Request requestFor(const Path& database, const GraphRecord& graph) {
@@ -60,22 +107,34 @@ std::optional<PlanRecord> ensureNativePlan(const Database& database, const Graph
     return currentPlan(database, graph.id, Origin::Native);
 }
 
+std::optional<PlanRecord> preferredPlan(const Database& database, const GraphRecord& graph, Origin origin,
+                                        const Job& job) {
+    const auto inductors = currentPlan(database, graph.id, Origin::Inductor);
+    const auto native = graph.ops && (origin == Origin::Native || !inductors)
+                            ? ensureNativePlan(database, graph, job)
+                            : std::nullopt;
+    return native ? native : inductors;
+}
+
 Document openDocument(const Path& database, const GraphRecord& graph, Origin origin, const Job& job) {
     const Database stored(database, Database::Access::Read);
-    const auto inductors = currentPlan(stored, graph.id, Origin::Inductor);
-    const auto native = graph.ops && (origin == Origin::Native || !inductors)
-                            ? ensureNativePlan(stored, graph, job)
-                            : std::nullopt;
-    Document document{.report = reportOn(stored, graph, native ? native : inductors),
-                      .hasInductorPlan = inductors.has_value()};
-    Plan drawn = document.plan();
-    const auto stage = graphOfPlan(stored, document.report);
-    const bool placesKernels =
-        drawn.kernels.empty() || std::any_of(drawn.steps.begin(), drawn.steps.end(), [](const Step& step) {
-            return step.kernel && !step.nodes.empty();
-        });
-    document.graph = stage && placesKernels ? *stage : outlineOf(drawn);
-    document.drawing = drawPlan(document.graph, drawn);
+    Document document{.report = reportOn(stored, graph, preferredPlan(stored, graph, origin, job), nullptr,
+                                         trialsInDocument),
+                      .hasInductorPlan = currentPlan(stored, graph.id, Origin::Inductor).has_value()};
+    const Plan& plan = document.plan();
+    auto stage = graphOfPlan(stored, document.report);
+    const bool placesKernels = plan.kernels.empty() || std::ranges::any_of(plan.steps, [](const Step& step) {
+                                   return step.kernel && !step.nodes.empty();
+                               });
+    document.graph = stage && placesKernels ? std::move(*stage) : outlineOf(document.outline.emplace(plan));
+    DrawingOptions& options =
+        document.drawingOptions = {.layers = findLayers(document.graph), .refused = refusalsOf(plan)};
+    constexpr int mostOpsUnfolded = 150;
+    for (int layer = 0; layer < count(options.layers) && document.graph.opCount() <= mostOpsUnfolded;
+         ++layer) {
+        options.open.insert(layer);
+    }
+    document.drawing = std::make_shared<PlanDrawing>(drawPlan(document.graph, document.drawnPlan(), options));
     document.findings = rankMissedFusions(document.plan());
     return document;
 }

@@ -8,15 +8,29 @@
 
 namespace fusebench {
 
+constexpr int trialsInDocument = 500;
+
+/// Other threads may read its graph and its plan, which never change. Its results do.
 struct Document {
     Graph graph; ///< The stage whose nodes the plan names. Where they are unknown, an outline of its steps.
     PlanReport report;
-    PlanDrawing drawing;
+    std::optional<Plan> outline;   ///< With such a graph: the plan as it is drawn.
+    DrawingOptions drawingOptions; ///< As it opens: a large graph has its layers folded.
+    std::shared_ptr<const PlanDrawing> drawing;
     std::vector<Finding> findings;
     bool hasInductorPlan = false;
 
     const Plan& plan() const { return report.plan; }
+    const Plan& drawnPlan() const { return outline ? *outline : report.plan; }
     std::optional<int> firstStepOfKernel(int kernel) const;
+    std::optional<int> firstStepNamed(const std::string& name) const;
+    /// Whether a native plan can be made, for a what-if.
+    bool canCompile() const { return report.graph.ops.has_value(); }
+    /// The FX node that stands for a step in a what-if: its last that computes, and that `other` does not run
+    /// too.
+    std::optional<std::string> nodeFor(int step, std::optional<int> other = {}) const;
+    /// The node and the first of its users in the same step, which a split would part.
+    std::optional<NodePair> splitAt(int step, const std::string& node) const;
 };
 
 /// The request that names just this graph.
@@ -26,7 +40,11 @@ Request requestFor(const Path& database, const GraphRecord& graph);
 std::optional<PlanRecord> ensureNativePlan(const Database& database, const GraphRecord& graph,
                                            const Job& job);
 
-/// With the plan of that origin if there is or can be one, and otherwise with the other.
+/// That of the origin if there is or can be one, and otherwise the other.
+std::optional<PlanRecord> preferredPlan(const Database& database, const GraphRecord& graph, Origin origin,
+                                        const Job& job);
+
+/// With the preferred plan. Each kernel has its latest `trialsInDocument` trials.
 Document openDocument(const Path& database, const GraphRecord& graph, Origin origin, const Job& job);
 
 /// Every graph of every run, oldest first.

@@ -223,12 +223,13 @@ std::vector<PlanReport> plansToExplain(Request request, const Job& job) {
             plan = ensureNativePlan(database, graph, job);
         }
         if (plan) {
-            reports.push_back(reportOn(database, graph, plan));
+            reports.push_back(
+                reportOn(database, graph, plan, reports.empty() ? nullptr : &reports.back(), 1));
         }
     }
     if (reports.empty()) {
         throw InputError(request.database.string(), 0,
-                         "the database holds no such plan to explain; import PyTorch's files first");
+                         "the database holds no such plan; import PyTorch's files first");
     }
     return reports;
 }

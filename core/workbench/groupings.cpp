@@ -80,7 +80,7 @@ void addRows(const PlanReport& native, const PlanReport& inductor, Table& table)
 
 } // namespace
 
-Table groupingsTable(const std::vector<PlanReport>& reports) {
+Table groupingsTable(std::span<const PlanReport> reports) {
     Table table = tableWith("model_name graph nodes repeats native_steps native_launches native_bytes_moved "
                             "native_us native_time_source "
                             "inductor_steps inductor_launches inductor_bytes_moved inductor_us "

@@ -7,6 +7,6 @@
 namespace fusebench {
 
 /// For each graph that has a report of both origins. Repeats in other layers are one row.
-Table groupingsTable(const std::vector<PlanReport>& reports);
+Table groupingsTable(std::span<const PlanReport> reports);
 
 } // namespace fusebench

@@ -97,7 +97,7 @@ std::vector<std::string> modelTableNames() {
     return names;
 }
 
-Table makeModelTable(const std::string& name, const std::vector<PlanReport>& reports) {
+Table makeModelTable(const std::string& name, std::span<const PlanReport> reports) {
     const bool isInductors = contains(metricTableNames(), name);
     Table table = isInductors
                       ? Table{metricColumns(name), {}}

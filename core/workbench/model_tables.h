@@ -9,6 +9,6 @@ namespace fusebench {
 std::vector<std::string> modelTableNames();
 
 /// `name` must be one of those. Inductor's tables have exactly its columns.
-Table makeModelTable(const std::string& name, const std::vector<PlanReport>& reports);
+Table makeModelTable(const std::string& name, std::span<const PlanReport> reports);
 
 } // namespace fusebench

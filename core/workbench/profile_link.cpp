@@ -49,6 +49,7 @@ void takeRegion(const Table& regions, size_t first, const Names& launches, PlanR
                     valueIn<double>(regions.at(first + launch++, "time_us")).value_or(0);
             }
             report.profiledOn = toString(regions.at(first, "device_model"));
+            report.profiledCalls = valueIn<int64_t>(regions.at(first, "calls")).value_or(1);
         }
     }
 }

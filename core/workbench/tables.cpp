@@ -66,7 +66,7 @@ Rows kernelRows(const PlanReport& report, const Patterns& kernels) {
         const auto& profiled = results.profiled;
         if (const auto& measured = results.outcome) {
             const Outcome& o = measured->result;
-            outcome = row(o.start, o.best, o.verdict, o.complete, results.trials.size(), o.device) +
+            outcome = row(o.start, o.best, o.verdict, o.complete, results.trialCount, o.device) +
                       setupCells(measured->setup);
         }
         rows.push_back(
@@ -89,22 +89,38 @@ Rows kernelRows(const PlanReport& report, const Patterns& kernels) {
     return rows;
 }
 
+Row trialCells(const std::string& kernel, const Measured<Trial>& trial) {
+    const auto& [setup, t] = trial;
+    const Resources& r = t.resources;
+    return row(kernel, t.device, t.config, t.status) + timingCells(t.timing) +
+           row(t.samplesUs.size(), r.registers, r.spillStoreBytes, r.spillLoadBytes, r.stackBytes,
+               r.sharedBytes, t.occupancy, t.peakBytes, t.message) +
+           setupCells(setup) +
+           row(t.deviceUuid, t.measuredAt, t.id, setup.sizes, setup.isBitwise, t.tuningPeakBytes,
+               t.hostBytes);
+}
+
 Rows trialRows(const PlanReport& report, const Patterns& kernels) {
     Rows rows;
     for (size_t i = 0; i < report.kernels.size(); ++i) {
-        const std::string& name = report.plan.kernels[i].name;
-        for (const auto& [setup, t] :
-             matchesAny(kernels, name) ? report.kernels[i].trials : std::vector<Measured<Trial>>()) {
-            const Resources& r = t.resources;
-            rows.push_back(row(name, t.device, t.config, t.status) + timingCells(t.timing) +
-                           row(t.samplesUs.size(), r.registers, r.spillStoreBytes, r.spillLoadBytes,
-                               r.stackBytes, r.sharedBytes, t.occupancy, t.peakBytes, t.message) +
-                           setupCells(setup) +
-                           row(t.deviceUuid, t.measuredAt, t.id, setup.sizes, setup.isBitwise,
-                               t.tuningPeakBytes, t.hostBytes));
+        if (const std::string& name = report.plan.kernels[i].name; matchesAny(kernels, name)) {
+            std::ranges::transform(report.kernels[i].trials, std::back_inserter(rows),
+                                   [&](const auto& trial) { return trialCells(name, trial); });
         }
     }
     return rows;
+}
+
+Rows whatIfRows(const PlanReport& report, const Patterns& /*kernels*/) {
+    return report.plan.origin == Origin::Native && report.record.isCurrent ? whatIfsOf(report).rows : Rows();
+}
+
+/// With the columns that every table of plans has.
+Row framed(const PlanReport& report, const Row& cells) {
+    const GraphRecord& graph = report.graph;
+    return row(graph.model, graph.name) + (report.hasPlan() ? row(report.plan.origin) : Row(1)) + cells +
+           row(graph.run.label, graph.torchVersion, graph.captureGpu) +
+           (report.hasPlan() ? row(report.record.id) : Row(1));
 }
 
 /// Estimates are only in the reason, where they are called that.
@@ -200,6 +216,13 @@ Rows verificationRows(const PlanReport& report, const Patterns& kernels) {
     return rows;
 }
 
+constexpr const char* whatIfColumns =
+    "settings_before kernel_launches_before library_calls_before peak_bytes_before bytes_moved_before "
+    "spill_bytes_before changed_us_before "
+    "settings_after kernel_launches_after library_calls_after peak_bytes_after bytes_moved_after "
+    "spill_bytes_after changed_us_after "
+    "verdict measured_on created_at";
+
 struct Definition {
     const char* name;
     const char* columns;
@@ -250,6 +273,7 @@ constexpr std::array definitions{
         "kernel_name status before_config expected_config launched_config benchmarks before_us after_us "
         "change_us change_low_us change_high_us step_pairs verdict device_model measured_at",
         verificationRows},
+    Definition{"what_ifs", whatIfColumns, whatIfRows},
 };
 
 } // namespace
@@ -258,6 +282,22 @@ std::vector<Cell> changeCells(const std::optional<Change>& change) {
     return change ? row(change->before.medianUs, change->after.medianUs) + timingCells(change->difference) +
                         row(change->pairs, change->verdict)
                   : Row(7);
+}
+
+Row trialRow(const PlanReport& report, const std::string& kernel, const Measured<Trial>& trial) {
+    return framed(report, trialCells(kernel, trial));
+}
+
+Table whatIfsOf(const PlanReport& report) {
+    Table table = tableWith(whatIfColumns);
+    for (const StoredWhatIf& whatIf : report.whatIfs) {
+        Row& cells = table.rows.emplace_back();
+        for (const std::string& column : table.columns) {
+            cells.push_back(contains(whatIf.totals.columns, column) ? whatIf.totals.at(0, column) : Cell());
+        }
+        cells[table.columnIndex("created_at")] = whatIf.createdAt;
+    }
+    return table;
 }
 
 std::vector<std::string> tableNames() {
@@ -269,7 +309,7 @@ std::vector<std::string> tableNames() {
     return names;
 }
 
-Table makeTable(std::string_view name, const std::vector<PlanReport>& reports,
+Table makeTable(std::string_view name, std::span<const PlanReport> reports,
                 const std::vector<std::string>& kernels) {
     if (contains(modelTableNames(), name)) {
         return makeModelTable(std::string(name), reports);
@@ -285,12 +325,8 @@ Table makeTable(std::string_view name, const std::vector<PlanReport>& reports,
     Table table =
         tableWith(fmt::format("model_name graph origin {} run torch_version gpu plan", definition->columns));
     for (const PlanReport& report : reports) {
-        const GraphRecord& graph = report.graph;
-        for (const Row& cells : graph.name.empty() ? Rows() : definition->rows(report, kernels)) {
-            table.rows.push_back(row(graph.model, graph.name) +
-                                 (report.hasPlan() ? row(report.plan.origin) : Row(1)) + cells +
-                                 row(graph.run.label, graph.torchVersion, graph.captureGpu) +
-                                 (report.hasPlan() ? row(report.record.id) : Row(1)));
+        for (const Row& cells : report.graph.name.empty() ? Rows() : definition->rows(report, kernels)) {
+            table.rows.push_back(framed(report, cells));
             require(table.rows.back().size() == table.columns.size(), "a row does not fit its table");
         }
     }
@@ -315,6 +351,9 @@ std::string howToGet(std::string_view name) {
     }
     if (name == "groupings") {
         return "It needs both plans of a graph; `fusebench explain --side-by-side` makes the native one.";
+    }
+    if (name == "what_ifs") {
+        return "Fuse and Split give them, and so does compiling with other settings.";
     }
     if (name == "verifications") {
         return "`fusebench verify` gives them.";

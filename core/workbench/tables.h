@@ -15,8 +15,14 @@ std::vector<std::string> tableNames();
 
 /// `kernels` narrows the tables that have a row for a kernel or a trial (see Request). Throws
 /// InputError for an unknown name.
-Table makeTable(std::string_view name, const std::vector<PlanReport>& reports,
+Table makeTable(std::string_view name, std::span<const PlanReport> reports,
                 const std::vector<std::string>& kernels = {});
+
+/// One row of the table `trials`.
+std::vector<Cell> trialRow(const PlanReport& report, const std::string& kernel, const Measured<Trial>& trial);
+
+/// The graph's rows of the table `what_ifs`, without the columns that every table has.
+Table whatIfsOf(const PlanReport& report);
 
 /// A sentence on what would fill a table that has no rows. Empty if nothing but the plan does.
 std::string howToGet(std::string_view name);

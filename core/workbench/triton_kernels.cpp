@@ -255,19 +255,22 @@ std::vector<Task> TritonKernels::tasks(std::optional<bool> optimizeMemory) const
     return tasks;
 }
 
-std::vector<std::string> TritonKernels::build(const Target& target, Python& python, const Job& job) const {
+std::vector<std::string> TritonKernels::build(const Target& target, const std::optional<Config>& wish,
+                                              Python& python, const Job& job) const {
     const std::string generator = tritonGenerator(python.versions([&] { return job.stopped(); }));
     BuildPool pool(&python);
     const auto buildOne = [&](const Entry& entry) {
         const auto description =
             readDescription(pool.askPython(describeRequest(entry.kernel.source, target, {}), job));
-        const Config config = asCandidate(entry.chosen, description).value_or(description.candidates.at(0));
+        const Config config = Space{description.fields, {}}.edited(
+            asCandidate(entry.chosen, description).value_or(description.candidates.at(0)),
+            wish.value_or(Config()));
         const BuiltRoutine built =
             pool.build(target, tritonRoutine(entry.kernel.source, config, target, {}, 0), job);
         if (!built.routine) {
             throw WorkError(built.error);
         }
-        return Build{target.arch, built.compiler, generator, config, built.resources};
+        return Build{target.arch, built.compiler, generator, config, built.resources, built.ptx};
     };
     std::vector<std::future<Build>> builds;
     std::vector<std::string> failures;

@@ -20,9 +20,10 @@ public:
     /// Those of the kernels' arguments.
     std::vector<DType> dtypes() const;
 
-    /// Compiles each kernel's starting config with no device, and stores what the compiler says of it.
-    /// Returns the failures.
-    std::vector<std::string> build(const Target& target, Python& python, const Job& job) const;
+    /// Compiles each kernel's starting config, with any values of `wish`, with no device, and stores what the
+    /// compiler says of it. Returns the failures.
+    std::vector<std::string> build(const Target& target, const std::optional<Config>& wish, Python& python,
+                                   const Job& job) const;
 
 private:
     struct Source {

@@ -15,6 +15,10 @@ Tuner::Tuner(Database& database, BuildPool& pool, std::vector<Task> tasks, Tunin
       job_(job), listener_(listener), recorder_(database, mutex_) {
     std::ranges::stable_sort(tasks_, std::greater(), &Task::cost);
     tasks_.resize(std::min<size_t>(tasks_.size(), options.top.value_or(count(tasks_))));
+    if (options.search.config && (tasks_.size() != 1 || options.search.baselineOnly)) {
+        throw InputError(
+            "--config is for one kernel, which --kernel names, and does not go with --baseline-only");
+    }
 }
 
 TuneReport Tuner::run(const std::vector<DeviceInfo>& devices) {
@@ -188,7 +192,7 @@ void Tuner::tune(size_t position, Fleet& fleet, Bench& bench, Setup setup) {
         if (isKept) {
             saveOutcome(database_, task.run, task.key, setup, outcome);
         }
-        settled_ += outcome.complete ? 1 : 0;
+        settled_ += outcome.complete || options_.search.config ? 1 : 0;
         if (outcome.best) {
             fleet.finished.insert(task.key);
         } else {

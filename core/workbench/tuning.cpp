@@ -166,6 +166,30 @@ TuneReport tuneTriton(const Request& request, const TuneOptions& options, const 
 
 } // namespace
 
+std::string describeTrialOf(const KernelReport& kernel, const Config& wish) {
+    Config config = kernel.outcome ? kernel.outcome->result.start : Config();
+    for (const auto& [field, value] : wish.entries()) {
+        config = config.with(field, value);
+    }
+    const auto found = std::find_if(kernel.trials.rbegin(), kernel.trials.rend(), [&](const auto& each) {
+        return each.result.config == config && kernel.outcome && each.setup == kernel.outcome->setup;
+    });
+    if (found == kernel.trials.rend()) {
+        return config.toString() + " was not measured.";
+    }
+    const Trial& trial = found->result;
+    const auto timing = kernel.outcome.value().result.timingOf(config)
+                            ? kernel.outcome.value().result.timingOf(config)
+                            : trial.timing;
+    return singleLine(timing
+                          ? fmt::format("{} takes {} ({} to {}) on {}; the best takes {}.", config.toString(),
+                                        formatTime(timing->medianUs), formatTime(timing->lowUs),
+                                        formatTime(timing->highUs), found->setup.describe(),
+                                        formatTime(kernel.best().value_or(*timing).medianUs))
+                          : fmt::format("{}: {}: {}.", config.toString(),
+                                        replaceAll(nameOf(trial.status), "_", " "), trial.message));
+}
+
 TuneReport tuneKernels(const Request& request, const TuneOptions& options, const Job& job,
                        const TuneListener& listener) {
     TuneOptions timed = options;

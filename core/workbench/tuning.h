@@ -40,4 +40,7 @@ struct TuneReport : Report {
 TuneReport tuneKernels(const Request& request, const TuneOptions& options, const Job& job,
                        const TuneListener& listener = {});
 
+/// One line on the kernel's latest trial of the config that SearchOptions::config asked for.
+std::string describeTrialOf(const KernelReport& kernel, const Config& wish);
+
 } // namespace fusebench

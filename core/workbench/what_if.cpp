@@ -116,7 +116,7 @@ void measure(WhatIf& whatIf, StepTimer& timer) {
     whatIf.measuredOn = timer.setup().describe();
 }
 
-Table whatIfTable(const std::vector<WhatIf>& whatIfs) {
+Table whatIfTable(std::span<const WhatIf> whatIfs) {
     Table table = tableWith("model_name graph "
                             "settings_before kernel_launches_before library_calls_before peak_bytes_before "
                             "bytes_moved_before spill_bytes_before changed_us_before "
@@ -136,7 +136,7 @@ Table whatIfTable(const std::vector<WhatIf>& whatIfs) {
     return table;
 }
 
-Table changedStepsTable(const std::vector<WhatIf>& whatIfs) {
+Table changedStepsTable(std::span<const WhatIf> whatIfs) {
     Table table = tableWith("model_name graph change name steps bytes_moved num_regs spill_store_bytes "
                             "time_us low_us high_us config failure");
     for (const WhatIf& whatIf : whatIfs) {

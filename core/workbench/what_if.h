@@ -40,8 +40,8 @@ WhatIf comparePlans(const GraphRecord& graph, const Compilation& before, const C
 void measure(WhatIf& whatIf, StepTimer& timer);
 
 /// A row for each what-if, and a row for each of their changed steps.
-Table whatIfTable(const std::vector<WhatIf>& whatIfs);
-Table changedStepsTable(const std::vector<WhatIf>& whatIfs);
+Table whatIfTable(std::span<const WhatIf> whatIfs);
+Table changedStepsTable(std::span<const WhatIf> whatIfs);
 
 /// The pair as FX nodes, if the plan's graph has both. A kernel stands for what it stores, in the step that
 /// is nearest to the other party.

@@ -133,12 +133,7 @@ def serve_child(connection: socket.socket) -> None:
 
 def main() -> None:
     control = socket.socket(fileno=os.dup(0))
-    os.environ.update(
-        CUDA_VISIBLE_DEVICES="",
-        TMPDIR=str(FOLDER),
-        TRITON_CACHE_DIR=str(FOLDER / "triton"),
-        TRITON_STORE_BINARY_ONLY="1",
-    )
+    os.environ.update(CUDA_VISIBLE_DEVICES="", TMPDIR=str(FOLDER), TRITON_CACHE_DIR=str(FOLDER / "triton"))
     for name in ("TORCH_TRACE", "TRITON_INTERPRET"):
         os.environ.pop(name, None)
     try:

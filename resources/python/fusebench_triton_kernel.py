@@ -314,10 +314,14 @@ def launch_of(kernel: Any, config: Config, metadata: Any, passed: list[dict[str,
 
 def build(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     kernel, config = load(request["source"], folder), dict(request["config"])
+    # What is to be launched needs no listing.
+    os.environ["TRITON_STORE_BINARY_ONLY"] = "1" if request["arguments"] else "0"
     compiled, report = compile_config(kernel, config, request["arch"])
     reply = {"binary": compiled.asm["cubin"], "ptxas": report, "sharedBytes": compiled.metadata.shared}
     if request["arguments"]:
         reply["launch"] = launch_of(kernel, config, compiled.metadata, request["arguments"])
+    else:
+        reply["ptx"] = compiled.asm.get("ptx", "")
     return reply
 
 

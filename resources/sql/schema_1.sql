@@ -209,7 +209,7 @@ CREATE TABLE verifications (
 ) STRICT;
 CREATE INDEX verifications_by_kernel ON verifications (identity, run_id);
 
--- What the compiler reported for a kernel's starting config, with no device. The highest id counts.
+-- What the compiler reported for one config of a kernel, with no device. The highest id counts.
 CREATE TABLE builds (
     id INTEGER PRIMARY KEY,
     identity TEXT NOT NULL,
@@ -222,6 +222,7 @@ CREATE TABLE builds (
     spill_load_bytes INTEGER,
     stack_bytes INTEGER,
     shared_bytes INTEGER,
+    ptx TEXT NOT NULL,
     UNIQUE (identity, arch, compiler, generator, config)
 ) STRICT;
 
@@ -250,6 +251,16 @@ CREATE TABLE executions (
     measured_at TEXT NOT NULL
 ) STRICT;
 CREATE INDEX executions_by_plan ON executions (plan_id);
+
+-- A native plan beside the one that it was changed from.
+CREATE TABLE what_ifs (
+    id INTEGER PRIMARY KEY,
+    graph_id INTEGER NOT NULL REFERENCES graphs ON DELETE CASCADE,
+    totals TEXT NOT NULL, -- Two tables, in the form of an attachment.
+    changed_steps TEXT NOT NULL,
+    created_at TEXT NOT NULL,
+    UNIQUE (graph_id, totals)
+) STRICT;
 
 -- The pairs that `apply` asked real Inductor to fuse.
 CREATE TABLE forced_fusions (

@@ -27,6 +27,8 @@ TEST_F(Triton, CompilesWithNoGpuToTheRegistersThatTheProfileSaw) {
         EXPECT_THAT(kernel.at("resources_of"), StartsWith("sm_90: XBLOCK="));
         EXPECT_EQ(kernel.at("spill_store_bytes"), "0");
     }
+    EXPECT_EQ(succeed({"query", "SELECT min(instr(ptx, '.entry triton_')) > 0 AS has FROM store.builds"}),
+              "has\r\n1\r\n");
 }
 
 // Triton issue 1756: sine's table was counted as a spill.

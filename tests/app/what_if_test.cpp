@@ -40,6 +40,7 @@ TEST_F(WhatIfs, ASplitMakesANewPlanAndMeasuresOnlyWhatChanged) {
     EXPECT_THAT(lines("trials", {"kernel_name"}, {"--all-plans"}),
                 ElementsAre("fused_mean_sub_0", "fused_mean_1", "fused_sub_2"));
     EXPECT_EQ(Json::parse(succeed(command)).at("what_ifs"), result.at("what_ifs")) << "it measured again";
+    EXPECT_THAT(lines("what_ifs", {"settings_after", "kernel_launches_after"}), ElementsAre("split=m,d|4"));
 
     EXPECT_THAT(succeed({"run", "--device", "cpu"}), HasSubstr("4 kernel launches"));
     EXPECT_THAT(succeed({"explain", "m", "d"}), HasSubstr("Forced apart"));
@@ -70,6 +71,18 @@ TEST_F(WhatIfs, AnIllegalFusionFailsWithItsReasonAndStoresNothing) {
     expectRefused({"compile", "--set", "templates=off"}, "reinplace");
     expectRefused({"compile", unpack("layernorm_train"), "--split", "sub,mul"},
                   "choose one with --model and --graph");
+}
+
+TEST_F(WhatIfs, AnEditedConfigIsMeasuredBesideTheStartWithNoSearch) {
+    succeed({"import", model()});
+    const auto tuneWith = [&](const std::string& kernel, const std::string& config) {
+        return std::vector<std::string>{"tune", "--device", "cpu", "--kernel", kernel, "--config", config};
+    };
+    EXPECT_THAT(succeed(tuneWith("fused_tanh*", "XBLOCK=2")), HasSubstr("XBLOCK=2"));
+    EXPECT_THAT(lines("trials", {"config", "status"}),
+                ElementsAre(::testing::EndsWith("|ok"), ::testing::MatchesRegex("XBLOCK=2( .*)?.ok")));
+    expectRefused(tuneWith("fused_tanh*", "YBLOCK=2"), "YBLOCK");
+    expectRefused(tuneWith("fused_tanh*", "XBLOCK=3"), "XBLOCK");
 }
 
 TEST_F(WhatIfs, BenchmarkFusionFollowsItsTimesAndWritesTheLosersDown) {

@@ -3,6 +3,7 @@
 #include "core/formats/fx_readable.h"
 #include "core/support/text.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 namespace fusebench::testing {
@@ -29,6 +30,41 @@ Graph graphOf(const std::string& parameters, const std::vector<std::string>& sta
 
 Graph readGraph(const Path& file) {
     return readFxGraph(readTextFile(file), file.string());
+}
+
+std::string transformerText(int layers) {
+    std::string parameters = R"(tokens: "f32[64, 64]", mask: "f32[64, 64]")";
+    std::vector<std::string> statements{R"(x_0: "f32[64, 64]" = aten.abs.default(tokens))"};
+    for (int layer = 0; layer < layers; ++layer) {
+        parameters += fmt::format(R"(, w_{0}: "f32[64, 64]", g_{0}: "f32[64]")", layer);
+        for (const char* statement : {"mean_# = aten.mean.dim(x_#, [1], True)",
+                                      "sub_# = aten.sub.Tensor(x_#, mean_#)",
+                                      "norm_# = aten.mul.Tensor(sub_#, g_#)",
+                                      "q_# = aten.mm.default(norm_#, w_#)",
+                                      "k_# = aten.permute.default(q_#, [1, 0])",
+                                      "score_# = aten.mm.default(q_#, k_#)",
+                                      "scaled_# = aten.div.Tensor(score_#, 8.0)",
+                                      "masked_# = aten.add.Tensor(scaled_#, mask)",
+                                      "top_# = aten.amax.default(masked_#, [1], True)",
+                                      "low_# = aten.sub.Tensor(masked_#, top_#)",
+                                      "exp_# = aten.exp.default(low_#)",
+                                      "sum_# = aten.sum.dim_IntList(exp_#, [1], True)",
+                                      "p_# = aten.div.Tensor(exp_#, sum_#)",
+                                      "mixed_# = aten.mm.default(p_#, q_#)",
+                                      "res_# = aten.add.Tensor(x_#, mixed_#)",
+                                      "up_# = aten.mm.default(res_#, w_#)",
+                                      "gate_# = aten.sigmoid.default(up_#)",
+                                      "act_# = aten.mul.Tensor(up_#, gate_#)",
+                                      "down_# = aten.mm.default(act_#, w_#)",
+                                      "x_@ = aten.add.Tensor(res_#, down_#)"}) {
+            const bool reduces = std::string_view(statement).ends_with("True)");
+            statements.push_back(replaceAll(
+                replaceAll(replaceAll(statement, "#", std::to_string(layer)), "@", std::to_string(layer + 1)),
+                " = ", reduces ? R"(: "f32[64, 1]" = )" : R"(: "f32[64, 64]" = )"));
+        }
+    }
+    statements.push_back(fmt::format("return (x_{},)", layers));
+    return graphText(parameters, statements);
 }
 
 Plan planOf(const std::string& parameters, const std::vector<std::string>& statements,

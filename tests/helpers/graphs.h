@@ -21,6 +21,10 @@ Graph readGraph(const Path& file);
 /// inputs.
 std::string randomGraphText(std::mt19937& random);
 
+/// A transformer of `opsInLayer` ops a layer, with no module names, in which one mask feeds every layer.
+std::string transformerText(int layers);
+constexpr int opsInLayer = 20;
+
 Plan planOf(const std::string& parameters, const std::vector<std::string>& statements,
             const PlanInputs& inputs = {});
 /// The first one. It is a failure of the test if there is none.

@@ -1,178 +1,196 @@
-#include "ui/pages/graph_page.h"
+// The graph with its fused groups, and the choices of how to draw it.
+#include "ui/pages/page.h"
+#include "ui/pages/pages.h"
+#include "ui/widgets/graph_view.h"
 
-#include <QKeyEvent>
-#include <cmath>
+#include <QLineEdit>
 
 namespace fusebench {
 namespace {
 
-constexpr double margin = 16;
+/// In the order of the chooser. Those after the last are neighbourhoods of growing reach.
+enum Scope : std::uint8_t { Layers, Everything, Neighbours };
+
+class GraphPage : public Page {
+public:
+    explicit GraphPage(Workspace& owner) : Page(owner, "graph", tr("its FX nodes, grouped by kernel")) {
+        search_->setObjectName("graph search");
+        search_->setPlaceholderText(tr("Find"));
+        search_->setToolTip(
+            asTip(tr("A node, op, type, module, kernel or line of code. Enter goes to the next.")));
+        search_->setMinimumWidth(70);
+        setContent(makeColumn(
+            {{makeRow({{stage_, 0},
+                       {colour_, 0},
+                       {scope_, 0},
+                       {search_, 1},
+                       {found_, 0},
+                       {makeButton(
+                            "fit", tr("Fit"), [this] { view_->fit(); }, tr("Show all of it (F)")),
+                        0},
+                       {makeButton(
+                            "zoom to selection", tr("Zoom"),
+                            [this] { view_->zoomTo(view_->highlightBounds()); }, tr("To the selection (Z)")),
+                        0},
+                       {makeButton(
+                            "save graph", tr("Save…"), [this] { view_->askToSave(); },
+                            tr("As PNG, SVG, PDF or DOT")),
+                        0}}),
+              0},
+             {view_, 1}}));
+        connect(stage_, &QComboBox::currentIndexChanged, this,
+                [this] { redraw([this] { view_->reveal(view_->highlightBounds()); }); });
+        connect(scope_, &QComboBox::activated, this, [this] {
+            open_.clear();
+            redraw([this] { view_->reveal(view_->highlightBounds()); });
+        });
+        connect(colour_, &QComboBox::currentIndexChanged, this, &GraphPage::showResults);
+        connect(search_, &QLineEdit::returnPressed, this, &GraphPage::findNext);
+        connect(search_, &QLineEdit::textChanged, found_, &QLabel::clear);
+        connect(view_, &GraphView::layerToggled, this, &GraphPage::toggle);
+        connect(view_, &GraphView::picked, this, [this](const Focus& picked, bool adds) {
+            const bool pairs = adds && picked.step && focus().step && picked.step != focus().step;
+            workspace.selection().select(pairs ? Focus{.step = picked.step, .otherStep = focus().step}
+                                               : picked);
+        });
+    }
+
+private:
+    QString whyEmpty(const Document& shown) const override {
+        return shown.graph.nodes.empty() ? tr("These files have no graph to draw.") + describeGaps(shown)
+                                         : QString();
+    }
+
+    void showDocument() override {
+        open_ = document().drawingOptions.open;
+        revealed_ = {};
+        view_->setScene(sceneOf(sharedDocument(), document().drawing));
+        if (stage_->currentIndex() != 0 || scope_->currentIndex() != Layers) {
+            redraw([] {});
+        }
+    }
+
+    void showResults() override {
+        view_->setColours({document().report, static_cast<StepColours::Meaning>(colour_->currentIndex())});
+    }
+
+    void showFocus() override {
+        view_->setHighlight(highlightOf(document(), focus()));
+        if (std::exchange(revealed_, focus()) == focus() || focus() == Focus()) {
+            return;
+        }
+        const Highlight& highlight = view_->painter().highlight;
+        bool hides = scope_->currentIndex() >= Neighbours;
+        for (const auto& fold : view_->painter().scene.drawing->folds) {
+            // A line of code is in every layer, and one of them is enough.
+            if (Highlight{highlight.steps, highlight.steps.empty() ? highlight.nodes : std::set<NodeId>()}
+                    .has(fold)) {
+                open_.insert(fold.layer);
+                hides = true;
+            }
+        }
+        const auto reveal = [this, scale = view_->scale()] {
+            if (scope_->currentIndex() < Neighbours) {
+                view_->zoom(scale / view_->scale(), view_->rect().center());
+            }
+            view_->reveal(view_->highlightBounds());
+        };
+        hides ? redraw(reveal) : reveal();
+    }
+
+    /// The layer's top stays where it is.
+    void toggle(int layer) {
+        if (scope_->currentIndex() == Everything) {
+            std::ranges::for_each(document().drawingOptions.layers,
+                                  [&, next = 0](const Layer&) mutable { open_.insert(next++); });
+            scope_->setCurrentIndex(Layers);
+        }
+        open_.contains(layer) ? void(open_.erase(layer)) : void(open_.insert(layer));
+        const QRect before = view_->onScreen(view_->boundsOfLayer(layer));
+        redraw([this, layer, at = QPointF(before.center().x(), std::max(before.top(), 40)),
+                scale = view_->scale()] {
+            const QRectF after = view_->boundsOfLayer(layer);
+            view_->pin({after.center().x(), after.top()}, at, scale);
+        });
+    }
+
+    void redraw(const std::function<void()>& then) {
+        DrawingOptions options = document().drawingOptions;
+        options.groupsKernels = stage_->currentIndex() == 0;
+        options.open = open_;
+        for (int layer = 0; scope_->currentIndex() == Everything && layer < count(options.layers); ++layer) {
+            options.open.insert(layer);
+        }
+        if (scope_->currentIndex() >= Neighbours) {
+            const Highlight highlight = highlightOf(document(), focus());
+            options.aroundSteps.assign(highlight.steps.begin(), highlight.steps.end());
+            options.aroundNodes.assign(highlight.steps.empty() ? highlight.nodes.begin()
+                                                               : highlight.nodes.end(),
+                                       highlight.nodes.end());
+            options.reach = scope_->currentIndex() - Neighbours + 1;
+        }
+        prepare(
+            "drawing",
+            [shown = sharedDocument(), options](const Job& /*job*/) {
+                return sceneOf(shown, std::make_shared<PlanDrawing>(
+                                          drawPlan(shown->graph, shown->drawnPlan(), options)));
+            },
+            [this, then](Scene scene) {
+                view_->setScene(std::move(scene));
+                then();
+            });
+    }
+
+    void findNext() {
+        const std::string wanted = search_->text().trimmed().toStdString();
+        const auto has = [&](const std::string& text) {
+            return strcasestr(text.c_str(), wanted.c_str()) != nullptr;
+        };
+        std::vector<Focus> matches;
+        for (const Node& node : document().graph.nodes) {
+            if (has(node.name) || has(node.target) || has(node.modulePath) ||
+                (node.source && has(node.source->code)) ||
+                (wanted.find('[') != std::string::npos && has(node.describeType()))) {
+                matches.insert(node.name == wanted ? matches.begin() : matches.end(), {.node = node.name});
+            }
+        }
+        for (int step = 0; step < count(document().plan().steps); ++step) {
+            if (const Step& each = document().plan().steps[step]; each.kernel && has(each.name)) {
+                matches.push_back({step});
+            }
+        }
+        const auto current = std::ranges::find_if(matches, [&](const Focus& each) {
+            return each.node.empty() ? each == focus() : each.node == focus().node;
+        });
+        const int next = current == matches.end() || found_->text().isEmpty()
+                             ? 0
+                             : static_cast<int>(current - matches.begin() + 1) % count(matches);
+        found_->setText(matches.empty() ? tr("None") : tr("%1 of %2").arg(next + 1).arg(matches.size()));
+        if (!matches.empty()) {
+            matches[next].node.empty() ? workspace.selection().select(matches[next])
+                                       : workspace.selectNode(matches[next].node);
+        }
+    }
+
+    std::set<int> open_;
+    Focus revealed_;
+    GraphView* view_ = new GraphView("graph", workspace, true);
+    QComboBox* stage_ = makeChoice("graph stage", {tr("After fusion"), tr("Before fusion")});
+    QComboBox* colour_ =
+        makeChoice("graph colour", {tr("Colour: kind"), tr("Colour: kernel"), tr("Colour: time"),
+                                    tr("Colour: spills"), tr("Colour: memory")});
+    QComboBox* scope_ = makeChoice("graph scope",
+                                   {tr("Fold layers"), tr("Open all layers"), tr("Neighbours"),
+                                    tr("Within 2 steps"), tr("Within 3 steps")},
+                                   tr("The last three show only what lies around the selection."));
+    QLineEdit* search_ = new QLineEdit;
+    QLabel* found_ = new QLabel;
+};
 
 } // namespace
 
-GraphPage::GraphPage(Workspace& workspace) : workspace_(workspace) {
-    setObjectName("graph");
-    setFocusPolicy(Qt::StrongFocus);
-    connect(&workspace, &Workspace::documentChanged, this, [this] {
-        painter_.emplace(*workspace_.document());
-        showStart();
-    });
-    connect(&workspace.selection(), &Selection::changed, this, &GraphPage::reveal);
-}
-
-QRectF GraphPage::canvas() const {
-    return QRectF(rect()).adjusted(margin, margin, -margin, -margin - fontMetrics().height() - 10);
-}
-
-QTransform GraphPage::view() const {
-    return QTransform()
-        .translate(canvas().center().x(), canvas().center().y())
-        .scale(scale_, scale_)
-        .translate(-centre_.x(), -centre_.y());
-}
-
-double GraphPage::scaleThatFits() const {
-    const PlanDrawing& drawing = workspace_.document()->drawing;
-    return std::clamp(
-        std::min(canvas().width() / (drawing.width + 1), canvas().height() / (drawing.height + 1)), 1e-4,
-        1.25);
-}
-
-/// All of the graph if it can be read that way, and otherwise its top.
-void GraphPage::showStart() {
-    constexpr double readable = 0.8;
-    const PlanDrawing& drawing = workspace_.document()->drawing;
-    const bool fits = scaleThatFits() >= readable * 0.8;
-    scale_ = fits ? scaleThatFits() : readable;
-    const double halfHeight = canvas().height() / scale_ / 2;
-    double left = drawing.width;
-    double right = 0;
-    for (const auto& vertex : drawing.vertices) {
-        if (fits || vertex.rect.y < 2 * halfHeight) {
-            left = std::min(left, vertex.rect.x);
-            right = std::max(right, vertex.rect.x + vertex.rect.width);
-        }
-    }
-    moveTo({(left + right) / 2, std::min(halfHeight, drawing.height / 2)});
-    untouched_ = true;
-}
-
-void GraphPage::moveTo(const QPointF& centre) {
-    const PlanDrawing& drawing = workspace_.document()->drawing;
-    centre_ = {std::clamp(centre.x(), 0.0, drawing.width), std::clamp(centre.y(), 0.0, drawing.height)};
-    untouched_ = false;
-    update();
-}
-
-void GraphPage::reveal() {
-    update();
-    const Focus& focus = workspace_.selection().focus();
-    if (!painter_ || focus == Focus()) {
-        return;
-    }
-    const Document& document = *workspace_.document();
-    QRectF target;
-    for (const auto& vertex : document.drawing.vertices) {
-        if (vertex.step == focus.step &&
-            (focus.node.empty() || document.graph.nodes[vertex.node].name == focus.node)) {
-            target |= toQt(vertex.rect);
-        }
-    }
-    if (!target.isNull() && !canvas().intersects(view().mapRect(target))) {
-        moveTo(
-            {target.center().x(),
-             std::min(target.center().y(), target.top() + canvas().height() / scale_ / 2 - 4 * lineHeight)});
-    }
-}
-
-void GraphPage::zoom(double factor, const QPointF& fixed) {
-    const QPointF before = view().inverted().map(fixed);
-    scale_ = std::clamp(scale_ * factor, std::min(scaleThatFits(), 0.25), 4.0);
-    moveTo(centre_ + before - view().inverted().map(fixed));
-}
-
-void GraphPage::paintEvent(QPaintEvent* /*event*/) {
-    QPainter painter(this);
-    painter.fillRect(rect(), palette().base());
-    if (!painter_) {
-        painter.drawText(
-            rect(), Qt::AlignCenter,
-            tr("Press Capture, or run your model with TORCH_COMPILE_DEBUG=1.\nThen open, or drop here, its "
-               "torch_compile_debug folder or one fx_graph_readable.py."));
-        return;
-    }
-    painter.save();
-    painter.setTransform(view());
-    painter_->paint(painter, view().inverted().mapRect(QRectF(rect())), palette(),
-                    workspace_.selection().focus());
-    painter.restore();
-    GraphPainter::paintLegend(painter, rect(), palette());
-}
-
-void GraphPage::resizeEvent(QResizeEvent* /*event*/) {
-    if (painter_ && untouched_) {
-        showStart();
-    }
-}
-
-void GraphPage::mousePressEvent(QMouseEvent* event) {
-    lastMouse_ = event->position();
-    dragged_ = 0;
-}
-
-void GraphPage::mouseMoveEvent(QMouseEvent* event) {
-    const QPointF step = event->position() - std::exchange(lastMouse_, event->position());
-    dragged_ += step.manhattanLength();
-    if (painter_) {
-        moveTo(centre_ - step / scale_);
-    }
-}
-
-void GraphPage::mouseReleaseEvent(QMouseEvent* event) {
-    if (!painter_ || dragged_ > 4) {
-        return;
-    }
-    const Document& document = *workspace_.document();
-    const QPointF point = view().inverted().map(event->position());
-    Focus focus;
-    for (const auto& box : document.drawing.boxes) {
-        focus.step = toQt(box.rect).contains(point) ? box.step : focus.step;
-    }
-    for (const auto& vertex : document.drawing.vertices) {
-        if (toQt(vertex.rect).contains(point)) {
-            focus = {vertex.step, document.graph.nodes[vertex.node].name};
-        }
-    }
-    workspace_.selection().select(focus);
-}
-
-void GraphPage::wheelEvent(QWheelEvent* event) {
-    if (painter_ && event->modifiers().testFlag(Qt::ControlModifier)) {
-        zoom(std::pow(1.0015, event->angleDelta().y()), event->position());
-    } else if (painter_) {
-        moveTo(centre_ -
-               QPointF(event->pixelDelta().isNull() ? event->angleDelta() : event->pixelDelta()) / scale_);
-    }
-}
-
-void GraphPage::keyPressEvent(QKeyEvent* event) {
-    const int key = event->key();
-    const std::map<int, QPointF> arrows{{Qt::Key_Left, {-80, 0}},
-                                        {Qt::Key_Right, {80, 0}},
-                                        {Qt::Key_Up, {0, -80}},
-                                        {Qt::Key_Down, {0, 80}},
-                                        {Qt::Key_PageUp, {0, -canvas().height()}},
-                                        {Qt::Key_PageDown, {0, canvas().height()}}};
-    if (painter_ && arrows.contains(key)) {
-        moveTo(centre_ + arrows.at(key) / scale_);
-    } else if (painter_ && (key == Qt::Key_Plus || key == Qt::Key_Equal || key == Qt::Key_Minus)) {
-        zoom(key == Qt::Key_Minus ? 0.8 : 1.25, canvas().center());
-    } else if (painter_ && key == Qt::Key_F) {
-        scale_ = scaleThatFits();
-        moveTo({workspace_.document()->drawing.width / 2, workspace_.document()->drawing.height / 2});
-    } else {
-        QWidget::keyPressEvent(event);
-    }
+QWidget* makeGraphPage(Workspace& workspace) {
+    return new GraphPage(workspace);
 }
 
 } // namespace fusebench

@@ -1,94 +1,165 @@
-// Live bytes for each step, and the buffers that hold them.
+// Live bytes for each step, the buffers that hold them, and what was measured beside that.
 #include "core/plan/memory.h"
 #include "core/support/text.h"
+#include "core/workbench/savings.h"
+#include "ui/pages/memory_plots.h"
+#include "ui/pages/page.h"
 #include "ui/pages/pages.h"
-#include "ui/state/workspace.h"
-#include "ui/widgets/colours.h"
-#include "ui/widgets/plot.h"
 #include "ui/widgets/table_view.h"
 
-#include <QLabel>
-#include <QVBoxLayout>
+#include <QEvent>
+#include <fmt/core.h>
 
 namespace fusebench {
 namespace {
 
-class MemoryPage : public QWidget {
+class MemoryPage : public Page {
 public:
-    explicit MemoryPage(Workspace& workspace) : workspace_(workspace) {
-        setObjectName("memory");
-        caption_->setTextFormat(Qt::PlainText);
-        caption_->setWordWrap(true);
-        auto* layout = new QVBoxLayout(this);
-        layout->addWidget(plot_, 3);
-        layout->addWidget(caption_);
-        layout->addWidget(buffers_, 2);
-        plot_->setData({.whenEmpty = tr("Open a graph to see the memory that each step holds.")});
-        connect(&workspace, &Workspace::documentChanged, this, &MemoryPage::refresh);
-        connect(&workspace.selection(), &Selection::changed, this, &MemoryPage::refresh);
-        connect(plot_, &Plot::picked, this, [this](int step) { workspace_.selection().select({step, {}}); });
+    explicit MemoryPage(Workspace& owner) : Page(owner, "memory", tr("what holds its memory peak")) {
+        tabs_ =
+            makeTabs({{"buffers", tr("Buffers"), makeColumn({{caption_, 0}, {buffers_, 1}})},
+                      {"savings", tr("Reinplacing and reuse"), makeColumn({{savings_, 0}, {decisions_, 1}})},
+                      {"tuning", tr("Tuning peak"), peaks_},
+                      {"snapshot", tr("Snapshot's peak"), blocks_}});
+        setContent(
+            makeSplitter("memory rows", Qt::Vertical,
+                         {{makeSplitter("memory plots", Qt::Horizontal, {{curve_, 62}, {snapshot_, 38}}), 1},
+                          {tabs_, 1}}));
+        connect(curve_, &Plot::picked, this, [this](qint64 buffer, double step) {
+            workspace.selection().select(
+                {.step = qRound(step),
+                 .buffer = buffer < 0 ? std::nullopt : std::optional<BufferId>(buffer)});
+        });
+        connect(peaks_, &Plot::picked, this,
+                [this](qint64 kernel) { workspace.selectKernel(static_cast<int>(kernel)); });
+        connect(buffers_, &TableView::picked, this, [this](int row) {
+            workspace.selection().select({.step = step_, .buffer = holdings_.at(row).buffer});
+        });
+        connect(decisions_, &TableView::picked, this,
+                [this](int row) { workspace.selection().select(focusOn(document(), decisionIds_.at(row))); });
+        connect(tabs_, &QTabWidget::currentChanged, this, [this] { isCurrent() ? showResults() : void(); });
     }
 
 private:
-    void refresh() {
-        if (workspace_.document() == nullptr) {
+    QString whyEmpty(const Document& shown) const override {
+        return shown.plan().steps.empty() && importedTable(shown.report, "snapshot_timeline") == nullptr
+                   ? tr("These files tell of no steps, and have no memory snapshot.") + describeGaps(shown)
+                   : QString();
+    }
+
+    void changeEvent(QEvent* event) override {
+        if (event->type() == QEvent::PaletteChange && isCurrent() && isVisible()) {
+            showFocus();
+        }
+    }
+
+    void showDocument() override {
+        const PlanReport& report = document().report;
+        snapshot_->setData(snapshotPlot(report));
+        snapshot_->setVisible(!snapshot_->plotData().series.empty());
+        curve_->setVisible(!report.plan.steps.empty());
+        const Table* blocks = importedTable(report, "snapshot_peak");
+        blocks_->setTable(blocks != nullptr ? *blocks : Table());
+        step_ = -1;
+        hasSavings_ = false;
+    }
+
+    void showResults() override {
+        if (tabs_->currentIndex() == 2) {
+            peaks_->setData(tuningPeakPlot(document().report));
+        } else if (tabs_->currentIndex() == 1 && !std::exchange(hasSavings_, true)) {
+            listSavings();
+        }
+    }
+
+    void listSavings() {
+        Table table = tableWith("kind verdict first second reason");
+        decisionIds_.clear();
+        for (int i = 0; const Decision& each : document().plan().decisions) {
+            if (each.kind == Decision::Kind::Reinplace || each.kind == Decision::Kind::Reuse) {
+                table.rows.push_back(row(each.kind, each.verdict, each.first, each.second, each.reason));
+                decisionIds_.push_back(i);
+            }
+            ++i;
+        }
+        decisions_->mark(std::nullopt);
+        decisions_->setTable(table);
+        savings_->clear();
+        prepare(
+            "savings",
+            [shown = sharedDocument()](const Job& /*job*/) {
+                return describeSavings(shown->graph, shown->plan());
+            },
+            [this](const std::string& text) { savings_->setText(toQt(text)); });
+    }
+
+    void showFocus() override {
+        const Plan& plan = document().plan();
+        if (plan.steps.empty()) {
+            caption_->setText(tr("These files tell of no steps."));
+            buffers_->setTable({});
             return;
         }
-        const Plan& plan = workspace_.document()->plan();
         const auto live = liveBytes(plan);
-        const auto peak = static_cast<int>(std::max_element(live.begin(), live.end()) - live.begin());
-        const int chosen = workspace_.selection().focus().step.value_or(peak);
-        const bool isLarge = !live.empty() && live[peak] >= 1 << 20;
-        Series curve{tr("Live bytes, computed from the plan"), Series::Style::Area, colours::kernel};
-        Series highest{peakBytes(plan) ? tr("Peak") : tr("Highest known"), Series::Style::Dots, colours::bad};
-        Series selected{tr("Selected step"), Series::Style::Ring, colours::selected};
-        for (int step = 0; step < count(live); ++step) {
-            // A step with a buffer of unknown size leaves a gap.
-            const double amount =
-                live[step] ? static_cast<double>(*live[step]) / (isLarge ? 1 << 20 : 1 << 10) : qQNaN();
-            curve.samples.push_back(
-                {static_cast<double>(step), amount, std::nullopt, describe(plan, step, live[step])});
-            if (step == peak) {
-                highest.samples = {curve.samples.back()};
-            }
-            if (step == workspace_.selection().focus().step) {
-                selected.samples = {curve.samples.back()};
-            }
+        const auto peak = static_cast<int>(std::ranges::max_element(live) - live.begin());
+        curve_->setData(
+            stackPlot(sharedDocument(), focus().step, focus().buffer, palette().color(QPalette::Base)));
+        if (const int step = focus().step.value_or(peak); std::exchange(step_, step) != step) {
+            caption_->setText(toQt(fmt::format(
+                "{}Step {}, {}: {} live.{}", step == peak ? "The peak. " : "", step, plan.steps[step].name,
+                live[step] ? formatBytes(*live[step]) : "an unknown amount",
+                step == peak || !live[peak]
+                    ? ""
+                    : fmt::format(" The peak is {}, at step {}.", formatBytes(*live[peak]), peak))));
+            listBuffers();
         }
-        plot_->setData({tr("Step"),
-                        isLarge ? tr("Live memory, MiB") : tr("Live memory, KiB"),
-                        {curve, highest, selected},
-                        tr("This graph has no steps.")});
-        caption_->setText(live.empty() ? QString()
-                                       : (chosen == peak ? tr("The peak. ") : QString()) +
-                                             describe(plan, chosen, live[chosen]));
-        listBuffers(plan, chosen);
+        const auto marked = std::ranges::find(holdings_, focus().buffer, &Holding::buffer);
+        buffers_->mark(marked != holdings_.end() ? std::optional<int>(marked - holdings_.begin())
+                                                 : std::nullopt);
     }
 
-    static QString describe(const Plan& plan, int step, std::optional<int64_t> bytes) {
-        return tr("Step %1, %2: %3 live.")
-            .arg(QString::number(step), QString::fromStdString(plan.steps[step].name),
-                 bytes ? QString::fromStdString(formatBytes(*bytes)) : tr("an unknown amount"));
-    }
-
-    void listBuffers(const Plan& plan, int step) {
-        Table table{{"buffer", "size_bytes", "role", "first_step", "last_step"}, {}};
-        for (const Buffer& buffer : plan.buffers) {
-            if (buffer.firstStep <= step && step <= buffer.lastStep) {
-                table.rows.push_back({buffer.name, buffer.bytes ? Cell(*buffer.bytes) : Cell(),
-                                      nameOf(buffer.role), int64_t{buffer.firstStep},
-                                      int64_t{buffer.lastStep}});
-            }
+    void listBuffers() {
+        const Plan& plan = document().plan();
+        const auto name = [&](int step) { return fmt::format("{}: {}", step, plan.steps[step].name); };
+        Table table = tableWith("buffer size_bytes role made_by needed_by");
+        holdings_ = holdingsAt(plan, step_);
+        for (const Holding& held : holdings_) {
+            const Buffer& buffer = plan.buffers[held.buffer];
+            const std::string needs =
+                !held.users.empty()
+                    ? name(held.users.back()) +
+                          (held.users.size() > 1 ? fmt::format(" (+{})", held.users.size() - 1) : "")
+                    : (held.nextWriter ? "nothing; kept for step " + std::to_string(*held.nextWriter)
+                                       : (buffer.lastStep + 1 == count(plan.steps) &&
+                                                  buffer.role != Buffer::Role::Intermediate
+                                              ? "the caller"
+                                              : "nothing"));
+            table.rows.push_back(row(held.name, buffer.bytes, buffer.role,
+                                     held.maker ? name(*held.maker) : "the caller", needs));
         }
-        std::stable_sort(table.rows.begin(), table.rows.end(),
-                         [](const auto& a, const auto& b) { return a[1] > b[1]; });
-        buffers_->setTable(table, table.columns);
+        buffers_->setTable(table);
     }
 
-    Workspace& workspace_;
-    Plot* plot_ = new Plot("memory plot");
-    QLabel* caption_ = new QLabel;
-    TableView* buffers_ = new TableView("buffers");
+    int step_ = -1;
+    bool hasSavings_ = false;
+    std::vector<Holding> holdings_;
+    std::vector<int> decisionIds_;
+    Plot* curve_ = new Plot("memory plot", workspace);
+    Plot* snapshot_ = new Plot("snapshot plot", workspace);
+    Plot* peaks_ = new Plot("tuning peak plot", workspace);
+    QLabel* caption_ = makeNote("memory caption");
+    QLabel* savings_ = makeNote("savings");
+    TableView* buffers_ = new TableView(
+        "buffers", workspace,
+        {"buffer size_bytes role made_by needed_by", "size_bytes", "made_by needed_by", "size_bytes"});
+    TableView* decisions_ =
+        new TableView("reuses", workspace, {"kind verdict first second reason", "", "reason"});
+    TableView* blocks_ = new TableView(
+        "snapshot blocks", workspace,
+        {"size_bytes user_frame wrapper_frame event device", "size_bytes", "user_frame wrapper_frame",
+         "size_bytes",
+         tr("There is no snapshot. Capture can record one, and so can torch.cuda.memory._dump_snapshot().")});
+    QTabWidget* tabs_ = nullptr;
 };
 
 } // namespace

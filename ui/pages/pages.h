@@ -1,4 +1,4 @@
-// The pages that are tables and plots of the open plan. Each follows the workspace and its selection.
+// The pages, and their larger parts. Each follows the workspace and its selection.
 #pragma once
 
 class QWidget;
@@ -7,12 +7,25 @@ namespace fusebench {
 
 class Workspace;
 
+QWidget* makeSummaryPage(Workspace& workspace);
+QWidget* makeGraphPage(Workspace& workspace);
 QWidget* makeFusionPage(Workspace& workspace);
 QWidget* makeKernelsPage(Workspace& workspace);
-QWidget* makeTablesPage(Workspace& workspace);
-/// The part of the tuning page that sets what Tune will do.
-QWidget* makeTuneChoices(Workspace& workspace);
 QWidget* makeTuningPage(Workspace& workspace);
 QWidget* makeMemoryPage(Workspace& workspace);
+QWidget* makeMetricsPage(Workspace& workspace);
+
+/// In the Summary's place while the database is empty.
+QWidget* makeWelcome(Workspace& workspace);
+// Of the Fusion page.
+QWidget* makeWhatIfsPane(Workspace& workspace);
+QWidget* makeSideBySidePane(Workspace& workspace);
+// Of the Kernels page.
+QWidget* makeCodePane(Workspace& workspace);
+QWidget* makeRooflinePane(Workspace& workspace);
+/// Of the Tuning page: sets what Tune will do.
+QWidget* makeTuneChoices(Workspace& workspace);
+/// Of the Metrics page.
+QWidget* makeComparePane(Workspace& workspace);
 
 } // namespace fusebench

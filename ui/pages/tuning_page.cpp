@@ -1,168 +1,263 @@
-// The selected kernel's trials as they come.
+// One kernel's trials as they come, and the way from there to the user's model.
 #include "core/support/text.h"
+#include "core/workbench/costs.h"
 #include "core/workbench/tables.h"
+#include "ui/dialogs/dialogs.h"
+#include "ui/pages/page.h"
 #include "ui/pages/pages.h"
-#include "ui/state/workspace.h"
-#include "ui/widgets/colours.h"
-#include "ui/widgets/plot.h"
+#include "ui/pages/trial_plots.h"
+#include "ui/state/tuning.h"
 #include "ui/widgets/table_view.h"
 
-#include <QLabel>
-#include <QVBoxLayout>
+#include <fmt/core.h>
 
 namespace fusebench {
 namespace {
 
-using Trials = std::vector<Measured<Trial>>;
-
-QString tipFor(const Trial& trial) {
-    return QString::fromStdString(
-        trial.config.toString() + "\n" +
-        (trial.timing ? formatTime(trial.timing->medianUs) : nameOf(trial.status) + ": " + trial.message));
-}
-
-PlotData timePlot(const Trials& trials, const std::optional<Config>& winner) {
-    Series times{QObject::tr("Median, with 95% interval"), Series::Style::Dots, colours::kernel};
-    Series best{QObject::tr("Best so far"), Series::Style::Steps, colours::good};
-    Series chosen{QObject::tr("Chosen"), Series::Style::Ring, colours::good};
-    Series failed{QObject::tr("Failed (no time)"), Series::Style::Crosses, colours::bad};
-    double slowest = 0;
-    for (double x = 1; const auto& [setup, trial] : trials) {
-        if (const auto& timing = trial.timing) {
-            times.samples.push_back(
-                {x, timing->medianUs, std::pair(timing->lowUs, timing->highUs), tipFor(trial)});
-            best.samples.push_back({x, best.samples.empty()
-                                           ? timing->medianUs
-                                           : std::min(timing->medianUs, best.samples.back().y)});
-            slowest = std::max(slowest, timing->medianUs);
-            if (trial.config == winner) {
-                chosen.samples = {{x, timing->medianUs}};
-            }
-        } else if (trial.status != TrialStatus::SameBinary) {
-            failed.samples.push_back({x, 0, std::nullopt, tipFor(trial)});
-        }
-        ++x;
-    }
-    for (auto& sample : failed.samples) {
-        sample.y = slowest * 1.05;
-    }
-    return {QObject::tr("Trial"),
-            QObject::tr("Time, µs"),
-            {best, times, chosen, failed},
-            QObject::tr("No trials yet. Press Tune."),
-            false,
-            std::pair(1, count(trials))};
-}
-
-PlotData spillPlot(const Trials& trials) {
-    Series stores{QObject::tr("Spill stores"), Series::Style::Bars, colours::bad};
-    Series loads{QObject::tr("Spill loads"), Series::Style::Dots, colours::library};
-    for (double x = 1; const auto& [setup, trial] : trials) {
-        const Resources& resources = trial.resources;
-        if (resources.spillStoreBytes && resources.spillLoadBytes) {
-            const QString tip =
-                tipFor(trial) + QObject::tr("\n%1 registers").arg(resources.registers.value_or(0));
-            stores.samples.push_back({x, static_cast<double>(*resources.spillStoreBytes), std::nullopt, tip});
-            loads.samples.push_back({x, static_cast<double>(*resources.spillLoadBytes)});
-        }
-        ++x;
-    }
-    return {QObject::tr("Trial"),
-            QObject::tr("Spills, bytes"),
-            {stores, loads},
-            trials.empty() ? QString() : QObject::tr("Register spills are known only for trials on a GPU."),
-            true,
-            std::pair(1, count(trials))};
-}
-
-class TuningPage : public QWidget {
+class TuningPage : public Page {
 public:
-    explicit TuningPage(Workspace& workspace) : workspace_(workspace) {
-        setObjectName("tuning");
-        caption_->setTextFormat(Qt::PlainText);
-        caption_->setWordWrap(true);
-        caption_->setObjectName("tuning caption");
-        auto* layout = new QVBoxLayout(this);
-        layout->addWidget(makeTuneChoices(workspace));
-        layout->addWidget(caption_);
-        layout->addWidget(times_, 4);
-        layout->addWidget(spills_, 2);
-        layout->addWidget(table_, 3);
-        connect(&workspace, &Workspace::documentChanged, this, [this] {
-            searched_.reset();
-            refresh();
-        });
-        connect(&workspace, &Workspace::resultsChanged, this, &TuningPage::refresh);
+    explicit TuningPage(Workspace& owner) : Page(owner, "tuning", tr("its kernels being tuned")) {
+        kernel_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+        QWidget* buttons =
+            makeRow({{start_, 0}, {stop_, 0}, {kernel_, 1}, {apply_, 0}, {verify_, 0}, {emit_, 0}});
+        QWidget* plots = makeSplitter(
+            "tuning plots", Qt::Horizontal,
+            {{times_, 58},
+             {makeColumn({{path_, 1}, {makeRow({{up_, 1}, {new QLabel(tr("over")), 0}, {across_, 1}}), 0}}),
+              42}});
+        tabs_ = makeTabs({{"trials", tr("Trials"), trials_},
+                          {"registers", tr("Registers and spills"), registers_},
+                          {"failures", tr("Failures"), failures_},
+                          {"devices", tr("Devices"), lanes_}});
+        setContent(makeColumn({{makeTuneChoices(workspace), 0},
+                               {buttons, 0},
+                               {caption_, 0},
+                               {makeSplitter("tuning rows", Qt::Vertical, {{plots, 54}, {tabs_, 46}}), 1}}));
         connect(&workspace, &Workspace::tuningKernel, this, [this](int kernel) {
             // Several searches may run side by side. The page stays with one until it ends.
-            const auto& kernels = workspace_.document()->report.kernels;
-            if (!searched_ || kernels[*searched_].outcome) {
+            const auto& kernels = workspace.document()->report.kernels;
+            if (!kernels[kernel].trials.empty() &&
+                (!searched_ || (kernels.at(*searched_).outcome && !kernels[kernel].outcome))) {
                 searched_ = kernel;
             }
         });
-        connect(&workspace.selection(), &Selection::changed, this, [this] {
-            searched_.reset();
-            refresh();
-        });
-        connect(times_, &Plot::picked, table_, [this](int trial) { table_->mark(trial - 1); });
-        refresh();
+        connect(&workspace, &Workspace::documentChanged, this, [this] { searched_.reset(); });
+        connect(&workspace.jobs(), &Jobs::changed, this, &TuningPage::enable);
+        connect(kernel_, &QComboBox::activated, this, [this](int kernel) { select(kernel, 0); });
+        for (QComboBox* field : {across_, up_}) {
+            connect(field, &QComboBox::activated, this, [this] {
+                fieldsOfUser_ = shownKernel();
+                showFocus();
+            });
+        }
+        connect(tabs_, &QTabWidget::currentChanged, this, [this] { isCurrent() ? showFocus() : void(); });
+        for (Plot* plot : {times_, path_, registers_, lanes_}) {
+            connect(plot, &Plot::picked, this, &TuningPage::selectTrial);
+        }
+        connect(trials_, &TableView::picked, this,
+                [this](int row) { selectTrial(search_.trials.at(row).id); });
+        connect(failures_, &TableView::picked, this, [this](int row) { selectTrial(failedIds_.at(row)); });
     }
 
 private:
+    QString whyEmpty(const Document& shown) const override {
+        return shown.plan().kernels.empty()
+                   ? tr("This plan has no kernels to tune. Select another graph.") + describeGaps(shown)
+                   : QString();
+    }
+
     /// The one being searched, or the selected one, or else the costliest.
-    std::optional<int> shownKernel() const {
-        const Document* document = workspace_.document();
-        if (document == nullptr || document->plan().kernels.empty()) {
-            return std::nullopt;
-        }
-        const auto& kernels = document->plan().kernels;
-        const auto costliest =
-            std::max_element(kernels.begin(), kernels.end(),
-                             [](const Kernel& a, const Kernel& b) { return a.bytesMoved < b.bytesMoved; });
-        return searched_.value_or(
-            workspace_.selectedKernel().value_or(static_cast<int>(costliest - kernels.begin())));
+    int shownKernel() const {
+        return searched_ ? *searched_
+                         : workspace.selectedKernel().value_or(costliestKernel(document().report));
     }
 
-    void refresh() {
-        PlanReport shown;
-        QString caption = tr("Open a graph that has kernels to tune.");
-        std::optional<Config> winner;
-        Trials trials;
-        if (const auto kernel = shownKernel()) {
-            const PlanReport& report = workspace_.document()->report;
-            const KernelReport& results = report.kernels[*kernel];
-            caption = QString::fromStdString(report.plan.kernels[*kernel].name);
-            // Times from different setups are not to be compared, so only one is shown.
-            trials = results.trials;
-            if (!trials.empty()) {
-                const Setup setup =
-                    results.outcome && !workspace_.isTuning() ? results.outcome->setup : trials.back().setup;
-                std::erase_if(trials, [&](const auto& trial) { return trial.setup != setup; });
-                winner = results.outcome && results.outcome->setup == setup ? results.outcome->result.best
-                                                                            : std::nullopt;
-                caption += tr(", measured on %1.").arg(QString::fromStdString(setup.describe()));
-            }
-            if (results.outcome && !results.outcome->result.note.empty()) {
-                caption += tr("\nNote: %1.").arg(QString::fromStdString(results.outcome->result.note));
-            }
-            shown = {.graph = report.graph,
-                     .plan = {.kernels = {report.plan.kernels[*kernel]}},
-                     .kernels = {{.trials = trials}}};
-        }
-        caption_->setText(caption);
-        times_->setData(timePlot(trials, winner));
-        spills_->setData(spillPlot(trials));
-        table_->setTable(makeTable("trials", {shown}),
-                         {"config", "status", "time_us", "num_regs", "spill_store_bytes", "occupancy",
-                          "peak_bytes", "tuning_peak_bytes", "message"});
+    void select(int kernel, RowId trial) {
+        searched_ = workspace.jobs().isRunning(measuringJob) && !document().report.kernels[kernel].outcome
+                        ? std::optional(kernel)
+                        : std::nullopt;
+        workspace.selection().select({.step = workspace.selectedKernel() == kernel
+                                                  ? focus().step
+                                                  : document().firstStepOfKernel(kernel),
+                                      .trial = trial});
+        showFocus();
     }
 
-    Workspace& workspace_;
+    void selectTrial(RowId id) {
+        const auto& kernels = document().report.kernels;
+        for (int kernel = 0; kernel < count(kernels); ++kernel) {
+            if (std::ranges::any_of(kernels[kernel].trials,
+                                    [&](const auto& trial) { return trial.result.id == id; })) {
+                return select(kernel, id);
+            }
+        }
+    }
+
+    void enable() {
+        const bool isBusy = workspace.jobs().isRunning(measuringJob);
+        if (std::exchange(wasBusy_, isBusy) != isBusy && (isBusy || workspace.tuneChoices().replays())) {
+            searched_.reset();
+        }
+        start_->setEnabled(canTune(workspace));
+        stop_->setEnabled(isBusy);
+        for (QPushButton* button : {apply_, verify_, emit_}) {
+            button->setEnabled(!isBusy);
+        }
+    }
+
+    void showDocument() override {
+        kernel_->clear();
+        for (const Kernel& kernel : document().plan().kernels) {
+            kernel_->addItem(toQt(kernel.name));
+        }
+        const bool isNative = document().plan().origin == Origin::Native;
+        apply_->setVisible(!isNative);
+        verify_->setVisible(!isNative);
+        emit_->setVisible(isNative);
+        fieldsOfUser_.reset();
+        enable();
+    }
+
+    void showResults() override {
+        const PlanReport& report = document().report;
+        Table failures = tableWith("kernel_name config status message");
+        failedIds_.clear();
+        bool isUnfinished = false;
+        for (size_t kernel = 0; kernel < report.kernels.size(); ++kernel) {
+            const KernelReport& results = report.kernels[kernel];
+            isUnfinished = isUnfinished || !results.outcome || !results.outcome->result.complete;
+            for (const auto& [setup, trial] : results.trials) {
+                if (!trial.timing && trial.status != TrialStatus::SameBinary) {
+                    failures.rows.push_back(
+                        row(report.plan.kernels[kernel].name, trial.config, trial.status, trial.message));
+                    failedIds_.push_back(trial.id);
+                }
+            }
+        }
+        failures_->setTable(failures);
+        tabs_->setTabText(2,
+                          failedIds_.empty() ? tr("Failures") : tr("Failures (%1)").arg(failedIds_.size()));
+        const bool hasBegun = std::ranges::any_of(
+            report.kernels, [](const KernelReport& each) { return !each.trials.empty(); });
+        start_->setText(workspace.tuneChoices().replays()
+                            ? tr("Replay")
+                            : (hasBegun && isUnfinished ? tr("Resume") : tr("Tune")));
+    }
+
+    void showFocus() override {
+        if (std::exchange(followed_, focus()) != focus() && workspace.selectedKernel() &&
+            workspace.selectedKernel() != searched_) {
+            searched_.reset();
+        }
+        const int kernel = shownKernel();
+        const PlanReport& report = document().report;
+        const KernelReport& results = report.kernels[kernel];
+        kernel_->setCurrentIndex(kernel);
+        // Times from different setups are not to be compared, so only one is shown.
+        const Setup setup = results.outcome && (!wasBusy_ || results.trials.empty())
+                                ? results.outcome->setup
+                                : (results.trials.empty() ? Setup() : results.trials.back().setup);
+        const Outcome* outcome =
+            results.outcome && results.outcome->setup == setup ? &results.outcome->result : nullptr;
+        search_ = {toQt(report.plan.kernels[kernel].name),
+                   {},
+                   outcome != nullptr ? outcome->best : std::nullopt,
+                   focus().trial};
+        Table table = makeTable("trials", {});
+        std::optional<int> marked;
+        for (const auto& trial : results.trials) {
+            if (trial.setup == setup) {
+                marked = trial.result.id == focus().trial ? count(search_.trials) : marked;
+                search_.trials.push_back(trial.result);
+                table.rows.push_back(trialRow(report, report.plan.kernels[kernel].name, trial));
+            }
+        }
+        trials_->setTable(table);
+        trials_->mark(marked);
+        caption_->setText(toQt(describe(results, setup, outcome)));
+        showPlots(kernel);
+    }
+
+    std::string describe(const KernelReport& results, const Setup& setup, const Outcome* outcome) const {
+        std::string text =
+            wasBusy_ && workspace.tuneChoices().replays() ? "REPLAY: nothing is being measured. " : "";
+        text += search_.trials.empty() ? ""
+                                       : fmt::format("Measured on {}, on {}.", setup.describe(),
+                                                     search_.trials.back().measuredAt.substr(0, 10));
+        if (const auto start = results.baseline(), best = results.best();
+            outcome != nullptr && start && best) {
+            text += fmt::format(" From {} to {} in the final timing: {}.", formatTime(start->medianUs),
+                                formatTime(best->medianUs), replaceAll(nameOf(outcome->verdict), "_", " "));
+        }
+        text += outcome != nullptr && !outcome->note.empty() ? " Note: " + outcome->note + "." : "";
+        if (const auto& seen = results.verification; seen && seen->change) {
+            text += fmt::format(" Inside the model: from {} to {}, {}.",
+                                formatTime(seen->change->before.medianUs),
+                                formatTime(seen->change->after.medianUs),
+                                replaceAll(nameOf(seen->change->verdict), "_", " "));
+        }
+        return text + (results.trialCount > count(results.trials)
+                           ? fmt::format(" The Metrics page has all its {} trials.", results.trialCount)
+                           : "");
+    }
+
+    void showPlots(int kernel) {
+        QStringList fields;
+        std::ranges::transform(fieldsOf(search_), std::back_inserter(fields),
+                               [](const std::string& field) { return toQt(field); });
+        setChoices(across_, fields, 0);
+        setChoices(up_, fields, 1);
+        if (fieldsOfUser_ != kernel) {
+            across_->setCurrentIndex(0);
+            up_->setCurrentIndex(std::min(1, up_->count() - 1));
+        }
+        up_->parentWidget()->setVisible(!fields.isEmpty());
+        times_->setData(timePlot(search_));
+        path_->setData(
+            pathPlot(search_, across_->currentText().toStdString(), up_->currentText().toStdString()));
+        if (tabs_->currentIndex() == 1) {
+            registers_->setData(registerPlot(search_));
+        } else if (tabs_->currentIndex() == 3) {
+            lanes_->setData(lanePlot(document().report, kernel));
+        }
+    }
+
+    Search search_;
+    std::vector<RowId> failedIds_;
     std::optional<int> searched_;
-    QLabel* caption_ = new QLabel;
-    Plot* times_ = new Plot("time plot");
-    Plot* spills_ = new Plot("spill plot");
-    TableView* table_ = new TableView("trials");
+    std::optional<int> fieldsOfUser_; ///< The kernel for which the user chose the path's fields.
+    Focus followed_;
+    bool wasBusy_ = false;
+    QPushButton* start_ = makeButton(
+        "start tuning", tr("Resume"), [this] { tune(workspace); },
+        tr("What the database knows is not measured again."));
+    QPushButton* stop_ = makeButton(
+        "stop tuning", tr("Stop"), [this] { workspace.jobs().stop(measuringJob); },
+        tr("The best so far is kept."));
+    QPushButton* apply_ = makeButton(
+        "apply", tr("Apply…"), [this] { askToApply(workspace, this); }, tr("Hand the winners to PyTorch"));
+    QPushButton* verify_ = makeButton(
+        "verify", tr("Verify…"), [this] { askToVerify(workspace, this); },
+        tr("Run your model, and see whether they took"));
+    QPushButton* emit_ = makeButton(
+        "emit", tr("Emit…"), [this] { askToEmit(workspace, this); },
+        tr("Write the plan as PyTorch custom ops"));
+    QComboBox* kernel_ = makeChoice("tuned kernel", {});
+    QComboBox* across_ = makeChoice("path across", {});
+    QComboBox* up_ = makeChoice("path up", {});
+    QLabel* caption_ = makeNote("tuning caption");
+    Plot* times_ = new Plot("time plot", workspace);
+    Plot* path_ = new Plot("path plot", workspace);
+    Plot* registers_ = new Plot("register plot", workspace);
+    Plot* lanes_ = new Plot("lane plot", workspace);
+    TableView* trials_ = new TableView("trials", workspace,
+                                       {"config status time_us num_regs spill_store_bytes spill_load_bytes "
+                                        "occupancy peak_bytes tuning_peak_bytes device message",
+                                        "time_us spill_store_bytes"});
+    TableView* failures_ = new TableView(
+        "failures", workspace,
+        {"kernel_name config status message", "", "", "", tr("No trial of this plan has failed.")});
+    QTabWidget* tabs_ = nullptr;
 };
 
 } // namespace

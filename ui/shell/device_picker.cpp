@@ -9,9 +9,8 @@
 namespace fusebench {
 namespace {
 
-/// A lone ampersand would become a shortcut.
 QString menuText(const std::string& text) {
-    return QString::fromStdString(text).replace('&', "&&");
+    return asMenuText(toQt(text));
 }
 
 class DevicePicker : public QToolButton {
@@ -29,13 +28,17 @@ private:
     void fill() {
         menu()->clear();
         const ListReply& present = workspace_.devices();
-        for (const DeviceInfo& device : present.devices) {
-            QAction* action = menu()->addAction(
-                menuText(device.name + ": " + device.model + ", " + formatBytes(device.memoryBytes)));
+        const auto add = [this](const std::string& name, const std::string& about) {
+            QAction* action = menu()->addAction(menuText(name + ": " + about));
             action->setCheckable(true);
-            action->setData(QString::fromStdString(device.name));
-            connect(action, &QAction::triggered, this,
-                    [this, name = device.name](bool on) { toggle(name, on); });
+            action->setData(toQt(name));
+            connect(action, &QAction::triggered, this, [this, name](bool on) { toggle(name, on); });
+        };
+        if (const auto& recording = workspace_.recording()) {
+            add(replayDevice, "the trials of " + recording->deviceModel + ", " + recording->date);
+        }
+        for (const DeviceInfo& device : present.devices) {
+            add(device.name, device.model + ", " + formatBytes(device.memoryBytes));
         }
         if (!present.whyNoGpu.empty()) {
             menu()->addAction(menuText("No GPU: " + present.whyNoGpu))->setEnabled(false);
@@ -43,16 +46,20 @@ private:
         showChoice();
     }
 
-    /// At least one stays chosen. The CPU is much slower than any GPU, so it goes with none.
+    /// At least one stays chosen. The CPU is much slower than any GPU, so it goes with none, and nor does a
+    /// replay.
     void toggle(const std::string& name, bool on) {
         auto& chosen = workspace_.tuneChoices().devices;
         if (on) {
-            std::erase_if(chosen, [&](const std::string& other) { return name == "cpu" || other == "cpu"; });
+            std::erase_if(chosen, [&](const std::string& other) {
+                return name == "cpu" || other == "cpu" || name == replayDevice || other == replayDevice;
+            });
             chosen.push_back(name);
         } else if (chosen.size() > 1) {
             std::erase(chosen, name);
         }
         showChoice();
+        Q_EMIT workspace_.resultsChanged(); // Tune's button says whether it will replay.
     }
 
     void showChoice() {

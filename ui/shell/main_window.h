@@ -4,37 +4,33 @@
 #include <QMainWindow>
 
 class QTabWidget;
-class QToolBar;
 
 namespace fusebench {
 
-class MessageBar;
 class Workspace;
 
 class MainWindow : public QMainWindow {
 public:
     explicit MainWindow(Workspace& workspace);
 
-    /// By its title, in any case. Throws InputError if there is no such page.
+    /// By its title in any case, maybe with one of its tabs, as in "kernels/roofline". Throws InputError if
+    /// there is no such page.
     void showPage(const QString& name);
+    /// As it was when last closed. From then on, closing saves it.
+    void restoreLayout();
 
 protected:
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
+    void closeEvent(QCloseEvent* event) override;
 
 private:
-    void addPanels();
-    void addFileActions(QToolBar* bar);
-    void addPlanActions(QToolBar* bar);
-    void addLog();
-    void open(const QStringList& paths);
-    void askForSettings();
+    QList<QAction*> addPages();
+    void followPage();
 
     Workspace& workspace_;
     QTabWidget* pages_;
-    MessageBar* messages_;
-    QMenu* viewMenu_;
-    std::vector<QAction*> needDocument_;
+    bool remembersLayout_ = false;
 };
 
 } // namespace fusebench

@@ -11,13 +11,14 @@ QWidget* makePlanPicker(Workspace& workspace) {
     picker->addItems({QObject::tr("Native plan"), QObject::tr("Inductor's plan")}); // In the order of Origin.
     picker->setToolTip(QObject::tr("Inductor's plan is what your model ran. The native one is what Fusebench "
                                    "makes of the same graph. Tune works on the one shown."));
+    picker->setCurrentIndex(static_cast<int>(Origin::Inductor));
     picker->setEnabled(false);
     QObject::connect(picker, &QComboBox::activated, &workspace,
                      [&workspace](int index) { workspace.preferOrigin(static_cast<Origin>(index)); });
     QObject::connect(&workspace, &Workspace::documentChanged, picker, [picker, &workspace] {
-        const Document& document = *workspace.document();
-        picker->setCurrentIndex(static_cast<int>(document.plan().origin));
-        picker->setEnabled(document.hasInductorPlan && document.report.graph.ops);
+        const auto document = workspace.document();
+        picker->setCurrentIndex(static_cast<int>(document ? document->plan().origin : Origin::Inductor));
+        picker->setEnabled(document && document->hasInductorPlan && document->canCompile());
     });
     return picker;
 }

@@ -25,7 +25,7 @@ void Jobs::start(const QString& kind, std::function<Finish(const Job&)> work) {
     running.job.warn = [this](const std::string& text) {
         post([this, text] { Q_EMIT warned(QString::fromStdString(text)); });
     };
-    running.thread = std::thread([this, number, job = running.job, work = std::move(work)] {
+    running.thread = std::thread([this, number, job = running.job, work = std::move(work)]() mutable {
         Finish result;
         try {
             result = work(job);
@@ -34,8 +34,10 @@ void Jobs::start(const QString& kind, std::function<Finish(const Job&)> work) {
         } catch (const std::exception& error) {
             result = [this, text = QString::fromUtf8(error.what())] { Q_EMIT failed(text); };
         }
+        work = nullptr; // What it holds may take long to free.
         post([this, number, result = std::move(result)] { finish(number, result); });
     });
+    Q_EMIT started(kind);
     Q_EMIT changed();
 }
 
@@ -54,6 +56,24 @@ void Jobs::stop(const QString& kind) {
             *entry.second.job.stop = true;
         }
     }
+}
+
+void Jobs::stopAll() {
+    for (auto& entry : running_) {
+        *entry.second.job.stop = *entry.second.job.stop || !entry.second.kind.startsWith("view");
+    }
+}
+
+void Jobs::abandonAll() {
+    for (auto& entry : running_) {
+        *entry.second.job.stop = true;
+        entry.second.superseded = true;
+    }
+}
+
+bool Jobs::isWorking() const {
+    return std::ranges::any_of(running_,
+                               [](const auto& entry) { return !entry.second.kind.startsWith("view"); });
 }
 
 bool Jobs::isRunning(const QString& kind) const {

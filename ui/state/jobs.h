@@ -24,6 +24,11 @@ public:
     void start(const QString& kind, std::function<Finish(const Job&)> work);
     /// The job may still hand in what it has.
     void stop(const QString& kind);
+    void stopAll();
+    /// Stops them all, and drops their results.
+    void abandonAll();
+    /// Other than those that only prepare a view, whose kinds begin with "view".
+    bool isWorking() const;
     bool isRunning(const QString& kind) const;
     bool isIdle() const { return running_.empty(); }
 
@@ -31,6 +36,7 @@ public:
     void post(std::function<void()> action);
 
 Q_SIGNALS:
+    void started(const QString& kind);
     void changed();
     void progressed(const QString& text);
     void warned(const QString& text);

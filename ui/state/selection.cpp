@@ -2,29 +2,43 @@
 
 namespace fusebench {
 
-void Selection::select(Focus focus) {
-    if (focus != this->focus()) {
-        history_.resize(++position_);
-        history_.push_back(std::move(focus));
-        Q_EMIT changed();
+void Selection::select(Focus focus, const QString& page) {
+    Place next = place();
+    next.focus = std::move(focus);
+    next.page = page.isEmpty() ? next.page : page;
+    if (next.focus != place().focus || next.page != place().page) {
+        arrive(std::move(next), 0);
+        announce();
     }
 }
 
-void Selection::clear() {
-    history_ = {{}};
-    position_ = 0;
-    Q_EMIT changed();
+void Selection::showPage(const QString& page) {
+    history_[position_].page = page;
+    Q_EMIT pageChanged();
 }
 
-bool Selection::canMove(int places) const {
-    return position_ + places < history_.size();
+const Place* Selection::peek(int places) const {
+    return position_ + places < history_.size() ? &history_[position_ + places] : nullptr;
 }
 
-void Selection::move(int places) {
-    if (canMove(places)) {
+void Selection::arrive(Place next, int places) {
+    if (places == 0 || peek(places) == nullptr) {
+        position_ += place().graph.modelId != 0 ? 1 : 0;
+        history_.resize(position_ + 1);
+    } else {
         position_ += places;
-        Q_EMIT changed();
     }
+    history_[position_] = std::move(next);
+}
+
+void Selection::announce() {
+    Q_EMIT changed();
+    Q_EMIT pageChanged();
+}
+
+void Selection::forget() {
+    history_ = {{.page = place().page}};
+    position_ = 0;
 }
 
 } // namespace fusebench

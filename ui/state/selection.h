@@ -1,19 +1,32 @@
 // The one selection that links all the pages. They never connect to each other.
 #pragma once
 
+#include "core/plan/plan.h"
+#include "core/store/graphs.h"
+
 #include <QObject>
-#include <optional>
-#include <string>
-#include <vector>
 
 namespace fusebench {
 
 /// A place in the open graph and its plan.
 struct Focus {
     std::optional<int> step;
-    std::string node; ///< An FX node's name, or empty.
+    std::string node;             ///< An FX node's name, or empty.
+    std::optional<int> otherStep; ///< With `step`, a pair that might be fused.
+    std::optional<int> decision;
+    std::optional<BufferId> buffer;
+    bool isLine = false; ///< It stands for all the nodes of the node's source line.
+    RowId trial = 0;
 
     bool operator==(const Focus&) const = default;
+};
+
+struct Place {
+    GraphRecord graph;
+    Origin origin = Origin::Inductor;
+    RowId plan = 0;
+    QString page = "summary"; ///< Maybe with one of its tabs, as in "kernels/roofline".
+    Focus focus;
 };
 
 class Selection : public QObject {
@@ -22,20 +35,28 @@ class Selection : public QObject {
 public:
     using QObject::QObject;
 
-    const Focus& focus() const { return history_[position_]; }
-    void select(Focus focus);
-    /// For when another graph or plan is opened, in which the old places mean nothing.
-    void clear();
+    const Place& place() const { return history_[position_]; }
+    const Focus& focus() const { return place().focus; }
 
-    bool canMove(int places) const;
-    /// Back through the history if negative, forward if positive.
-    void move(int places);
+    /// In the open plan. With no page, that stays.
+    void select(Focus focus, const QString& page = {});
+    /// It adds nothing to the history.
+    void showPage(const QString& page);
+
+    /// So many places back if negative, or forward. Null if the history ends before.
+    const Place* peek(int places) const;
+    /// For the workspace, which has opened the place's plan and then calls announce(). With 0, the place is
+    /// new.
+    void arrive(Place place, int places);
+    void announce();
+    void forget();
 
 Q_SIGNALS:
     void changed();
+    void pageChanged();
 
 private:
-    std::vector<Focus> history_{{}};
+    std::vector<Place> history_{{}};
     size_t position_ = 0;
 };
 

@@ -1,33 +1,50 @@
 #include "ui/state/workspace.h"
 
-#include "core/support/text.h"
-#include "core/workbench/exporting.h"
+#include "core/tuning/worker.h"
 #include "core/workbench/importing.h"
-#include "core/workbench/tuning.h"
-
-#include <fmt/core.h>
+#include "ui/state/preferences.h"
 
 namespace fusebench {
 namespace {
 
-std::string summarize(const TuneReport& report) {
-    std::string text = fmt::format("Tuned: {} measured, and {} known already.",
-                                   counted(report.newTrials, "trial"), report.knownTrials);
-    if (report.unfinished > 0) {
-        text += fmt::format(" {} of {} did not finish; Tune goes on from there.", report.unfinished,
-                            counted(report.kernels, "search"));
-    }
-    return text;
+bool fits(const Focus& focus, const Plan& plan) {
+    return std::max(focus.step, focus.otherStep) < count(plan.steps) &&
+           focus.decision < count(plan.decisions) && focus.buffer < count(plan.buffers);
+}
+
+bool isSamePlan(const Document& a, const Document& b) {
+    return a.report.hasPlan() && a.report.record.id == b.report.record.id &&
+           a.graph.nodes.size() == b.graph.nodes.size() && a.hasInductorPlan == b.hasInductorPlan &&
+           a.report.imported->size() == b.report.imported->size() &&
+           a.report.stepTimesUs == b.report.stepTimesUs &&
+           a.plan().decisions.size() == b.plan().decisions.size() &&
+           a.plan().steps.size() == b.plan().steps.size();
 }
 
 } // namespace
 
-Workspace::Workspace(Path database) : database_(std::move(database)) {
+Focus focusOn(const Document& document, int decision) {
+    const Decision& about = document.plan().decisions.at(decision);
+    const bool isPair = about.firstStep && about.secondStep && about.firstStep != about.secondStep;
+    return {.step = about.secondStep ? about.secondStep : about.firstStep,
+            .node = !isPair && document.graph.find(about.first) ? about.first : "",
+            .otherStep = isPair ? about.firstStep : std::nullopt,
+            .decision = decision};
+}
+
+Workspace::Workspace(Path database) : ownDatabase_(database), database_(std::move(database)) {
+    if (const QString python = preferences().value("python").toString(); !python.isEmpty()) {
+        tuneChoices_.python = python.toStdString();
+    }
     // Trials can come faster than plots are worth drawing.
-    constexpr int redrawMilliseconds = 50;
+    constexpr int redrawMilliseconds = 100;
     resultsTimer_.setSingleShot(true);
     resultsTimer_.setInterval(redrawMilliseconds);
     connect(&resultsTimer_, &QTimer::timeout, this, &Workspace::resultsChanged);
+}
+
+Request Workspace::request() const {
+    return document_ ? requestFor(database_, document_->report.graph) : Request{.database = database_};
 }
 
 std::optional<int> Workspace::selectedKernel() const {
@@ -37,90 +54,213 @@ std::optional<int> Workspace::selectedKernel() const {
 
 void Workspace::selectKernel(int kernel) {
     if (selectedKernel() != kernel) {
-        selection_.select({document_->firstStepOfKernel(kernel), {}});
+        selection_.select({document_->firstStepOfKernel(kernel)});
     }
 }
 
-void Workspace::selectNode(const std::string& node) {
-    selection_.select({document_->plan().stepOfNode(node), node});
+void Workspace::selectNode(const std::string& node, bool asLine) {
+    // A node that several steps compute stays with the selected one.
+    const Plan& plan = document_->drawnPlan();
+    const auto step = selection_.focus().step;
+    const bool staysThere = step && std::ranges::count(plan.steps[*step].nodes, node) > 0;
+    selection_.select({.step = staysThere ? step : plan.stepOfNode(node), .node = node, .isLine = asLine});
 }
 
-Jobs::Finish Workspace::listGraphsAndShow(const std::vector<GraphRecord>& imported) {
-    return [this, imported, graphs = listAllGraphs(database_)] {
+void Workspace::move(int places) {
+    if (selection_.peek(places) == nullptr) {
+        return;
+    }
+    const Place target = *selection_.peek(places);
+    const auto arrive = [this, target, places](const std::shared_ptr<Document>& document) {
+        adopt(document, target.page, document->report.record.id == target.plan ? target.focus : Focus(),
+              places);
+    };
+    origin_ = target.origin;
+    document_->report.hasPlan() && document_->report.record.id == target.plan ? arrive(document_)
+                                                                              : load(target.graph, arrive);
+}
+
+Jobs::Finish Workspace::listGraphsAndShow(const Path& database, const std::vector<GraphRecord>& imported) {
+    return [this, imported, graphs = listAllGraphs(database)] {
         graphs_ = graphs;
+        ++revision_;
         Q_EMIT graphsChanged();
-        const auto ofLatestRun = [&](const GraphRecord& graph) {
-            return graph.run.id == graphs.back().run.id;
-        };
-        if (!graphs.empty()) {
-            show(imported.empty() ? *std::find_if(graphs.begin(), graphs.end(), ofLatestRun)
-                                  : imported.front());
+        // A forward graph is the place to start, whichever was read first.
+        std::vector<GraphRecord> choices = imported;
+        std::ranges::copy_if(graphs, std::back_inserter(choices), [&](const GraphRecord& graph) {
+            return imported.empty() && graph.run.id == graphs.back().run.id;
+        });
+        const auto forward = std::ranges::find_if(choices, [&](const GraphRecord& graph) {
+            return graph.modelId == choices[0].modelId && graph.phase != Phase::Backward;
+        });
+        if (!choices.empty()) {
+            load(forward != choices.end() ? *forward : choices[0],
+                 [this](const auto& document) { adopt(document, {}, {}, 0); });
         }
     };
 }
 
-void Workspace::open(const std::vector<Path>& paths) {
-    jobs_.start("open", [this, paths](const Job& job) {
-        return listGraphsAndShow(
-            (paths.empty() ? ImportReport() : importPaths({.database = database_, .paths = paths}, job))
-                .graphs);
-    });
+void Workspace::open(Request request) {
+    if (!request.paths.empty()) {
+        leaveDemo();
+    }
+    request.database = database_;
+    jobs_.start(request.paths.empty() ? "view list" : "import " + toQt(request.paths[0].string()),
+                [this, request](const Job& job) -> Jobs::Finish {
+                    const ImportReport report =
+                        request.paths.empty() ? ImportReport() : importPaths(request, job);
+                    QStringList paths;
+                    for (const Path& path : request.paths) {
+                        paths.push_back(toQt(std::filesystem::absolute(path).string()));
+                    }
+                    return [this, paths, show = listGraphsAndShow(request.database, report.graphs)] {
+                        Q_EMIT imported(paths);
+                        show();
+                    };
+                });
 }
 
-void Workspace::capture(const std::vector<std::string>& command, const Path& folder, bool memorySnapshot) {
-    jobs_.start("capture", [this, command, folder, memorySnapshot](const Job& job) {
-        const CaptureOptions options{
-            .command = command,
-            .memorySnapshot = memorySnapshot,
-            .workingFolder = folder,
-            .onOutput = [&](std::string_view text) { job.progress(toValidUtf8(trim(text))); }};
-        const CaptureReport report = fusebench::capture({.database = database_}, options, std::nullopt, job);
-        if (report.status != 0) {
-            job.warn(fmt::format("{} ended with status {}; its output is in the log", command.at(0),
-                                 report.status));
-        }
-        return listGraphsAndShow(report.imported.graphs);
-    });
+void Workspace::close(Path database) {
+    const bool isLooking = jobs_.isRunning("view devices");
+    jobs_.abandonAll();
+    database_ = std::move(database);
+    recording_.reset();
+    document_.reset();
+    wanted_.reset();
+    graphs_.clear();
+    selection_.forget();
+    ++revision_;
+    if (tuneChoices_.replays()) {
+        tuneChoices_.devices.assign(devices_.devices.empty() ? 0 : 1,
+                                    devices_.devices.empty() ? "" : devices_.devices[0].name);
+    }
+    Q_EMIT graphsChanged();
+    Q_EMIT documentChanged();
+    Q_EMIT devicesChanged();
+    selection_.announce();
+    if (isLooking) {
+        findDevices();
+    }
 }
 
-void Workspace::stop() {
-    jobs_.stop("tune");
-    jobs_.stop("capture");
+void Workspace::leaveDemo() {
+    if (recording_) {
+        close(ownDatabase_);
+    }
 }
 
-void Workspace::preferOrigin(Origin origin) {
+void Workspace::useDatabase(const std::optional<Path>& database) {
+    jobs_.start("view list",
+                [this, path = database.value_or(ownDatabase_)](const Job& /*job*/) -> Jobs::Finish {
+                    return [this, path, show = listGraphsAndShow(path, {})] {
+                        close(ownDatabase_ = path);
+                        show();
+                    };
+                });
+}
+
+void Workspace::openDemo() {
+    demoFolder_ = demoFolder_ ? std::move(demoFolder_) : std::make_unique<TemporaryFolder>();
+    jobs_.start(
+        "view list",
+        [this, folder = demoFolder_->path() / std::to_string(++revision_)](const Job& job) -> Jobs::Finish {
+            makeFolders(folder);
+            const Recording recording = unpackRecording(folder, job);
+            return [this, recording, show = listGraphsAndShow(recording.database, {})] {
+                close(recording.database);
+                recording_ = recording;
+                tuneChoices_.devices = {replayDevice};
+                Q_EMIT devicesChanged();
+                show();
+            };
+        });
+}
+
+void Workspace::load(const GraphRecord& graph,
+                     const std::function<void(const std::shared_ptr<Document>&)>& then) {
+    wanted_ = graph;
+    jobs_.start("view document",
+                [database = database_, graph, origin = origin_, then](const Job& job) -> Jobs::Finish {
+                    return [then, document = std::make_shared<Document>(
+                                      openDocument(database, graph, origin, job))] { then(document); };
+                });
+}
+
+void Workspace::go(const GraphRecord& graph, Origin origin, const QString& page, const Finder& find) {
+    const auto arrive = [this, page, find](const std::shared_ptr<Document>& document) {
+        adopt(document, page, find ? find(*document) : Focus(), 0);
+    };
+    const bool isOpen = document_ && document_->report.graph.id == graph.id &&
+                        document_->report.graph.modelId == graph.modelId &&
+                        document_->plan().origin == origin && !jobs_.isRunning("view document");
+    origin_ = origin;
+    isOpen ? arrive(document_) : load(graph, arrive);
+}
+
+Workspace::Finder Workspace::sameNode() const {
+    const Focus& focus = selection_.focus();
+    const std::string node =
+        focus.node.empty() && focus.step ? document_->nodeFor(*focus.step).value_or("") : focus.node;
+    return [node, isNamed = !focus.node.empty()](const Document& document) {
+        return document.graph.find(node) ? Focus{document.plan().stepOfNode(node), isNamed ? node : ""}
+                                         : Focus();
+    };
+}
+
+void Workspace::preferOrigin(Origin origin, const QString& page) {
     origin_ = origin;
     if (wanted_) {
-        show(*wanted_);
+        go(*wanted_, origin, page, sameNode());
     }
 }
 
-void Workspace::show(const GraphRecord& graph) {
-    wanted_ = graph;
-    jobs_.start("show", [this, graph, origin = origin_](const Job& job) -> Jobs::Finish {
-        return [this, document = std::make_shared<Document>(openDocument(database_, graph, origin, job))] {
-            adopt(document);
-        };
-    });
+void Workspace::reload(std::optional<Origin> origin, const QString& page) {
+    ++revision_;
+    origin_ = origin.value_or(origin_);
+    if (wanted_) {
+        load(*wanted_, [this, page](const auto& document) {
+            adopt(document, page,
+                  document_ && isSamePlan(*document_, *document)
+                      ? selection_.focus()
+                      : (document_ && document_->report.graph.id == document->report.graph.id
+                             ? sameNode()(*document)
+                             : Focus()),
+                  0);
+        });
+    }
 }
 
-void Workspace::adopt(std::shared_ptr<Document> document) {
-    if (document_ && document_->report.hasPlan() &&
-        document_->report.record.id == document->report.record.id &&
-        (document->plan().origin == Origin::Native ||
-         document_->graph.nodes.size() == document->graph.nodes.size()) &&
-        document_->hasInductorPlan == document->hasInductorPlan) {
-        document_->report = std::move(document->report);
+void Workspace::adopt(std::shared_ptr<Document> document, const QString& page, Focus focus, int places) {
+    const bool isSame = document_ == document || (document_ && isSamePlan(*document_, *document));
+    const bool hasResults = isSame && document_ != document;
+    if (hasResults) {
+        document_->report.kernels = std::move(document->report.kernels);
+        document_->report.executions = std::move(document->report.executions);
+        document_->report.whatIfs = std::move(document->report.whatIfs);
+    } else {
+        document_.swap(document);
+    }
+    wanted_ = document_->report.graph;
+    Place place{document_->report.graph, document_->plan().origin, document_->report.record.id,
+                page.isEmpty() ? selection_.place().page : page,
+                fits(focus, document_->plan()) ? std::move(focus) : Focus()};
+    const bool hasMoved =
+        !isSame || places != 0 || place.focus != selection_.focus() || place.page != selection_.place().page;
+    if (hasMoved) {
+        selection_.arrive(std::move(place), places);
+    }
+    if (!isSame) {
+        Q_EMIT documentChanged();
+    } else if (hasResults) {
         Q_EMIT resultsChanged();
-        return;
     }
-    selection_.clear();
-    document_ = std::move(document);
-    Q_EMIT documentChanged();
+    if (hasMoved) {
+        selection_.announce();
+    }
 }
 
 void Workspace::findDevices() {
-    jobs_.start("devices", [this](const Job& /*job*/) -> Jobs::Finish {
+    jobs_.start("view devices", [this](const Job& /*job*/) -> Jobs::Finish {
         return [this, found = listDevices()] {
             devices_ = found;
             if (tuneChoices_.devices.empty() && !found.devices.empty()) {
@@ -131,17 +271,9 @@ void Workspace::findDevices() {
     });
 }
 
-void Workspace::compile(const PlanInputs& inputs) {
-    Request request = requestFor(database_, document_->report.graph);
-    request.inputs = inputs;
-    jobs_.start("compile", [this, request](const Job& job) -> Jobs::Finish {
-        compilePlans(request, {}, job);
-        return [this] { preferOrigin(Origin::Native); };
-    });
-}
-
 void Workspace::update(RowId run, const std::string& key, const std::function<void(KernelReport&)>& change) {
-    for (int kernel = 0; document_->report.graph.run.id == run && kernel < count(document_->plan().kernels);
+    for (int kernel = 0;
+         document_ && document_->report.graph.run.id == run && kernel < count(document_->plan().kernels);
          ++kernel) {
         if (document_->plan().kernels[kernel].key() == key) {
             change(document_->report.kernels[kernel]);
@@ -151,78 +283,6 @@ void Workspace::update(RowId run, const std::string& key, const std::function<vo
             }
         }
     }
-}
-
-void Workspace::tune() {
-    const TuneChoices& choices = tuneChoices_;
-    Request request = requestFor(database_, document_->report.graph);
-    const bool isNative = document_->plan().origin == Origin::Native;
-    const bool isTriton = std::ranges::any_of(document_->plan().kernels, &Kernel::isTriton);
-    request.origin = isTriton ? Origin::Inductor : Origin::Native;
-    if (choices.scope == TuneChoices::Scope::Model) {
-        request.graphs.clear();
-    } else if (choices.scope == TuneChoices::Scope::Kernel) {
-        const auto kernel = isNative || isTriton ? selectedKernel() : std::nullopt;
-        if (!kernel) {
-            Q_EMIT jobs_.failed(
-                isNative || isTriton
-                    ? tr("Select a kernel first, or tune the whole graph.")
-                    : tr("Select a kernel of the native plan first, or tune the whole graph."));
-            return;
-        }
-        request.kernels = {literalPattern(document_->plan().kernels[*kernel].name)};
-    }
-    const TuneOptions options{.devices = choices.devices,
-                              .search = {.maxAutotune = choices.maxAutotune,
-                                         .baselineOnly = choices.baselineOnly,
-                                         .bitwise = choices.bitwise,
-                                         .cache = choices.cache},
-                              .budgetSeconds = choices.budgetSeconds,
-                              .fresh = choices.fresh,
-                              .optimizeMemory = choices.optimizeMemory,
-                              .python = choices.python};
-    const RowId run = document_->report.graph.run.id;
-    if (!isNative && !isTriton) { // Inductor's C++ kernels have nothing to tune.
-        preferOrigin(Origin::Native);
-    }
-    TuneListener listener;
-    listener.onTrial = [this, run](const std::string& key, const Measured<Trial>& trial) {
-        jobs_.post([this, run, key, trial] {
-            update(run, key, [&](KernelReport& kernel) {
-                if (std::none_of(kernel.trials.begin(), kernel.trials.end(),
-                                 [&](const auto& each) { return each.result.id == trial.result.id; })) {
-                    kernel.trials.push_back(trial);
-                }
-            });
-        });
-    };
-    listener.onOutcome = [this, run](const std::string& key, const Measured<Outcome>& outcome) {
-        jobs_.post([this, run, key, outcome] {
-            update(run, key, [&](KernelReport& kernel) { kernel.outcome = outcome; });
-        });
-    };
-    jobs_.start("tune", [this, request, options, listener](const Job& job) -> Jobs::Finish {
-        const TuneReport report = tuneKernels(request, options, job, listener);
-        return [this, summary = summarize(report), failures = report.failures] {
-            for (const std::string& failure : failures) {
-                Q_EMIT jobs_.failed(QString::fromStdString(failure));
-            }
-            Q_EMIT finished(QString::fromStdString(summary));
-            show(wanted_.value());
-        };
-    });
-}
-
-void Workspace::exportTables(const std::optional<std::string>& table, const Path& target) {
-    const Request request{.database = database_, .run = document_->report.graph.run.label};
-    jobs_.start("export " + QString::fromStdString(target),
-                [this, request, table, target](const Job& /*job*/) -> Jobs::Finish {
-                    fusebench::exportTables(request,
-                                            {.table = table.value_or(""), .all = !table, .output = target});
-                    return [this, target] {
-                        Q_EMIT finished(tr("Exported to %1.").arg(QString::fromStdString(target)));
-                    };
-                });
 }
 
 } // namespace fusebench

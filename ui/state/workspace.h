@@ -1,14 +1,21 @@
-// What the window has open, and the actions that change it. Each action is a job over core/workbench.
+// What the window has open, and the ways to open something else. Each is a job over core/workbench.
 #pragma once
 
 #include "core/protocol/messages.h"
 #include "core/workbench/document.h"
+#include "core/workbench/samples.h"
 #include "ui/state/jobs.h"
 #include "ui/state/selection.h"
+#include "ui/state/strings.h"
 
 #include <QTimer>
 
 namespace fusebench {
+
+/// The kind of every job that times something, since two at once would disturb each other.
+inline constexpr const char* measuringJob = "measure";
+/// Stands among the devices while a recording is open.
+inline constexpr const char* replayDevice = "replay";
 
 /// What the Tune button does.
 struct TuneChoices {
@@ -18,18 +25,36 @@ struct TuneChoices {
     std::vector<std::string> devices;
     CachePolicy cache = CachePolicy::Cold;
     std::optional<double> budgetSeconds;
+    std::optional<double> timeoutSeconds;
+    std::optional<int> top;
+    int radius = 1;
+    bool allDirections = false;
     bool maxAutotune = false;
     bool baselineOnly = false;
     bool bitwise = false;
     bool fresh = false;
     std::optional<bool> optimizeMemory;
     std::optional<std::string> python;
+
+    bool replays() const { return !devices.empty() && devices[0] == replayDevice; }
+};
+
+/// A decision of the plan, with the steps where its parties ended up.
+Focus focusOn(const Document& document, int decision);
+
+/// What a command has to say, beyond a line.
+struct Answer {
+    QString title;
+    QString text;
+    std::vector<Table> tables;
 };
 
 class Workspace : public QObject {
     Q_OBJECT
 
 public:
+    using Finder = std::function<Focus(const Document&)>;
+
     explicit Workspace(Path database);
 
     const Path& database() const { return database_; }
@@ -39,46 +64,66 @@ public:
     const std::vector<GraphRecord>& graphs() const { return graphs_; }
     const ListReply& devices() const { return devices_; }
     /// Null until a graph is open.
-    const Document* document() const { return document_.get(); }
+    std::shared_ptr<const Document> document() const { return document_; }
+    /// Set while the demo is open.
+    const std::optional<Recording>& recording() const { return recording_; }
+    /// Grows whenever one of our jobs may have changed the database.
+    int revision() const { return revision_; }
+    /// Names the open graph.
+    Request request() const;
+
     std::optional<int> selectedKernel() const;
     void selectKernel(int kernel);
-    void selectNode(const std::string& node);
+    void selectNode(const std::string& node, bool asLine = false);
+    /// Back through the history if negative, or forward.
+    void move(int places);
 
-    /// Imports the paths and shows their first graph. With none, shows what the database holds.
-    void open(const std::vector<Path>& paths);
-    void show(const GraphRecord& graph);
-    /// The plan that is shown, wherever a graph has both.
-    void preferOrigin(Origin origin);
-    /// Runs the user's command, and opens what it dumped.
-    void capture(const std::vector<std::string>& command, const Path& folder, bool memorySnapshot);
+    /// Imports the request's paths and shows their first graph. With none, shows what the database holds.
+    void open(Request request);
+    void openPaths(const std::vector<Path>& paths) { open(Request{.paths = paths}); }
+    /// With no path, the one that the window was started with.
+    void useDatabase(const std::optional<Path>& database);
+    void openDemo();
+    /// Back to the user's database, since the demo's is thrown away. Nothing is open afterwards.
+    void leaveDemo();
+    /// With the plan of that origin, if it has one. With no page, that stays.
+    void go(const GraphRecord& graph, Origin origin, const QString& page = {}, const Finder& find = {});
+    void show(const GraphRecord& graph) { go(graph, origin_); }
+    /// The plan that is shown, wherever a graph has both. A selected node stays so.
+    void preferOrigin(Origin origin, const QString& page = {});
     void findDevices();
-    void compile(const PlanInputs& inputs);
-    void tune();
-    /// Ends a tuning or a capture, and keeps what it has.
-    void stop();
-    bool canStop() const { return isTuning() || jobs_.isRunning("capture"); }
-    bool isTuning() const { return jobs_.isRunning("tune"); }
-    /// One table of the open graph's run into a file or, with no name, all of them into a folder.
-    void exportTables(const std::optional<std::string>& table, const Path& target);
+
+    /// For a job that has imported those graphs: what it leaves for the UI thread.
+    Jobs::Finish listGraphsAndShow(const Path& database, const std::vector<GraphRecord>& imported);
+    /// For when a job has stored something: reads the open graph again, with the plan of `origin` if one is
+    /// given.
+    void reload(std::optional<Origin> origin = {}, const QString& page = {});
+    /// Applies a live result to the open plan's kernel with this key, if it has one.
+    void update(RowId run, const std::string& key, const std::function<void(KernelReport&)>& change);
 
 Q_SIGNALS:
     void graphsChanged();
     void devicesChanged();
-    /// Another graph or plan is open.
+    /// Another graph or plan is open, or none.
     void documentChanged();
     /// The open plan has new trials or outcomes.
     void resultsChanged();
     /// A search has come to this kernel of the open plan.
     void tuningKernel(int kernel);
+    void imported(const QStringList& paths);
     void finished(const QString& summary);
+    void answered(const fusebench::Answer& answer);
 
 private:
-    Jobs::Finish listGraphsAndShow(const std::vector<GraphRecord>& imported);
-    void adopt(std::shared_ptr<Document> document);
-    /// Applies a live result to the open plan's kernel with this key, if it has one.
-    void update(RowId run, const std::string& key, const std::function<void(KernelReport&)>& change);
+    void load(const GraphRecord& graph, const std::function<void(const std::shared_ptr<Document>&)>& then);
+    void adopt(std::shared_ptr<Document> document, const QString& page, Focus focus, int places);
+    void close(Path database);
+    Finder sameNode() const;
 
+    Path ownDatabase_;
     Path database_;
+    std::unique_ptr<TemporaryFolder> demoFolder_;
+    std::optional<Recording> recording_;
     Selection selection_;
     TuneChoices tuneChoices_;
     std::vector<GraphRecord> graphs_;
@@ -86,6 +131,7 @@ private:
     std::shared_ptr<Document> document_;
     std::optional<GraphRecord> wanted_;
     Origin origin_ = Origin::Inductor;
+    int revision_ = 0;
     QTimer resultsTimer_;
     Jobs jobs_; ///< Last, so that its threads end before what they use.
 };

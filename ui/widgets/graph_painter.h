@@ -1,11 +1,10 @@
-// Paints a drawn plan. Its cost follows what is visible, and small things lose their detail.
+// Paints a drawn plan. Its cost follows what is visible: small things lose their detail, and then merge.
 #pragma once
 
-#include "core/workbench/document.h"
-#include "ui/state/selection.h"
+#include "core/layout/plan_drawing.h"
+#include "ui/widgets/step_colours.h"
 
 #include <QPainter>
-#include <QPainterPath>
 #include <QPalette>
 
 namespace fusebench {
@@ -14,26 +13,33 @@ inline QRectF toQt(const Rect& rect) {
     return {rect.x, rect.y, rect.width, rect.height};
 }
 
-class GraphPainter {
-public:
-    /// The document must outlive the painter.
-    explicit GraphPainter(const Document& document);
+/// A drawing, with what it was made from.
+struct Scene {
+    std::shared_ptr<const Graph> graph;
+    std::shared_ptr<const Plan> plan;
+    std::shared_ptr<const PlanDrawing> drawing;
+};
+
+struct Highlight {
+    std::set<int> steps;
+    std::set<NodeId> nodes;
+
+    bool empty() const { return steps.empty() && nodes.empty(); }
+    bool has(const PlanDrawing::Fold& fold) const;
+};
+
+struct GraphPainter {
+    Scene scene;
+    StepColours colours;
+    Highlight highlight;
+    QPalette palette;
 
     /// `painter` has the drawing's coordinates, and `visible` is the part to paint.
-    void paint(QPainter& painter, const QRectF& visible, const QPalette& palette, const Focus& focus) const;
-    /// In the widget's coordinates, along the bottom of `area`.
-    static void paintLegend(QPainter& painter, const QRect& area, const QPalette& palette);
-
-private:
-    void paintWires(QPainter& painter, const QRectF& visible, const QPalette& palette,
-                    const Focus& focus) const;
-    void paintVertex(QPainter& painter, const PlanDrawing::Vertex& vertex, const QPalette& palette,
-                     const Focus& focus) const;
-
-    const Document& document_;
-    std::vector<QRectF> wireBounds_;
-    QFont font_;
-    QFont boldFont_;
+    void paint(QPainter& painter, const QRectF& visible) const;
+    /// Only blocks of colour, for any scale in either direction.
+    void paintOverview(QPainter& painter, const QRectF& visible) const;
+    /// In the widget's coordinates.
+    void paintLegend(QPainter& painter, const QRect& strip) const;
 };
 
 } // namespace fusebench

@@ -121,9 +121,12 @@ private:
         }
         value.hasType = type.has_value();
         if (type && !type->storage.empty()) {
-            value.storage = sharedStorages_.emplace(type->storage, count(program_.values)).first->second;
-            int64_t& bytes = program_.sharedInputBytes[value.storage];
-            bytes = std::max(bytes, value.layout.extentBytes());
+            const auto [owner, isFirst] = sharedStorages_.emplace(type->storage, count(program_.values));
+            value.storage = owner->second;
+            if (!isFirst) {
+                int64_t& bytes = program_.sharedInputBytes[value.storage];
+                bytes = std::max(bytes, value.layout.extentBytes());
+            }
         }
         results_[id] = {Builder(program_, results_, id).add(std::move(value))};
     }

@@ -88,10 +88,11 @@ private:
     };
 
     bool isInput(ValueId storage) const { return program_[storage].kind == Value::Kind::Input; }
-    /// Inputs that share their memory are never taken as donated.
+    /// Inputs that share their memory, or fill only a part of it, are never taken as donated.
     bool isOurs(ValueId storage) const {
         return !isInput(storage) || (program_.graph.nodes[program_[storage].node].isDonated &&
-                                     !program_.sharedInputBytes.contains(storage));
+                                     !program_.sharedInputBytes.contains(storage) &&
+                                     program_[storage].bytes() == program_.storageBytes(storage));
     }
     std::string describe(ValueId storage) const {
         return fmt::format("the {} of {}{}", formatBytes(program_.storageBytes(storage)),

@@ -98,7 +98,8 @@ private:
         bool changed = false;
         for (const Overrides::Pair& pair : overrides_.fuse) {
             std::optional<std::pair<GroupId, GroupId>> nearest;
-            for (GroupId a = 0; a < count(graph_.groups()) && !isMet(pair); ++a) {
+            const bool isOpen = round_ <= settings_.maxFusionRounds && !isMet(pair);
+            for (GroupId a = 0; isOpen && a < count(graph_.groups()); ++a) {
                 for (GroupId b = 0; graph_[a].runs(pair.first) && b < count(graph_.groups()); ++b) {
                     if (graph_[b].runs(pair.second) &&
                         (!nearest || std::abs(a - b) < std::abs(nearest->first - nearest->second))) {
@@ -198,6 +199,9 @@ private:
     }
 
     bool judge(Candidate pair) {
+        if (round_ > settings_.maxFusionRounds) {
+            return false;
+        }
         GroupId first = graph_.makerOf(pair.first).value();
         GroupId second = graph_.makerOf(pair.second).value();
         if (graph_.precedes(second, first)) {

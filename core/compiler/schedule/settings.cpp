@@ -45,6 +45,7 @@ Settings Settings::parse(const std::map<std::string, std::string>& entries) {
                                                 {"benchmark_fusion", &settings.benchmarkFusion}};
     const std::map<std::string, std::int64_t*> limits{{"max_inline_ops", &settings.maxInlineOps},
                                                       {"max_fusion_ops", &settings.maxFusionOps},
+                                                      {"max_fusion_rounds", &settings.maxFusionRounds},
                                                       {"max_fusion_distance", &settings.maxFusionDistance},
                                                       {"max_peak_increase", &settings.maxPeakIncrease},
                                                       {"persistent_max_bytes", &settings.persistentMaxBytes},

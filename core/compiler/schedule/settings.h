@@ -23,6 +23,7 @@ struct Settings {
     std::set<std::string> rewritesOff; ///< "rewrite" for all, or the names of patterns.
     std::int64_t maxInlineOps = 100;
     std::int64_t maxFusionOps = 600;
+    std::int64_t maxFusionRounds = 1 << 30;
     std::int64_t maxFusionDistance = 64;
     std::int64_t maxPeakIncrease = 2; ///< In percent.
     std::int64_t persistentMaxBytes = 512 << 10;

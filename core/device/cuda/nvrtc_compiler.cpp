@@ -26,6 +26,8 @@ struct Nvrtc {
     FUSEBENCH_IMPORT(nvrtcGetProgramLog);
     FUSEBENCH_IMPORT(nvrtcGetCUBINSize);
     FUSEBENCH_IMPORT(nvrtcGetCUBIN);
+    FUSEBENCH_IMPORT(nvrtcGetPTXSize);
+    FUSEBENCH_IMPORT(nvrtcGetPTX);
 
     std::string version() const {
         int major = 0;
@@ -89,6 +91,11 @@ BuildReply compileSource(const Target& target, const std::string& source) {
     reply.binary.resize(size);
     api.nvrtcGetCUBIN(program, reply.binary.data());
     reply.resources = readPtxasReport(reply.log);
+    if (api.nvrtcGetPTXSize(program, &size) == NVRTC_SUCCESS) {
+        reply.ptx.resize(size);
+        api.nvrtcGetPTX(program, reply.ptx.data());
+        std::erase(reply.ptx, '\0');
+    }
     return reply;
 }
 

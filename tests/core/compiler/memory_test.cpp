@@ -44,6 +44,11 @@ TEST(Reuse, OnlyADonatedInputIsOverwritten) {
     graph.nodes[1].isDonated = true;
     EXPECT_EQ(peakBytes(compile(graph, {}).plan), 2 * mebibyte);
     EXPECT_THAT(decisionBy(compile(graph, {}).plan, "in_place").reason, HasSubstr("the donated input w"));
+    graph.nodes[0].tensor->storage = "buf0"; // A runnable file names the storage of every input.
+    graph.nodes[1].tensor->storage = "buf1";
+    EXPECT_THAT(decisionBy(compile(graph, {}).plan, "in_place").reason, HasSubstr("the donated input w"));
+    graph.nodes[0].tensor->storage = "buf1";
+    EXPECT_EQ(decisionBy(compile(graph, {}).plan, "not_donated").basis, Decision::Class::Illegal);
 }
 
 TEST(Reuse, AFreedBufferIsTakenOverUnlessItsWaitWouldRaiseThePeak) {

@@ -1,0 +1,62 @@
+#include "core/workbench/querying.h"
+
+#include "core/formats/csv.h"
+#include "core/store/query.h"
+#include "core/workbench/tables.h"
+
+namespace fusebench {
+namespace {
+
+void forEachRow(const Request& request, const std::string& table, const Job& job, const RowSink& sink) {
+    const Database database(request.database, Database::Access::Read);
+    const auto reports = reportsOn(database, request, false, 1);
+    if (table != "trials") {
+        std::ranges::for_each(makeTable(table, reports, request.kernels).rows, sink);
+        return;
+    }
+    for (const PlanReport& report : reports) {
+        for (const Kernel& kernel : report.plan.kernels) {
+            if (matchesAny(request.kernels, kernel.name)) {
+                forEachTrial(database, {kernel.key(), report.graph.run.id},
+                             [&](const Measured<Trial>& trial) {
+                                 job.stopped() ? throw Stopped() : sink(trialRow(report, kernel.name, trial));
+                             });
+            }
+        }
+    }
+}
+
+} // namespace
+
+Sheet loadSheet(const Request& request, const std::string& table, const Job& job) {
+    Sheet sheet(makeTable(table, std::span<const PlanReport>()));
+    forEachRow(request, table, job, [&](const Row& cells) { sheet.add(cells); });
+    return sheet;
+}
+
+Sheet querySheet(const Request& request, const std::string& sql, const Job& job) {
+    findRun(Database(request.database, Database::Access::Read),
+            request); // It refuses a file that is not ours.
+    std::vector<OfferedTable> tables;
+    for (const std::string& name : tableNames()) {
+        tables.push_back({name, makeTable(name, std::span<const PlanReport>()).columns,
+                          [&, name](const RowSink& sink) { forEachRow(request, name, job, sink); }});
+    }
+    return runQuery(request.database, sql, tables, job);
+}
+
+void writeShown(const Sheet& sheet, const std::vector<std::uint32_t>& rows,
+                const std::vector<size_t>& columns, char separator, const TextSink& write, const Job& job) {
+    const auto lineOf = [&](const Row& all) {
+        Row shown;
+        std::ranges::transform(columns, std::back_inserter(shown),
+                               [&](size_t column) { return all[column]; });
+        return writeCsvLine(shown, separator);
+    };
+    write(lineOf({sheet.columns().begin(), sheet.columns().end()}));
+    for (const std::uint32_t position : rows) {
+        job.stopped() ? throw Stopped() : write(lineOf(sheet.row(position)));
+    }
+}
+
+} // namespace fusebench

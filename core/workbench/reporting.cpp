@@ -1,0 +1,131 @@
+#include "core/workbench/reporting.h"
+
+#include "core/formats/markup.h"
+#include "core/formats/pictures.h"
+#include "core/plan/memory.h"
+#include "core/support/resources.h"
+#include "core/support/text.h"
+#include "core/workbench/document.h"
+#include "core/workbench/explaining.h"
+#include "core/workbench/exporting.h"
+#include "core/workbench/headroom.h"
+#include "core/workbench/summary.h"
+
+#include <fmt/core.h>
+
+namespace fusebench {
+namespace {
+
+/// A browser is slow to draw more.
+constexpr size_t mostDrawnNodes = 3000;
+
+std::string tag(std::string_view name, const std::string& text) {
+    return text.empty() ? "" : fmt::format("<{0}>{1}</{0}>\n", name, escapeMarkup(text));
+}
+
+std::string section(const std::string& title, const std::string& note, const Table& table,
+                    std::string_view columns, size_t mostRows) {
+    return table.rows.empty() ? ""
+                              : tag("h3", title) + tag("p", note) +
+                                    writeHtmlTable(table, tableWith(columns).columns, mostRows);
+}
+
+std::string describeGraph(const Path& database, const PlanReport& report, const Job& job) {
+    const Document document = openDocument(database, report.graph, report.plan.origin, job);
+    const Plan& plan = report.plan;
+    std::string html =
+        fmt::format("<details><summary>{}: {} plan</summary>\n", escapeMarkup(report.graph.name),
+                    plan.origin == Origin::Native ? "the native" : "Inductor's");
+    html += tag("p", join(plan.facts.gaps, " "));
+    html += section(
+        "Kernels",
+        "Baseline and best are measured on the device of their row, and the profile's times are imported. " +
+            describe(headroomOf(report)),
+        makeTable("kernels", {&report, 1}),
+        "kernel_name launches bytes_moved profile_us baseline_us best_us verdict of_copy_rate num_regs "
+        "spill_store_bytes best_config device_model cache",
+        300);
+    html += section("Missed fusions", "", makeTable("missed_fusions", {&report, 1}),
+                    "estimated_bytes_saved repeats first second reason", 30);
+    html += section("Verified inside the model", "", makeTable("verifications", {&report, 1}),
+                    "kernel_name status before_us after_us verdict device_model", 300);
+    html += section("What-ifs on the native plan", "", whatIfsOf(report),
+                    "settings_after changed_us_before changed_us_after verdict kernel_launches_before "
+                    "kernel_launches_after peak_bytes_before peak_bytes_after measured_on",
+                    50);
+    html += plan.steps.empty()
+                ? ""
+                : tag("h3", "Live memory, computed from the plan") + writeMemorySvg(liveBytes(plan));
+    if (const PlanDrawing& drawing = *document.drawing;
+        !drawing.vertices.empty() && drawing.vertices.size() <= mostDrawnNodes) {
+        html += tag("h3", "Graph") +
+                tag("p", "Blue boxes are generated kernels, and orange nodes library calls. A cross marks a "
+                         "refused fusion.") +
+                "<div class=\"graph\">" + writeSvg(drawing, document.graph, document.drawnPlan()) + "</div>";
+    }
+    return html + "</details>\n";
+}
+
+std::string describeModel(const Path& database, const std::vector<PlanReport>& reports, const Job& job) {
+    const Summary summary = summarize(reports);
+    const GraphRecord& graph = reports.at(0).graph;
+    std::string html = tag("h2", summary.model) +
+                       tag("p", fmt::format("Run {}{}{}.", graph.run.label,
+                                            graph.torchVersion ? ", PyTorch " + *graph.torchVersion : "",
+                                            graph.captureGpu ? ", captured on " + *graph.captureGpu : "")) +
+                       tag("p", summary.headline + " " + summary.costs.description);
+    html += section("By kind", "", summary.kinds.table, "kind share time_us bytes_moved calls", 20);
+    html += section("By kernel", "", summary.kernels.table,
+                    "kernel_name share time_us bytes_moved calls kind phase", 15);
+    html +=
+        section("Findings", "Gains are estimates, and those of one kernel overlap.", summary.findings.table,
+                "finding share estimated_gain_us estimated_gain_bytes phase subject detail", 15);
+    html += section("Memory", summary.peakLine, summary.peak.table,
+                    "made_by share total_bytes buffers each_bytes", 8);
+    html += tag("h3", "Graphs");
+    for (const PlanReport& report : reports) {
+        html += job.stopped() ? throw Stopped() : describeGraph(database, report, job);
+    }
+    return html;
+}
+
+} // namespace
+
+void writeReport(const Request& request, const Path& file, const Job& job) {
+    checkOutput(file, request.database);
+    std::string body;
+    for (const auto& reports : modelsToSummarize(request, job)) {
+        job.progress("Reporting on " + reports.at(0).graph.model);
+        body += describeModel(request.database, reports, job);
+    }
+    const std::string_view page = resource("report/page.html");
+    const size_t end = page.find("</body>");
+    writeFile(file, fmt::format("{}{}<p class=\"note\">Written by Fusebench {} at {}.</p>\n{}",
+                                page.substr(0, end), body, FUSEBENCH_VERSION, timestamp(), page.substr(end)));
+}
+
+void writeDrawing(const Request& request, const DrawOptions& options, const Job& job) {
+    const Path extension = options.file.extension();
+    if (extension != ".svg" && extension != ".dot" && extension != ".gv") {
+        throw InputError(
+            "draw takes -o with a file that ends in .svg or .dot; the window also saves PNG and PDF");
+    }
+    checkOutput(options.file, request.database);
+    const auto reports = plansToExplain(request, job);
+    if (reports.size() != 1) {
+        std::vector<std::string> titles;
+        std::ranges::transform(reports, std::back_inserter(titles),
+                               [](const PlanReport& each) { return each.graph.title(); });
+        throw InputError("draw takes one graph; choose with --model and --graph among " + join(titles, ", "));
+    }
+    const Document document = openDocument(request.database, reports[0].graph, reports[0].plan.origin, job);
+    DrawingOptions how = document.drawingOptions;
+    how.groupsKernels = !options.beforeFusion;
+    how.layers.resize(options.unfolded ? 0 : how.layers.size());
+    const PlanDrawing drawing = drawPlan(document.graph, document.drawnPlan(), how);
+    writeFile(options.file, extension == ".svg"
+                                ? writeSvg(drawing, document.graph, document.drawnPlan())
+                                : writeDot(drawing, document.graph, reports[0].graph.title()));
+}
+
+} // namespace fusebench

@@ -1,0 +1,72 @@
+#include "ui/dialogs/commands.h"
+
+#include "ui/state/preferences.h"
+#include "ui/widgets/table_view.h"
+
+#include <QDialogButtonBox>
+#include <QLineEdit>
+#include <QPlainTextEdit>
+
+namespace fusebench {
+
+void startCommand(Workspace& workspace, const QString& kind,
+                  const std::function<Outcomes(const Job&)>& work) {
+    if (kind == measuringJob && workspace.jobs().isRunning(kind)) {
+        throw InputError("something is being measured; wait for it, or press Stop");
+    }
+    workspace.jobs().start(kind, [&workspace, work](const Job& job) -> Jobs::Finish {
+        return [&workspace, outcomes = work(job)] {
+            for (const std::string& failure : outcomes.failures) {
+                Q_EMIT workspace.jobs().failed(toQt(failure));
+            }
+            outcomes.answer.title.isEmpty() ? Q_EMIT workspace.finished(outcomes.answer.text)
+                                            : Q_EMIT workspace.answered(outcomes.answer);
+            workspace.reload(outcomes.shows);
+        };
+    });
+}
+
+std::function<std::optional<std::string>()> addPython(FormDialog& form, Workspace& workspace) {
+    const TextField field = form.addPath(QObject::tr("Python"), Asking::File,
+                                         QObject::tr("The one with your PyTorch (default: from PATH)"),
+                                         toQt(workspace.tuneChoices().python.value_or("")));
+    return [field, &workspace] {
+        preferences().setValue("python", toQt(field.text()));
+        return workspace.tuneChoices().python = field.given();
+    };
+}
+
+std::string deviceOf(Workspace& workspace) {
+    if (workspace.tuneChoices().replays()) {
+        throw InputError("a replay runs nothing; choose a device in the toolbar");
+    }
+    return workspace.tuneChoices().devices.empty() ? "auto" : workspace.tuneChoices().devices[0];
+}
+
+std::string required(const TextField& field) {
+    return field.given() ? field.text()
+                         : throw InputError(field.edit->objectName().toStdString() + " is needed");
+}
+
+void showAnswer(Workspace& workspace, QWidget* parent, const Answer& answer) {
+    auto* dialog = new QDialog(parent);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle(answer.title);
+    auto* layout = new QVBoxLayout(dialog);
+    auto* text = new QPlainTextEdit(answer.text);
+    text->setObjectName("answer");
+    text->setReadOnly(true);
+    layout->addWidget(text, 2);
+    for (const Table& table : filtered(answer.tables, [](const Table& each) { return !each.rows.empty(); })) {
+        auto* view = new TableView("answer table", workspace, {join(table.columns, " ")});
+        view->setTable(table);
+        layout->addWidget(view, 3);
+    }
+    auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close);
+    QObject::connect(buttons, &QDialogButtonBox::rejected, dialog, &QDialog::reject);
+    layout->addWidget(buttons);
+    dialog->resize(820, layout->count() > 2 ? 480 : 260);
+    dialog->show();
+}
+
+} // namespace fusebench

@@ -1,0 +1,112 @@
+// Two runs, kernel by kernel.
+#include "core/support/text.h"
+#include "core/workbench/comparing.h"
+#include "ui/pages/page.h"
+#include "ui/pages/pages.h"
+#include "ui/widgets/table_view.h"
+
+namespace fusebench {
+namespace {
+
+class ComparePane : public Page {
+public:
+    explicit ComparePane(Workspace& owner) : Page(owner, "compare", tr("two of its runs compared")) {
+        setContent(makeColumn({{makeRow({{new QLabel(tr("Before")), 0},
+                                         {before_, 0},
+                                         {new QLabel(tr("After")), 0},
+                                         {after_, 0},
+                                         {makeFilterBar(kernels_), 1}}),
+                                0},
+                               {makeSplitter("compare rows", Qt::Vertical, {{totals_, 1}, {kernels_, 6}}), 1},
+                               {note_, 0}}));
+        for (QComboBox* run : {before_, after_}) {
+            connect(run, &QComboBox::currentIndexChanged, this, &ComparePane::compare);
+        }
+        connect(kernels_, &TableView::picked, this, &ComparePane::follow);
+    }
+
+private:
+    QStringList runs() const {
+        QStringList labels;
+        std::ranges::transform(workspace.graphs(), std::back_inserter(labels),
+                               [](const GraphRecord& graph) { return toQt(graph.run.label); });
+        labels.removeDuplicates();
+        return labels;
+    }
+
+    QString whyEmpty(const Document& /*document*/) const override {
+        return runs().size() < 2 ? tr("A comparison needs two runs, and this database has one.\n\nGive "
+                                      "Capture, or File → Import as, a new run's label.")
+                                 : QString();
+    }
+
+    void showResults() override {
+        if (compared_ != workspace.revision()) {
+            setChoices(before_, runs(), static_cast<int>(runs().size()) - 2);
+            setChoices(after_, runs(), static_cast<int>(runs().size()) - 1);
+            compare();
+        }
+    }
+
+    void compare() {
+        kernels_->mark(std::nullopt);
+        kernels_->setTable({});
+        totals_->setTable({});
+        compared_ = -1;
+        prepare(
+            "comparison",
+            [request = Request{workspace.database()},
+             options = CompareOptions{before_->currentText().toStdString(),
+                                      after_->currentText().toStdString()}](const Job& /*job*/) {
+                try {
+                    return compareRuns(request, options);
+                } catch (const InputError& error) {
+                    return CompareReport{.warnings = {error.what()}};
+                }
+            },
+            [this, revision = workspace.revision()](CompareReport report) {
+                compared_ = revision;
+                table_ = std::move(report.kernels);
+                kernels_->setTable(table_);
+                totals_->setTable(report.totals);
+                note_->setText(toQt(join(report.warnings, "\n")));
+                note_->setVisible(!report.warnings.empty());
+            });
+    }
+
+    void follow(int row) {
+        const auto text = [&](const char* column) { return toString(table_.at(row, column)); };
+        const bool isGone = text("after_kernels").empty();
+        const std::string kernels = text(isGone ? "before_kernels" : "after_kernels");
+        for (const GraphRecord& graph : workspace.graphs()) {
+            if (graph.run.label == text(isGone ? "before_run" : "after_run") &&
+                graph.model == text("model_name") && nameOf(graph.phase) == text("phase")) {
+                return workspace.go(graph, fromName<Origin>(text("origin")), {},
+                                    [name = kernels.substr(0, kernels.find(' '))](const Document& shown) {
+                                        return Focus{shown.firstStepNamed(name)};
+                                    });
+            }
+        }
+    }
+
+    int compared_ = -1;
+    Table table_;
+    QComboBox* before_ = makeChoice("run before", {});
+    QComboBox* after_ = makeChoice("run after", {});
+    QLabel* note_ = makeNote("compare note");
+    TableView* totals_ = new TableView("compared totals", workspace,
+                                       {"model_name origin before_us after_us ratio verdict "
+                                        "geometric_mean_ratio before_measured after_measured"});
+    TableView* kernels_ = new TableView(
+        "compared kernels", workspace,
+        {"verdict ratio before_us after_us relation after_kernels before_kernels phase origin model_name",
+         "before_us after_us"});
+};
+
+} // namespace
+
+QWidget* makeComparePane(Workspace& workspace) {
+    return new ComparePane(workspace);
+}
+
+} // namespace fusebench
