@@ -82,6 +82,7 @@ struct Slot {
     std::vector<Link> above;
     std::vector<Link> below;
     double x = 0;
+    bool isHeld = false; ///< The others give way to it.
 };
 
 class Layering {
@@ -105,6 +106,9 @@ public:
         std::for_each(layers_.begin(), layers_.end(), [&](const auto& layer) { place(layer, true, false); });
         for (int sweep = 0; sweep < orderingSweeps + placingSweeps; ++sweep) {
             const bool downwards = sweep % 2 == 0;
+            if (sweep == orderingSweeps + 2) {
+                holdStack();
+            }
             for (size_t i = 0; i < layers_.size(); ++i) {
                 auto& layer = layers_[downwards ? i : layers_.size() - 1 - i];
                 if (sweep < orderingSweeps) {
@@ -121,6 +125,24 @@ private:
     void link(int upper, double upperOffset, int lower, double lowerOffset) {
         slots_[upper].below.push_back({lower, lowerOffset - upperOffset});
         slots_[lower].above.push_back({upper, upperOffset - lowerOffset});
+    }
+
+    void holdStack() {
+        std::map<int, int> byRank;
+        std::vector<double> xs;
+        for (int id = 0; id < count(graph_.vertices); ++id) {
+            if (graph_.vertices[id].isStacked) {
+                if (!byRank.emplace(slots_[id].rank, id).second) {
+                    return;
+                }
+                xs.push_back(slots_[id].x);
+            }
+        }
+        std::ranges::sort(xs);
+        for (const auto& [rank, id] : byRank) {
+            slots_[id].x = xs[xs.size() / 2];
+            slots_[id].isHeld = true;
+        }
     }
 
     void markBranches(int id) {
@@ -160,6 +182,9 @@ private:
     /// Where the slot's neighbours pull it, and how hard. Trunks pull hardest, which keeps them straight.
     std::pair<double, double> pull(const Slot& slot, bool fromAbove, bool fromBelow) const {
         constexpr double inertia = 0.001;
+        if (slot.isHeld) {
+            return {slot.x, 1e6};
+        }
         double weight = inertia;
         double sum = inertia * slot.x;
         for (const auto* links : {fromAbove ? &slot.above : nullptr, fromBelow ? &slot.below : nullptr}) {
@@ -194,6 +219,13 @@ private:
         };
         std::vector<Pool> pools;
         std::vector<double> offsets(layer.size());
+        // One with no edge keeps beside the others.
+        const auto isLinked = [&](int id) { return !slots_[id].above.empty() || !slots_[id].below.empty(); };
+        auto linked = std::ranges::find_if(layer, isLinked);
+        for (auto id = layer.begin(); id != layer.end() && linked != layer.end(); ++id) {
+            linked = isLinked(*id) ? id : linked;
+            slots_[*id].x = slots_[*linked].x;
+        }
         for (size_t i = 0; i < layer.size(); ++i) {
             const Slot& slot = slots_[layer[i]];
             if (i > 0) {

@@ -27,7 +27,8 @@ struct LayeredGraph {
     struct Vertex {
         double width = 0;
         double height = 0;
-        Pin pin = Pin::Free; ///< A pinned vertex lies in a first or last layer that has no free one.
+        Pin pin = Pin::Free;    ///< A pinned vertex lies in a first or last layer that has no free one.
+        bool isStacked = false; ///< Those that are stand in one column, where no two share a layer.
     };
 
     /// The offsets say where it meets each vertex, from the vertex's centre.

@@ -62,7 +62,10 @@ public:
         for (int id = 0; id < count(list); ++id) {
             sortUnique(shapes_[id].given);
             measure(id);
-            outer.vertices.push_back({shapes_[id].width, shapes_[id].height});
+            outer.vertices.push_back({.width = shapes_[id].width,
+                                      .height = shapes_[id].height,
+                                      .isStacked = list[id].kind == Kind::Fold &&
+                                                   options_.layers.at(list[id].layer.value()).isMain});
         }
         for (int id = 0; id < count(list); ++id) {
             for (const NodeId node : list[id].taken) {

@@ -4,6 +4,7 @@
 #include "core/plan/traffic.h"
 #include "core/support/containers.h"
 
+#include <set>
 #include <unordered_map>
 
 namespace fusebench {
@@ -53,17 +54,30 @@ std::optional<double> operationsOf(const Graph& graph, const Node& node, const B
 std::vector<std::optional<double>> countOperations(const Graph& graph, const Plan& plan) {
     Bindings sizes = plan.inputs.bindings;
     sizes.insert(graph.hints.begin(), graph.hints.end());
-    std::unordered_map<std::string_view, std::optional<double>> ofNodes;
-    for (const Node& node : graph.nodes) {
-        ofNodes[node.name] = operationsOf(graph, node, sizes);
+    std::unordered_map<std::string_view, NodeId> ids;
+    for (NodeId id = 0; id < count(graph.nodes); ++id) {
+        ids[graph.nodes[id].name] = id;
     }
     std::vector<std::optional<double>> ofSteps;
     for (const Step& step : plan.steps) {
-        auto total = step.nodes.empty() || (!step.kernel && !isMatmul(libraryOp(step))) ? std::nullopt
-                                                                                        : std::optional(0.0);
+        std::set<NodeId, std::greater<>> nodes;
+        bool isKnown = !step.nodes.empty() && (step.kernel || isMatmul(libraryOp(step)));
         for (const std::string& name : step.nodes) {
-            const auto own = ofNodes[name];
-            total = total && own ? std::optional(*total + *own) : std::nullopt;
+            ids.contains(name) ? void(nodes.insert(ids.at(name))) : void(isKnown = false);
+        }
+        auto total = isKnown ? std::optional(0.0) : std::nullopt;
+        std::map<NodeId, double> shares; // Of a node's elements, those that its users in the step take.
+        for (const NodeId id : nodes) {
+            const Node& node = graph.nodes[id];
+            const double share = shares.emplace(id, 1).first->second;
+            const auto own = operationsOf(graph, node, sizes);
+            total = total && own ? std::optional(*total + share * *own) : std::nullopt;
+            for (const NodeId input : node.inputs()) {
+                const auto taken = own == 0 ? elementsOf(node, sizes) : std::nullopt;
+                const auto all = elementsOf(graph.nodes[input], sizes);
+                shares[input] =
+                    std::max(shares[input], taken && all > 0 ? std::min(1.0, share * *taken / *all) : share);
+            }
         }
         ofSteps.push_back(total);
     }

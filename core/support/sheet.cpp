@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <fmt/core.h>
+#include <memory_resource>
 #include <numeric>
 #include <unordered_set>
 
@@ -170,10 +171,20 @@ std::vector<std::uint32_t> arrange(const Sheet& sheet, const Arrangement& arrang
         double number;
         std::uint32_t position;
         std::int8_t kind; ///< Numbers, texts, then unknowns.
-        const std::string* text;
+        const std::string_view* text;
     };
     std::vector<Key> keys;
-    std::unordered_set<std::string> texts;
+    // A million small blocks, once freed, would stall whichever thread next frees a large one.
+    std::pmr::monotonic_buffer_resource arena;
+    std::pmr::unordered_set<std::string_view> texts(&arena);
+    const auto kept = [&](const std::string& text) {
+        auto found = texts.find(text);
+        if (found == texts.end()) {
+            auto* copy = static_cast<char*>(arena.allocate(text.size() + 1, 1));
+            found = texts.emplace(copy, text.copy(copy, text.size())).first;
+        }
+        return &*found;
+    };
     sheet.scan(
         [&](size_t position, const Row& cells) {
             if (std::ranges::all_of(conditions, [&](const Condition& holds) { return holds(cells); })) {
@@ -182,7 +193,7 @@ std::vector<std::uint32_t> arrange(const Sheet& sheet, const Arrangement& arrang
                 const double number = key != nullptr ? numberIn(*key).value_or(NAN) : NAN;
                 keys.push_back({number, static_cast<std::uint32_t>(position),
                                 static_cast<std::int8_t>(text != nullptr ? 1 : (std::isnan(number) ? 2 : 0)),
-                                text != nullptr ? &*texts.insert(*text).first : nullptr});
+                                text != nullptr ? kept(*text) : nullptr});
             }
         },
         job);

@@ -44,6 +44,9 @@ std::string readableText(std::string_view column, const Cell& cell) {
     if (column.ends_with("_gb_s")) {
         return formatRate(*real);
     }
+    if (column.ends_with("ratio")) {
+        return fmt::format("{:.3f}", *real);
+    }
     if (column == "share") {
         return *real > 0 && *real < 0.0005 ? "<0.1%" : fmt::format("{:.1f}%", 100 * *real);
     }

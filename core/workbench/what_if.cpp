@@ -125,13 +125,15 @@ Table whatIfTable(std::span<const WhatIf> whatIfs) {
                             "verdict measured_on");
     for (const WhatIf& whatIf : whatIfs) {
         Row cells = row(whatIf.graph.model, whatIf.graph.name);
+        const bool isTimed =
+            !whatIf.measuredOn.empty() && whatIf.sides[0].changed.size() + whatIf.sides[1].changed.size() > 0;
         for (const WhatIf::Side& side : whatIf.sides) {
-            const auto timing = whatIf.measuredOn.empty() ? std::nullopt : side.timing();
+            const auto timing = isTimed ? side.timing() : std::nullopt;
             append(cells, row(side.plan.inputs, side.plan.kernelLaunches(), side.plan.libraryCalls(),
                               peakBytes(side.plan), bytesMovedBy(side.plan), side.spillBytes(),
                               timing ? std::optional(timing->medianUs) : std::nullopt));
         }
-        table.rows.push_back(cells + row(whatIf.verdict(), whatIf.measuredOn));
+        table.rows.push_back(cells + (isTimed ? row(whatIf.verdict(), whatIf.measuredOn) : Row(2)));
     }
     return table;
 }

@@ -129,6 +129,9 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
         const double largest = view_.sheet->largest(column).value_or(0);
         return largest > 0 ? std::max(numberIn(cell).value_or(0), 0.0) / largest : 0.0;
     }
+    if (role == Qt::DisplayRole && !showsRawNames_ && nameOf(index.column()) == "verdict") {
+        return toQt(toString(cell)).replace('_', ' ');
+    }
     return role == Qt::ToolTipRole
                ? asTip(toQt(toString(cell)))
                : toQt(singleLine(readableText(nameOf(index.column()), cell).substr(0, 400)));
@@ -150,7 +153,7 @@ QVariant TableModel::headerData(int section, Qt::Orientation orientation, int ro
         return {};
     }
     const QString title = toQt(columnTitle(nameOf(section))).replace("estimated bytes saved", "est. saving");
-    return showsRawNames_ ? toQt(nameOf(section)) : title.left(1).toUpper() + title.mid(1);
+    return " " + (showsRawNames_ ? toQt(nameOf(section)) : title.left(1).toUpper() + title.mid(1)) + " ";
 }
 
 } // namespace fusebench

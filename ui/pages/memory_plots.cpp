@@ -65,6 +65,11 @@ struct Stack {
             return area.bottom() + 1 -
                    static_cast<int>(std::lround(static_cast<double>(bytes) * pixelsPerByte));
         };
+        std::array<QColor, 4 * roleColours.size()> shades;
+        for (size_t i = 0; i < shades.size(); ++i) {
+            shades.at(i) =
+                colours::tint(paper, roleColours.at(i / 4), 0.5F + 0.17F * static_cast<float>(i % 4));
+        }
         const int last = std::min(count(live) - 1, qRound(std::min(shown.right(), 1e9)));
         for (int step = std::max(0, qRound(std::max(shown.left(), -1.0))), end = 0; step <= last;
              step = end) {
@@ -76,14 +81,11 @@ struct Stack {
             const int width = std::min(xOf(end - 0.5), area.right() + 1) - left;
             int painted = yOf(0);
             forEachLive(highest, [&](BufferId id, size_t position, int64_t /*low*/, int64_t high) {
-                if (const int top = yOf(high); top < painted) {
-                    const QColor colour =
-                        roleColours.at(static_cast<size_t>(document->plan().buffers[id].role));
-                    painter.fillRect(
-                        left, top, width, painted - top,
-                        id == selected
-                            ? colours::selected
-                            : colours::tint(paper, colour, 0.5F + 0.17F * static_cast<float>(position % 4)));
+                const int top = yOf(high);
+                if (top < painted - (id == selected || high == live[highest] ? 0 : 2)) {
+                    const auto role = static_cast<size_t>(document->plan().buffers[id].role);
+                    painter.fillRect(left, top, width, painted - top,
+                                     id == selected ? colours::selected : shades.at(4 * role + position % 4));
                     painted = top;
                 }
             });

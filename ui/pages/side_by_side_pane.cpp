@@ -28,7 +28,9 @@ public:
             detail_->setText(toQt("Inductor: " + shortened(text("inductor_steps"), 400) +
                                   "\nNative: " + shortened(text("native_steps"), 400)));
             const std::string nodes = text("nodes");
-            workspace.selectNode(nodes.substr(0, nodes.find(' ')));
+            if (const std::string first = nodes.substr(0, nodes.find(' ')); document().graph.find(first)) {
+                workspace.selectNode(first);
+            }
         });
     }
 
@@ -61,7 +63,14 @@ private:
             [this](auto tables) {
                 table_ = std::move(tables.second);
                 totals_->setTable(tables.first);
-                groupings_->setTable(table_);
+                Table shown = table_;
+                for (size_t i = 0; i < shown.rows.size(); ++i) { // Inductor's passes make nodes of their own.
+                    Cell& nodes = shown.rows[i][shown.columnIndex("nodes")];
+                    nodes = toString(nodes).empty() ? toString(shown.at(i, "inductor_steps")) +
+                                                          toString(shown.at(i, "native_steps"))
+                                                    : nodes;
+                }
+                groupings_->setTable(shown);
                 groupings_->setWhenEmpty(tr("They group the ops alike."));
             });
     }
@@ -72,9 +81,9 @@ private:
                                        {"origin kernel_launches library_calls kernels peak_bytes settings"});
     TableView* groupings_ =
         new TableView("groupings", workspace,
-                      {"nodes repeats inductor_launches native_launches inductor_bytes_moved "
-                       "native_bytes_moved inductor_us native_us inductor_time_source native_time_source",
-                       "", "nodes"});
+                      {"nodes repeats inductor_launches native_launches inductor_us native_us "
+                       "inductor_bytes_moved native_bytes_moved inductor_time_source native_time_source",
+                       "inductor_us native_us"});
     QLabel* detail_ = makeNote("grouping detail");
 };
 

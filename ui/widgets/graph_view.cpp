@@ -112,13 +112,23 @@ void GraphView::showStart() {
     scale_ = fits ? scaleThatFits(whole())
                   : std::clamp(canvas().width() / whole().width(), readable * 0.8, readable);
     const double halfHeight = canvas().height() / scale_ / 2;
-    QRectF top;
-    for (const auto& vertex : painter_.scene.drawing->vertices) {
-        top |= fits || vertex.rect.y < 2 * halfHeight ? toQt(vertex.rect) : QRectF();
+    const PlanDrawing& drawing = *painter_.scene.drawing;
+    std::vector<double> across;
+    for (const auto& vertex : drawing.vertices) {
+        if (vertex.rect.y < 2 * halfHeight) {
+            across.push_back(toQt(vertex.rect).center().x());
+        }
     }
-    moveTo({top.isNull() || whole().width() * scale_ <= canvas().width() + 1 ? whole().center().x()
-                                                                             : top.center().x(),
-            std::min(halfHeight, whole().center().y())});
+    std::ranges::sort(across);
+    QPointF start(across.empty() ? whole().center().x() : across[across.size() / 2], halfHeight);
+    if (!drawing.folds.empty()) {
+        const QRectF first =
+            toQt(std::ranges::min(drawing.folds, {}, [](const auto& each) { return each.rect.y; }).rect);
+        start = {first.center().x(), first.top() < halfHeight ? halfHeight : first.top() + 0.6 * halfHeight};
+    }
+    moveTo({whole().width() * scale_ <= canvas().width() + 1 ? whole().center().x() : start.x(),
+            fits ? whole().center().y()
+                 : std::min(start.y(), std::max(whole().height() - halfHeight, whole().center().y()))});
     untouched_ = true;
 }
 

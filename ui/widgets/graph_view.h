@@ -19,7 +19,7 @@ class GraphView : public QWidget {
 public:
     GraphView(const QString& name, Workspace& workspace, bool hasMinimap);
 
-    /// It shows all of the drawing if that can be read, and otherwise its top.
+    /// It shows all of the drawing if that can be read, and otherwise its first layers, or its top.
     void setScene(Scene scene);
     void setColours(StepColours colours);
     void setHighlight(Highlight highlight);

@@ -81,7 +81,10 @@ QCPRange rangeOf(const Axis& axis, const std::vector<Series>& all, double Series
         for (const auto& sample : series.samples) {
             if (const double value = sample.*coordinate;
                 std::isfinite(value) && (value > 0 || !isLogarithmic(axis))) {
-                found = found.value_or(QCPRange(value, value)).expanded({value, value});
+                const auto [low, high] = coordinate == &Series::Sample::y && !isLogarithmic(axis)
+                                             ? sample.interval.value_or(std::pair(value, value))
+                                             : std::pair(value, value);
+                found = found.value_or(QCPRange(low, high)).expanded({low, high});
             }
         }
     }
@@ -92,7 +95,7 @@ QCPRange rangeOf(const Axis& axis, const std::vector<Series>& all, double Series
     }
     const double margin =
         axis.scale == Scale::Count
-            ? 0.5
+            ? std::max(0.5, range.size() * 0.015)
             : std::max({range.size() * 0.08,
                         std::abs(range.upper) * (axis.scale == Scale::FromZero ? 0.08 : 0.01),
                         range.upper == 0 ? 1.0 : 0.0});

@@ -86,7 +86,7 @@ void TableView::follow() {
             const bool staysWhole = column + 1 == count(columns) || columns[column].ends_with("config");
             const int title = fontMetrics().horizontalAdvance(
                                   model_->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString()) +
-                              (column == model_->sortColumn() ? 30 : 16);
+                              (column == model_->sortColumn() ? 24 : 8);
             naturalWidths_.push_back(
                 std::max({title,
                           std::min(sizeHintForColumn(column),

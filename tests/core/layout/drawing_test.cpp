@@ -91,6 +91,7 @@ TEST(PlanDrawing, ATransformerIsAStackOfFoldsAndOnlyWhatIsOpenIsLaidOut) {
     EXPECT_EQ(nodesIn(folded).size(), graph.nodes.size());
     for (int layer = 1; layer < layers; ++layer) {
         EXPECT_GT(folded.folds[layer].rect.y, folded.folds[layer - 1].rect.y);
+        EXPECT_NEAR(folded.folds[layer].rect.x, folded.folds[0].rect.x, 1);
     }
     options.open = {5};
     const PlanDrawing opened = drawPlan(graph, plan, options);

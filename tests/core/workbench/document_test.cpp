@@ -57,6 +57,13 @@ TEST(Operations, CountProductsTwiceAndMovesNotAtAll) {
     EXPECT_THAT(countOperations(graph, compile(graph, {}).plan), ElementsAre(2 * 8 * 16 * 4, 32 + 32));
 }
 
+TEST(Operations, CountOnlyTheElementsThatAGatherTakes) {
+    const Graph graph = graphOf(R"(x: "f32[8, 1000]", i: "i64[8, 1]")",
+                                {R"(n: "f32[8, 1000]" = aten.neg.default(x))",
+                                 R"(g: "f32[8, 1]" = aten.gather.default(n, 1, i))", "return (g,)"});
+    EXPECT_THAT(countOperations(graph, compile(graph, {}).plan), ElementsAre(8));
+}
+
 TEST(Savings, SetThePeakBesideThatWithoutReuse) {
     const Graph graph = graphOf(R"(x: "f32[1024, 1]", w: "f32[1, 1024]")",
                                 {R"(mm: "f32[1024, 1024]" = aten.mm.default(x, w))",
