@@ -7,6 +7,10 @@ add_executable(fusebench ${cli})
 target_link_libraries(fusebench PRIVATE fusebench_core CLI11::CLI11)
 add_dependencies(fusebench fusebench-worker)
 
+# For the tarball's libraries. Unlike a run path, this older kind also holds for the libraries that they need.
+set_target_properties(fusebench fusebench-worker PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/fusebench"
+                      BUILD_WITH_INSTALL_RPATH ON LINK_OPTIONS LINKER:--disable-new-dtags)
+
 if(FUSEBENCH_GUI)
   add_executable(fusebench-gui gui/main.cpp)
   target_link_libraries(fusebench-gui PRIVATE fusebench_ui)

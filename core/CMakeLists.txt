@@ -19,7 +19,7 @@ add_custom_command(
   VERBATIM)
 
 # What the worker shares with the fronts.
-file(GLOB_RECURSE base CONFIGURE_DEPENDS support/*.cpp graph/*.cpp plan/*.cpp protocol/*.cpp)
+file(GLOB_RECURSE base CONFIGURE_DEPENDS support/*.cpp graph/*.cpp plan/*.cpp protocol/*.cpp host/*.cpp)
 add_library(fusebench_base STATIC ${base} resources.cpp)
 target_link_libraries(fusebench_base PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json ${NETTLE_LIBRARY})
 target_compile_definitions(fusebench_base PUBLIC "FUSEBENCH_VERSION=\"${PROJECT_VERSION}\"")

@@ -8,19 +8,26 @@ add_compile_options(-O0)
 
 file(GLOB helpers CONFIGURE_DEPENDS helpers/*.cpp)
 add_library(fusebench_test_helpers STATIC ${helpers})
-target_link_libraries(fusebench_test_helpers PUBLIC fusebench_core GTest::gmock)
+target_link_libraries(fusebench_test_helpers PUBLIC fusebench_core GTest::gmock SQLiteCpp)
 target_compile_definitions(fusebench_test_helpers PRIVATE "FUSEBENCH_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp app/*.cpp)
 add_executable(fusebench-tests ${sources})
-target_link_libraries(fusebench-tests PRIVATE fusebench_test_helpers GTest::gmock_main SQLiteCpp LibArchive::LibArchive ${NETTLE_LIBRARY})
+target_link_libraries(fusebench-tests PRIVATE fusebench_test_helpers fusebench_device GTest::gmock_main LibArchive::LibArchive ${NETTLE_LIBRARY})
 add_dependencies(fusebench-tests fusebench)
 gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
 
 add_executable(fusebench-bench-planning bench/planning.cpp)
 target_link_libraries(fusebench-bench-planning PRIVATE fusebench_core)
 
+add_executable(fusebench-bench-scheduler bench/scheduler.cpp)
+target_link_libraries(fusebench-bench-scheduler PRIVATE fusebench_test_helpers)
+add_dependencies(fusebench-bench-scheduler fusebench-worker)
+
 if(FUSEBENCH_GUI)
+  add_test(NAME Install.ThePackagesRunWithTheCheckoutGone COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install" package)
+  set_tests_properties(Install.ThePackagesRunWithTheCheckoutGone PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+
   find_package(Qt6 REQUIRED COMPONENTS Test)
   file(GLOB sources CONFIGURE_DEPENDS ui/*.cpp)
   add_executable(fusebench-ui-tests ${sources})
@@ -29,6 +36,6 @@ if(FUSEBENCH_GUI)
   gtest_discover_tests(fusebench-ui-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
 
   add_executable(fusebench-bench-window bench/window.cpp)
-  target_link_libraries(fusebench-bench-window PRIVATE fusebench_test_helpers fusebench_ui Qt6::Test SQLiteCpp)
+  target_link_libraries(fusebench-bench-window PRIVATE fusebench_test_helpers fusebench_ui Qt6::Test)
   add_dependencies(fusebench-bench-window fusebench-gui)
 endif()

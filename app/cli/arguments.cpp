@@ -1,5 +1,7 @@
 #include "app/cli/arguments.h"
 
+#include "app/cli/reference.h"
+#include "core/support/shell.h"
 #include "core/support/text.h"
 #include "core/workbench/tables.h"
 
@@ -57,11 +59,18 @@ public:
         addQuery();
         addReport();
         addDraw();
-        addCommand("devices", "List what can be tuned on");
+        addCommand("devices", "List what can be tuned on, and what else runs there");
+        addDevices("List these hosts instead, as in ssh://HOST", result_.devices);
         addCommand("runs", "List the runs that are stored");
     }
 
     Arguments parse(int argc, const char* const* argv) {
+        // For the build, which installs what they print.
+        if (const std::string_view only = argc == 2 ? argv[1] : "";
+            only == "--print-manual" || only == "--print-completion") {
+            std::fputs((only == "--print-manual" ? commandsForManual : bashCompletion)(app_).c_str(), stdout);
+            return {};
+        }
         try {
             // What follows "capture ... --" or "verify ... --" is the user's command, whatever it looks like.
             const auto* end =
@@ -93,6 +102,9 @@ public:
     }
 
 private:
+    static constexpr const char* deviceHelp =
+        "cpu, cuda:N or a GPU's UUID, maybe after ssh://HOST/ (default: the first GPU, or else cpu)";
+
     /// An option with one value. If it is given again, `take` is called again.
     void option(const std::string& flag, const std::string& type, const std::string& help,
                 const std::function<void(const std::string&)>& take) {
@@ -191,6 +203,38 @@ private:
                [&](const auto& text) { python = text; });
     }
 
+    void addWorkerProgram() {
+        option("--worker-program", "PATH",
+               "Where fusebench-worker is on other hosts (default: in PATH over ssh, and else beside this "
+               "program)",
+               [this](const auto& text) { result_.request.launcher.workerProgram = text; });
+    }
+
+    void addLauncher() {
+        option("--launcher", "CMD",
+               "Start the worker through this, as in 'srun --gres=gpu:1'. No shell reads it",
+               [this](const auto& text) {
+                   if ((result_.request.launcher.command = splitWords(text)).empty()) {
+                       throw InputError("--launcher takes a command, such as 'srun --gres=gpu:1'");
+                   }
+               });
+        addWorkerProgram();
+    }
+
+    void addDevices(const std::string& help, std::vector<std::string>& devices) {
+        option("--device", "D[,D...]", help, [&](const auto& text) {
+            for (const std::string_view name : split(text, ',')) {
+                devices.emplace_back(trim(name));
+            }
+        });
+        addLauncher();
+    }
+
+    void addWorkingFolder(std::optional<Path>& folder) {
+        option("--chdir", "DIR", "Run the command in this folder (default: this one, or home over ssh)",
+               [&](const auto& text) { folder = text; });
+    }
+
     void addImport() {
         addCommand("import",
                    "Read PyTorch's dumps, traces, logs, profiles and snapshots. Nothing in them is executed");
@@ -205,6 +249,11 @@ private:
                [this](const auto& text) { result_.request.modelName = toValidUtf8(text); });
         option("--run", "LABEL", "The run to add to (default: the latest)",
                [this](const auto& text) { result_.request.run = toValidUtf8(text); });
+        option("--device", "D",
+               "Run it on this device's host, as in ssh://HOST/cuda:0, and let it see only that GPU",
+               [this](const auto& text) { result_.devices = {text}; });
+        addLauncher();
+        addWorkingFolder(result_.capture.workingFolder);
         option("--keep", "DIR", "Leave the dumps there", [this](const auto& text) { result_.keep = text; });
         option("--steps", "N", "How many warm steps to profile (default: 5)", [this](const auto& text) {
             result_.capture.profiledSteps = static_cast<int>(parseCount("--steps", text, 1, 10000));
@@ -302,6 +351,7 @@ private:
                "Measure there: the choice of templates, benchmark fusion, and what --fuse, --split or --set "
                "change",
                [this](const auto& text) { result_.compile.device = text; });
+        addLauncher();
         addCache(result_.compile.cache);
         option("--sources", "DIR", "Write each kernel's source there: CUDA with --arch, else C++",
                [this](const auto& text) { result_.compile.sourceFolder = text; });
@@ -318,8 +368,8 @@ private:
         addFilters(false);
         addPlanInputs();
         RunOptions& run = result_.run;
-        option("--device", "D", "cpu, cuda:N or a GPU's UUID (default: the first GPU, or else cpu)",
-               [&](const auto& text) { run.device = text; });
+        option("--device", "D", deviceHelp, [&](const auto& text) { run.device = text; });
+        addLauncher();
         option("--inputs", "FILE", "Safetensors, keyed by placeholder name",
                [&](const auto& text) { run.inputs = text; });
         option("--outputs", "FILE", "Write output_0, output_1, ... and every input as it stands afterwards",
@@ -339,11 +389,10 @@ private:
         addFilters(true);
         addPlanInputs();
         TuneOptions& tune = result_.tune;
-        option("--device", "D[,D...]", "cpu, cuda:N or a GPU's UUID (default: the first GPU, or else cpu)",
-               [&](const auto& text) {
-                   for (const std::string_view name : split(text, ',')) {
-                       tune.devices.emplace_back(trim(name));
-                   }
+        addDevices(deviceHelp, tune.devices);
+        option("--workers", "N", "Run the launcher so many times, side by side (default: 1)",
+               [this](const auto& text) {
+                   result_.request.launcher.workers = static_cast<int>(parseCount("--workers", text, 1, 256));
                });
         option("--top", "N", "Only the N costliest kernels, by the profile or else by bytes moved",
                [&](const auto& text) { tune.top = parseCount("--top", text, 1, 1 << 30); });
@@ -379,6 +428,7 @@ private:
         option("--device", "D",
                "The GPU that the winners are for (default: this host's, or else the capture's)",
                [&](const auto& text) { device = text; });
+        addLauncher();
     }
 
     void addApply() {
@@ -420,6 +470,7 @@ private:
         option("--module", "DIR", "Import the module that `apply -o DIR` wrote, for a script that does not",
                [&](const auto& text) { verify.module = text; });
         addTargetDevice(verify.device);
+        addWorkingFolder(verify.workingFolder);
     }
 
     void addEmit() {
@@ -434,6 +485,7 @@ private:
                "Take the winners of this device (default: of the GPU that was last tuned on, or else of the "
                "first here)",
                [&](const auto& text) { emitting.device = text; });
+        addWorkerProgram();
         option("--arch", "sm_90",
                "With no GPU here: write CUDA, and start untuned kernels as for this architecture",
                [&](const auto& text) { emitting.arch = text; });

@@ -29,6 +29,7 @@ struct Arguments {
     DrawOptions draw;
     std::string sql;
     CaptureOptions capture;
+    std::vector<std::string> devices; ///< For capture and devices.
     std::optional<Path> keep;         ///< Where capture leaves its dumps.
     std::vector<std::string> parties; ///< For explain: none, or two.
     bool sideBySide = false;          ///< For explain.

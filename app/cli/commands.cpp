@@ -33,7 +33,10 @@ public:
         if (arguments_.capture.command.empty()) {
             throw InputError("capture takes a command after --, as in: capture -- python train.py");
         }
-        const CaptureReport report = capture(request_, arguments_.capture, arguments_.keep, terminal_.job());
+        const CaptureReport report =
+            capture(request_, arguments_.capture, arguments_.keep,
+                    arguments_.devices.empty() ? std::nullopt : std::optional(arguments_.devices[0]),
+                    terminal_.job());
         const Table graphs = tableOf(report.imported);
         if (arguments_.json) {
             finish({}, "", {.tables = {{"graphs", graphs}}, .values = {{"status", int64_t{report.status}}}});
@@ -170,9 +173,15 @@ public:
                 "{} of {} did not finish. The best so far is kept, and tuning again goes on from there.\n",
                 report.unfinished, counted(report.kernels, "search"));
         }
+        auto tables = tablesOf(report, {"graphs", "kernels", "executions"});
+        const Table& workers = tables.emplace_back("workers", workersTable(report.workers)).second;
+        if (report.workers.size() > 1 || !request_.launcher.command.empty()) {
+            sections.push_back(
+                layOut(workers, {"worker", "state", "device_model", "kernels", "preemptions", "losses"}));
+        }
         sections.push_back(summary);
         return finish(report, join(sections, "\n"),
-                      {.tables = tablesOf(report, {"graphs", "kernels", "executions"}),
+                      {.tables = tables,
                        .values = {{"new_trials", int64_t{report.newTrials}},
                                   {"known_trials", int64_t{report.knownTrials}},
                                   {"unfinished", int64_t{report.unfinished}}}});
@@ -248,7 +257,7 @@ public:
     }
 
     int devices() {
-        const ListReply present = listDevices();
+        const ListReply present = listDevicesAt(arguments_.devices, request_.launcher, terminal_.job());
         const Table table = devicesTable(present.devices);
         terminal_.print(arguments_.json ? writeJson(table) : layOut(table, table.columns));
         for (const auto& [what, why] :

@@ -128,6 +128,7 @@ int run(int argc, char** argv) {
     const QApplication application(argc, argv);
     std::setlocale(LC_NUMERIC, "C"); // Qt has just taken the user's, in which numbers may have commas.
     QApplication::setStyle("Fusion");
+    QApplication::setDesktopFileName("fusebench");
     if (isBrief) {
         std::fputs(parser.isSet("help") ? qPrintable(parser.helpText())
                                         : "fusebench-gui " FUSEBENCH_VERSION "\n",

@@ -1,21 +1,28 @@
 // fusebench-worker: compiles and measures for a front, which starts it.
 #include "core/device/server.h"
+#include "core/host/escort.h"
+#include "core/host/steward.h"
 
 #include <cstdio>
 #include <exception>
 #include <fcntl.h>
 #include <string_view>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 int main(int argc, char** argv) {
-    if (argc > 1 || ::isatty(STDIN_FILENO) != 0) {
-        std::puts("fusebench-worker " FUSEBENCH_VERSION "\n"
-                  "Compiles and measures kernels. fusebench and fusebench-gui start it, and talk to it\n"
-                  "over standard input and output. It takes no arguments.");
-        const std::string_view argument = argc > 1 ? argv[1] : "";
-        return argument == "--help" || argument == "--version" ? 0 : 2;
+    const std::string_view mode = argc > 1 ? argv[1] : "";
+    if (argc > 2 && (mode == "--escort" || mode == "--escort-in-terminal")) {
+        return fusebench::escort(argv + 2, mode != "--escort");
     }
+    if (argc > (mode == "--host" ? 2 : 1) || ::isatty(STDIN_FILENO) != 0) {
+        std::puts("fusebench-worker " FUSEBENCH_VERSION "\n"
+                  "Compiles and measures kernels. fusebench and fusebench-gui start it, here or through\n"
+                  "ssh or a launcher, and talk to it over standard input and output.");
+        return mode == "--help" || mode == "--version" ? 0 : 2;
+    }
+    ::prctl(PR_SET_NAME, "fusebench-worker"); // A steward starts it by its link in /proc.
     // Candidates are allowed to crash, and must not leave core files.
     const rlimit noCore{0, 0};
     ::setrlimit(RLIMIT_CORE, &noCore);
@@ -23,7 +30,8 @@ int main(int argc, char** argv) {
     const int replies = ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     ::dup2(STDERR_FILENO, STDOUT_FILENO);
     try {
-        fusebench::serve(STDIN_FILENO, replies);
+        mode == "--host" ? fusebench::serveHost(STDIN_FILENO, replies)
+                         : fusebench::serve(STDIN_FILENO, replies);
         return 0;
     } catch (const std::exception& error) {
         std::fprintf(stderr, "fusebench-worker: %s\n", error.what());

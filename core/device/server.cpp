@@ -1,6 +1,7 @@
 #include "core/device/server.h"
 
 #include "core/device/backends.h"
+#include "core/device/nvml.h"
 #include "core/device/testbed.h"
 #include "core/protocol/frames.h"
 
@@ -18,6 +19,9 @@ public:
         ListReply reply;
         try {
             reply.devices = request.withGpus ? listGpus() : reply.devices;
+            for (DeviceInfo& gpu : reply.devices) {
+                gpu.state = stateOfGpu(gpu.uuid);
+            }
         } catch (const std::runtime_error& error) {
             reply.whyNoGpu = error.what();
         }
@@ -36,7 +40,7 @@ public:
     WorkerReply operator()(MeasureRequest& request) {
         try {
             if (!device_) {
-                device_ = request.deviceUuid == "cpu" ? openCpu() : openGpu(request.deviceUuid);
+                device_ = request.deviceUuid.starts_with("cpu") ? openCpu() : openGpu(request.deviceUuid);
                 harness_ = std::make_unique<Harness>(*device_);
                 deviceUuid_ = request.deviceUuid;
             }
@@ -48,6 +52,7 @@ public:
             MeasureReply reply{
                 .timer = device_->timer().name(),
                 .reports = testbed_->measure(request.candidates, request.sampling, request.returnMemory)};
+            reply.disturbance = request.sampling.fewest > 0 ? disturbance() : "";
             if (std::ranges::any_of(reply.reports,
                                     [](const auto& each) { return anyWrong(each.comparisons); })) {
                 reply.isIntact = startAfresh();
@@ -68,6 +73,16 @@ public:
     }
 
 private:
+    /// Asking can take longer than a trial, so an answer holds for a moment.
+    std::string disturbance() {
+        const auto now = std::chrono::steady_clock::now();
+        if (!device_->target().isCpu() && now - lastAsked_ > std::chrono::milliseconds(250)) {
+            disturbance_ = stateOfGpu(deviceUuid_, true).disturbance(1);
+            lastAsked_ = std::chrono::steady_clock::now();
+        }
+        return disturbance_;
+    }
+
     /// A kernel that is wrong may have written over its inputs, so they are made again. On the host it may
     /// have written over the worker. Returns whether the worker can go on.
     bool startAfresh() {
@@ -84,6 +99,8 @@ private:
     }
 
     std::string deviceUuid_;
+    std::string disturbance_;
+    std::chrono::steady_clock::time_point lastAsked_;
     std::unique_ptr<Device> device_;
     std::unique_ptr<Harness> harness_;
     std::unique_ptr<Testbed> testbed_;

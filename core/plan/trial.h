@@ -88,6 +88,7 @@ struct Trial {
     std::optional<std::int64_t> tuningPeakBytes;
     std::optional<std::int64_t> hostBytes; ///< Copies that were kept in pinned host memory instead.
     std::string measuredAt;
+    std::string disturbance; ///< That its GPU was shared or throttled, so that its time may be too high.
 };
 
 /// A config that was timed again at the end of a search, interleaved with the others.

@@ -1,6 +1,7 @@
 #include "core/protocol/messages.h"
 
 #include "core/plan/trial_json.h"
+#include "core/support/text.h"
 
 namespace fusebench {
 
@@ -14,7 +15,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, kind, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, name, dtype, bytes, use, recipe, data, isRead, isScratch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload, seed, arguments, reference, check, cloneBudgetBytes,
                                    checkBudgetBytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, uuid, model, target, toolchain, memoryBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuState, usedBytes, load, processes, throttling)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, uuid, model, target, toolchain, memoryBytes, state)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListRequest, withGpus)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListReply, devices, whyNoGpu, whyNoCpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuildRequest, target, source)
@@ -23,7 +25,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sampling, cache, fewest, most, seconds, giveU
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureRequest, deviceUuid, workload, candidates, sampling, returnMemory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CandidateReport, comparisons, indexOutOfRange, samplesUs, occupancy,
                                    peakBytes, tuningPeakBytes, hostBytes, memory)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureReply, status, message, timer, reports, isIntact)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureReply, status, message, timer, reports, isIntact, disturbance)
 
 namespace {
 
@@ -45,7 +47,34 @@ template <class Message, size_t Kind = 0> Message alternative(size_t kind, const
     }
 }
 
+/// The parser recurses, and believes the lengths that it reads. What we write is shallow, has no tags, and
+/// gives every length.
+void checkShape(std::string_view bytes) {
+    constexpr size_t deepest = 32;
+    for (std::vector<std::uint64_t> open{1}; !open.empty();) {
+        if (open.back()-- == 0) {
+            open.pop_back();
+            continue;
+        }
+        const auto head = static_cast<unsigned char>(bytes.empty() ? 0xff : bytes[0]);
+        const int type = head >> 5;
+        const size_t size = head % 32 < 24 ? 1 : 1 + (size_t{1} << (head % 32 - 24));
+        std::uint64_t number = size == 1 ? head % 32 : 0;
+        for (const unsigned char each : bytes.substr(0, size).substr(bytes.empty() ? 0 : 1)) {
+            number = number << 8 | each;
+        }
+        const bool hasLength = type >= 2 && type <= 5;
+        if (size > std::min<size_t>(bytes.size(), 9) || type == 6 || open.size() > deepest ||
+            (hasLength && number > bytes.size() - size)) {
+            throw WorkError("a worker message is malformed: it is cut off, or nested too deeply");
+        }
+        bytes.remove_prefix(size + (type == 2 || type == 3 ? number : 0));
+        open.insert(open.end(), type == 4 || type == 5 ? 1 : 0, type == 5 ? 2 * number : number);
+    }
+}
+
 template <class Message> Message decodeVariant(std::string_view bytes) {
+    checkShape(bytes);
     try {
         const Json json = Json::from_cbor(bytes);
         return alternative<Message>(json.at(0).get<size_t>(), json.at(1));
@@ -57,6 +86,17 @@ template <class Message> Message decodeVariant(std::string_view bytes) {
 }
 
 } // namespace
+
+std::string GpuState::disturbance(int own) const {
+    std::vector<std::string> causes;
+    if (std::ssize(processes) > own) {
+        causes.push_back("shared with " + counted(std::ssize(processes) - own, "other program"));
+    }
+    if (!throttling.empty()) {
+        causes.push_back("throttled by " + throttling);
+    }
+    return join(causes, " and ");
+}
 
 std::string encode(const WorkerRequest& request) {
     return encodeVariant(request);

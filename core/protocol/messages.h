@@ -11,16 +11,32 @@
 namespace fusebench {
 
 /// Raise it with every change to this file's structs.
-constexpr int protocolVersion = 3;
+constexpr int protocolVersion = 4;
+
+/// What NVML says of a GPU just now, as far as it does.
+struct GpuState {
+    std::optional<int64_t> usedBytes;
+    std::optional<double> load; ///< The share of the last moment in which a kernel ran.
+    std::vector<std::string> processes;
+    std::string throttling; ///< Why its clocks are held down.
+
+    /// Why times taken now may be too high, or nothing. `own` of the processes are ours.
+    std::string disturbance(int own) const;
+};
 
 struct DeviceInfo {
-    std::string name; ///< "cpu" or "cuda:0"
-    std::string uuid; ///< "cpu", or as CUDA_VISIBLE_DEVICES takes it.
+    std::string name; ///< "cpu" or "cuda:0", after its host if that is another; see namesCpu().
+    std::string uuid; ///< "cpu" or "cpu@HOST", or as CUDA_VISIBLE_DEVICES takes it.
     std::string model;
     Target target;
     std::string toolchain;
     int64_t memoryBytes = 0;
+    GpuState state;
 };
+
+inline bool namesCpu(std::string_view deviceName) {
+    return deviceName == "cpu" || deviceName.ends_with("/cpu");
+}
 
 struct ListRequest {
     bool withGpus = true; ///< Without, the CUDA driver is not loaded.
@@ -88,7 +104,8 @@ struct MeasureReply {
     std::string message;
     std::string timer;
     std::vector<CandidateReport> reports;
-    bool isIntact = true; ///< False if the worker may be damaged, and must be replaced.
+    bool isIntact = true;    ///< False if the worker may be damaged, and must be replaced.
+    std::string disturbance; ///< See GpuState.
 };
 
 using WorkerRequest = std::variant<ListRequest, BuildRequest, MeasureRequest>;

@@ -3,8 +3,10 @@
 #include "core/store/sql.h"
 #include "core/support/resources.h"
 
+#include <SQLiteCpp/Backup.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 namespace fusebench {
 namespace {
@@ -20,6 +22,24 @@ std::unique_ptr<SQLite::Database> connect(const std::string& file, int flags) {
     auto connection = std::make_unique<SQLite::Database>(file, flags, busyMilliseconds);
     connection->exec("PRAGMA foreign_keys = ON");
     return connection;
+}
+
+/// Through SQLite, since closing the file in any other way would drop this process's locks on it.
+void backUp(const Path& file, const Path& backup) {
+    const Path partial = backup.string() + ".partial";
+    std::error_code error;
+    fs::remove(partial, error);
+    try {
+        SQLite::Database source(file.string(), SQLite::OPEN_READONLY, busyMilliseconds);
+        SQLite::Database copy(partial.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+        fs::permissions(partial, fs::status(file).permissions(), error);
+        SQLite::Backup(copy, source).executeStep();
+        fs::rename(partial, backup);
+    } catch (const std::runtime_error& failure) {
+        fs::remove(partial, error);
+        throw WorkError(fmt::format("{} is of an earlier format, and its backup {} cannot be written: {}",
+                                    file.string(), backup.string(), failure.what()));
+    }
 }
 
 } // namespace
@@ -42,7 +62,11 @@ Database::Database(Path path, Access access) : path_(std::move(path)) {
         if (access == Access::Read && (!connection_ || storedVersion() == 0)) {
             connection_ = connect(":memory:", SQLite::OPEN_READWRITE);
         }
-        if (storedVersion() < schemaVersion) {
+        if (const int version = storedVersion();
+            version > 0 && version < schemaVersion && access == Access::Read &&
+            (::access(file.c_str(), W_OK) != 0 || ::access(file.parent_path().c_str(), W_OK) != 0)) {
+            upgradeCopy();
+        } else if (version < schemaVersion) {
             transaction([this] { upgrade(); });
         }
     } catch (const SQLite::Exception& error) {
@@ -77,11 +101,23 @@ int Database::storedVersion() const {
 
 void Database::upgrade() {
     // Asked again within the transaction, since another program may have been first.
-    for (int version = storedVersion() + 1; version <= schemaVersion; ++version) {
+    const int stored = storedVersion();
+    if (const Path file = sqlite3_db_filename(connection_->getHandle(), "main");
+        stored > 0 && stored < schemaVersion && !file.empty()) {
+        backUp(file, fmt::format("{}.format-{}.bak", file.string(), stored));
+    }
+    for (int version = stored + 1; version <= schemaVersion; ++version) {
         connection_->exec(std::string(resource(fmt::format("sql/schema_{}.sql", version))));
     }
     connection_->exec(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", applicationId, schemaVersion));
+}
+
+void Database::upgradeCopy() {
+    auto copy = connect("", SQLite::OPEN_READWRITE); // With no name, it is a temporary file.
+    SQLite::Backup(*copy, *connection_).executeStep();
+    connection_ = std::move(copy);
+    transaction([this] { upgrade(); });
 }
 
 void Database::transaction(const std::function<void()>& work) {

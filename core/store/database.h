@@ -17,16 +17,18 @@ namespace fusebench {
 using RowId = std::int64_t;
 
 /// The format that this program writes. Raising it needs resources/sql/schema_N.sql, which migrates.
-constexpr int schemaVersion = 1;
+constexpr int schemaVersion = 2;
 
 class Database {
 public:
     enum class Access : std::uint8_t {
-        Read,  ///< Creates and changes nothing. A missing file reads as an empty database.
+        Read,  ///< Creates nothing, and changes only its format. A missing file reads as an empty database.
         Write, ///< Creates the file, and its folder, if need be.
     };
 
     /// Throws InputError, and leaves the file alone, if it is not one of ours or is from a later version.
+    /// One of an earlier format is migrated, after a copy to PATH.format-N.bak. To read one that cannot be
+    /// written, a private copy is migrated instead.
     Database(Path path, Access access);
     ~Database();
     Database(const Database&) = delete;
@@ -42,6 +44,7 @@ public:
 private:
     int storedVersion() const;
     void upgrade();
+    void upgradeCopy();
 
     Path path_;
     std::unique_ptr<SQLite::Database> connection_;

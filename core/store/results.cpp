@@ -73,12 +73,12 @@ RowId saveTrial(Database& database, RowId run, const std::string& identity, cons
             const auto [median, low, high] = columnsOf(trial.timing);
             id = insert(database,
                         "INSERT INTO trials VALUES "
-                        "(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        "(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                         identity, ensureSetup(database, setup), trial.config, trial.device, trial.deviceUuid,
                         trial.status, trial.message, median, low, high, Json(trial.samplesUs).dump(),
                         r.registers, r.spillStoreBytes, r.spillLoadBytes, r.stackBytes, r.sharedBytes,
                         trial.occupancy, trial.peakBytes, trial.tuningPeakBytes, trial.hostBytes,
-                        trial.measuredAt);
+                        trial.measuredAt, trial.disturbance);
         }
         execute(database, "INSERT OR IGNORE INTO run_trials VALUES (?, ?)", run, id);
     });
@@ -94,7 +94,7 @@ void forEachTrial(const Database& database, const ResultFilter& filter,
     Statement rows = selectMeasured(
         database,
         "r.id, config, device, device_uuid, status, message, occupancy, peak_bytes, tuning_peak_bytes, "
-        "host_bytes, measured_at, time_us, low_us, high_us, "
+        "host_bytes, measured_at, disturbance, time_us, low_us, high_us, "
         "num_regs, spill_store_bytes, spill_load_bytes, stack_bytes, shared_bytes, samples_us",
         "trials", "r.id IN (SELECT id FROM trials r WHERE " + matches + " ORDER BY id DESC LIMIT ?5)");
     rows.with(filter.identity, setupFilter(database, filter), filter.run, filter.config,
@@ -102,7 +102,7 @@ void forEachTrial(const Database& database, const ResultFilter& filter,
     for (Measured<Trial> row; nextRow(rows, row.setup); visit(row)) {
         Trial& t = row.result;
         rows.read(t.id, t.config, t.device, t.deviceUuid, t.status, t.message, t.occupancy, t.peakBytes,
-                  t.tuningPeakBytes, t.hostBytes, t.measuredAt);
+                  t.tuningPeakBytes, t.hostBytes, t.measuredAt, t.disturbance);
         t.timing = readTiming(rows);
         readResources(rows, t.resources);
         readJson(rows, t.samplesUs);

@@ -2,6 +2,7 @@
 
 #include "core/support/error.h"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <csignal>
@@ -9,6 +10,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -17,15 +19,6 @@
 
 namespace fusebench {
 namespace {
-
-/// Our end and the child's.
-std::pair<Descriptor, Descriptor> makeSockets() {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-        throw WorkError("cannot connect to a child process: " + lastSystemError());
-    }
-    return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
 
 /// `streams` become the child's descriptors 0, 1 and 2. Those that are -1 are inherited.
 pid_t spawn(const std::vector<std::string>& command, std::array<int, 3> streams, bool ownGroup) {
@@ -70,9 +63,30 @@ bool hasEnded(pid_t id) {
 
 } // namespace
 
-ChildProcess::ChildProcess(const std::vector<std::string>& command, const Descriptor& log) {
+std::pair<Descriptor, Descriptor> makeSockets() {
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+        throw WorkError("cannot connect to a child process: " + lastSystemError());
+    }
+    return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+int usableCores() {
+    constexpr int plenty = 32;
+    cpu_set_t cores;
+    return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min(CPU_COUNT(&cores), plenty) : plenty;
+}
+
+bool wasKilled(std::string_view ending) {
+    return std::ranges::any_of(std::array{SIGKILL, SIGTERM, SIGHUP, SIGINT},
+                               [&](int signal) { return ending == ::sigdescr_np(signal); });
+}
+
+ChildProcess::ChildProcess(const std::vector<std::string>& command, const ChildOptions& options)
+    : options_(options) {
     auto [ours, theirs] = makeSockets();
-    id_ = spawn(command, {theirs.get(), log.isOpen() ? log.get() : theirs.get(), log.get()}, true);
+    id_ = spawn(command, {theirs.get(), options.output >= 0 ? options.output : theirs.get(), options.errors},
+                options.hasOwnGroup);
     socket_ = std::move(ours);
 }
 
@@ -101,13 +115,13 @@ std::string ChildProcess::stop() {
         return "stopped";
     }
     socket_ = Descriptor();
-    for (int attempt = 0; attempt < 1000 && !hasEnded(id_); ++attempt) {
+    for (int attempt = 0; attempt < 2000 * options_.graceSeconds && !hasEnded(id_); ++attempt) {
         std::this_thread::sleep_for(std::chrono::microseconds(500));
     }
-    ::kill(-id_, SIGKILL);
+    ::kill(options_.hasOwnGroup ? -id_ : id_, SIGKILL);
     const int status = waitFor(std::exchange(id_, -1));
-    return WIFSIGNALED(status) ? ::strsignal(WTERMSIG(status))
-                               : fmt::format("exit status {}", WEXITSTATUS(status));
+    const char* signal = WIFSIGNALED(status) ? ::sigdescr_np(WTERMSIG(status)) : nullptr; // Not translated.
+    return signal != nullptr ? signal : fmt::format("exit status {}", WEXITSTATUS(status));
 }
 
 CommandResult runCommand(const std::vector<std::string>& command) {

@@ -50,7 +50,7 @@ std::string readableText(std::string_view column, const Cell& cell) {
     if (column == "share") {
         return *real > 0 && *real < 0.0005 ? "<0.1%" : fmt::format("{:.1f}%", 100 * *real);
     }
-    if (column == "occupancy" || column == "of_copy_rate") {
+    if (column == "occupancy" || column == "load" || column == "of_copy_rate") {
         return fmt::format("{:.0f}%", 100 * *real);
     }
     return column.ends_with("_us") || column.find("_us_") != std::string_view::npos

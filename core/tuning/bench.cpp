@@ -37,7 +37,8 @@ void Bench::prepare(const Workload& workload, const Job& job) {
     }
     const double timeout =
         (isBounded ? 300 : 60) + 20 * secondsToRun(workload, {workload.reference.value_or(Routine())});
-    const auto reply = std::get<MeasureReply>(worker_.ask(request_, timeout, [&] { return job.stopped(); }));
+    const auto reply =
+        std::get<MeasureReply>(worker_.insist(request_, timeout, [&] { return job.stopped(); }));
     if (reply.status != TrialStatus::Ok) {
         worker_.dismiss();
         if (reply.status == TrialStatus::Fault && !isBounded) {
@@ -58,33 +59,57 @@ Setup Bench::setup(const std::string& generator, CachePolicy cache, const Job& j
     return {device_.model, device_.toolchain, generator, timer_, cache};
 }
 
+void Bench::confirm(const Job& job) {
+    const std::scoped_lock lock(turn_);
+    try {
+        if (!worker_.isRunning()) {
+            prepare({}, job);
+        }
+    } catch (const WorkError& error) {
+        throw DeviceLost(error.what());
+    }
+}
+
 MeasureReply Bench::measure(const Workload& workload, const std::vector<Routine>& candidates,
                             const Sampling& sampling, const Job& job, bool returnMemory) {
+    using Cause = WorkerLost::Cause;
     const std::scoped_lock lock(turn_);
     const std::string timer = timer_;
-    prepare(workload, job);
-    if (!timer.empty() && timer != timer_) {
-        throw WorkError(fmt::format("the timer of {} changed from {} to {}", device_.name, timer, timer_));
-    }
-    if (device_.target.isCpu() && sampling.fewest > 0) {
-        pool_.drain(job);
-    }
-    request_.candidates = candidates;
-    request_.sampling = sampling;
-    request_.returnMemory = returnMemory;
     const double timeout = timeoutSeconds_.value_or(
         20 + 2 * sampling.seconds + (sampling.fewest + 4) * secondsToRun(workload, candidates));
-    MeasureReply reply;
-    try {
-        reply = std::get<MeasureReply>(worker_.ask(request_, timeout, [&] { return job.stopped(); }));
-    } catch (const WorkerLost& lost) {
-        return {.status = lost.timedOut() ? TrialStatus::Timeout : TrialStatus::Fault,
-                .message = lost.what()};
+    for (int attempt = 1;; ++attempt) {
+        prepare(workload, job);
+        if (!timer.empty() && timer != timer_) {
+            throw WorkError(
+                fmt::format("the timer of {} changed from {} to {}", device_.name, timer, timer_));
+        }
+        if (device_.target.isCpu() && sampling.fewest > 0) {
+            pool_.drain(job);
+        }
+        request_.candidates = candidates;
+        request_.sampling = sampling;
+        request_.returnMemory = returnMemory;
+        try {
+            auto reply =
+                std::get<MeasureReply>(worker_.ask(request_, timeout, [&] { return job.stopped(); }));
+            if (!reply.isIntact) {
+                worker_.dismiss();
+            }
+            if (reply.status == TrialStatus::Ok && reply.reports.size() != candidates.size()) {
+                throw WorkError("the worker reported on other candidates than it was given");
+            }
+            return reply;
+        } catch (const WorkerLost& lost) {
+            if (lost.cause() != Cause::Interference) {
+                return {.status = lost.cause() == Cause::Timeout ? TrialStatus::Timeout : TrialStatus::Fault,
+                        .message = lost.what()};
+            }
+            if (attempt == mostAttempts) { // That is how a host out of memory answers.
+                return {.status = TrialStatus::OutOfMemory,
+                        .message = fmt::format("{} times, {}", attempt, lost.what())};
+            }
+        }
     }
-    if (!reply.isIntact) {
-        worker_.dismiss();
-    }
-    return reply;
 }
 
 std::string describeWrong(const std::vector<Comparison>& comparisons, Workload::Check check) {

@@ -15,9 +15,10 @@ public:
 
 class Bench {
 public:
-    /// `timeoutSeconds` bounds one request; by default it grows with the data.
+    /// The device is on the pool's host. `timeoutSeconds` bounds one request; by default it grows with the
+    /// data.
     Bench(DeviceInfo device, BuildPool& pool, std::optional<double> timeoutSeconds = {})
-        : device_(std::move(device)), pool_(pool), timeoutSeconds_(timeoutSeconds) {}
+        : device_(std::move(device)), pool_(pool), timeoutSeconds_(timeoutSeconds), worker_(pool.host()) {}
 
     const DeviceInfo& device() const { return device_; }
     BuildPool& pool() const { return pool_; }
@@ -27,6 +28,9 @@ public:
 
     /// Opens the device to learn which timer works there. Throws WorkError if it cannot be used.
     Setup setup(const std::string& generator, CachePolicy cache, const Job& job);
+
+    /// After a failure: throws DeviceLost if the device can no longer be opened.
+    void confirm(const Job& job);
 
     /// `workload` has its reference as source, and `candidates` are built. What a candidate does
     /// wrong is in the reply. Throws WorkError if the data or the reference cannot be made, and

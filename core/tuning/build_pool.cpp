@@ -4,20 +4,12 @@
 #include "core/support/text.h"
 #include "core/tuning/worker.h"
 
-#include <sched.h>
 #include <utility>
 
 namespace fusebench {
 namespace {
 
 constexpr double buildTimeoutSeconds = 300;
-
-/// A scheduler such as Slurm may have given us only some of the host's cores.
-size_t usableCores() {
-    constexpr int plenty = 32;
-    cpu_set_t cores;
-    return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min(CPU_COUNT(&cores), plenty) : plenty;
-}
 
 std::string firstComplaint(const std::string& log) {
     for (const std::string_view line : split(log, '\n')) {
@@ -33,10 +25,13 @@ BuildReply buildWith(Worker& worker, const BuildRequest& request, const std::fun
     std::string lost;
     for (int attempt = 0; attempt < 2; ++attempt) {
         try {
-            return std::get<BuildReply>(worker.ask(request, buildTimeoutSeconds, abort));
+            return std::get<BuildReply>(worker.insist(request, buildTimeoutSeconds, abort));
         } catch (const WorkerLost& error) {
             lost = error.what();
-            attempt += error.timedOut() ? 1 : 0;
+            if (error.cause() == WorkerLost::Cause::Interference) {
+                return {.status = BuildReply::Status::NoCompiler, .log = lost};
+            }
+            attempt += error.cause() == WorkerLost::Cause::Timeout ? 1 : 0;
         } catch (const std::exception& error) {
             return {.status = BuildReply::Status::NoCompiler, .log = error.what()};
         }
@@ -63,7 +58,8 @@ std::string keyOf(const BuildRequest& request) {
 
 } // namespace
 
-BuildPool::BuildPool(Python* python) : python_(python), processes_(usableCores()) {}
+BuildPool::BuildPool(Python* python, Host* host)
+    : python_(python), host_(host), processes_(host != nullptr ? host->hello().cores : usableCores()) {}
 
 BuildPool::~BuildPool() {
     {
@@ -108,7 +104,7 @@ std::shared_ptr<BuildPool::Entry> BuildPool::takeNext() {
 }
 
 void BuildPool::work() {
-    Worker worker;
+    Worker worker(host_);
     Descriptor connection;
     const auto abort = [this] { return closing_.load(); };
     while (const auto entry = takeNext()) {
@@ -157,6 +153,9 @@ std::shared_ptr<BuildPool::Entry> BuildPool::await(const BuildRequest& request, 
         throw InputError(reply.log);
     }
     if (reply.status == BuildReply::Status::NoCompiler) {
+        if (host_ != nullptr) {
+            host_->confirm();
+        }
         throw WorkError(isForPython ? reply.log
                                     : "cannot compile for " + request.target.arch + ": " + reply.log);
     }

@@ -22,14 +22,17 @@ struct BuiltRoutine {
 
 class BuildPool {
 public:
-    /// As many processes as this program may use cores. They start only when there is work.
-    /// Triton's routines need `python`, which must outlive the pool.
-    explicit BuildPool(Python* python = nullptr);
+    /// As many processes as there are usable cores, here or on `host`. They start only when there is work.
+    /// Triton's routines need `python`. Both must outlive the pool.
+    explicit BuildPool(Python* python = nullptr, Host* host = nullptr);
     ~BuildPool();
     BuildPool(const BuildPool&) = delete;
     BuildPool& operator=(const BuildPool&) = delete;
 
     int processes() const { return static_cast<int>(processes_); }
+
+    Host* host() const { return host_; }
+    Python* python() const { return python_; }
 
     /// The highest is built first.
     static constexpr double atOnce = 1e9;
@@ -41,7 +44,7 @@ public:
     bool isBuilt(const Target& target, const Routine& routine);
 
     /// Waits for the routine's modules. Throws Stopped if the job is, InputError for an unknown
-    /// target, and WorkError if there is no compiler: those say nothing about the routine.
+    /// target, WorkError if there is no compiler, and DeviceLost: those say nothing about the routine.
     BuiltRoutine build(const Target& target, const Routine& routine, const Job& job,
                        double priority = atOnce);
 
@@ -76,6 +79,7 @@ private:
     void waitUntil(const std::function<bool()>& condition, const Job& job);
 
     Python* python_;
+    Host* host_;
     size_t processes_;
     std::mutex mutex_;
     std::condition_variable wished_;

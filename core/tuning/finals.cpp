@@ -32,6 +32,7 @@ std::vector<Trial> timeTogether(const OtherSizes& sizes, const std::vector<Confi
     for (size_t i = 0; i < configs.size(); ++i) {
         applyReport(reply.reports.at(i), sizes.workload,
                     trials.emplace_back(blankTrial(configs[i], bench.device())));
+        trials.back().disturbance = reply.disturbance;
     }
     return trials;
 }
@@ -94,9 +95,10 @@ void applyReport(const CandidateReport& report, const Workload& workload, Trial&
 void runFinals(const Tunable& kernel, const std::vector<Config>& configs, Bench& bench, CachePolicy cache,
                const TrialSink& sink, Outcome& outcome) {
     const OtherSizes own{kernel.launches, kernel.workload, kernel.candidate};
-    for (const Trial& trial : configs.empty()
-                                  ? std::vector<Trial>()
-                                  : timeTogether(own, configs, bench, {cache, 7, 101, 0.5, std::nullopt})) {
+    const auto trials = configs.empty()
+                            ? std::vector<Trial>()
+                            : timeTogether(own, configs, bench, {cache, 7, 101, 0.5, std::nullopt});
+    for (const Trial& trial : trials) {
         if (trial.timing) {
             outcome.finalists.push_back({trial.config, *trial.timing});
         } else {
@@ -108,6 +110,9 @@ void runFinals(const Tunable& kernel, const std::vector<Config>& configs, Bench&
     const auto start = outcome.timingOf(outcome.start);
     if (start && outcome.verdict == Outcome::Verdict::Improved && !kernel.otherSizes.empty()) {
         judgeOverAllSizes(kernel, *start, bench, cache, outcome);
+    }
+    if (!trials.empty() && !trials[0].disturbance.empty()) {
+        outcome.addNote("at the final timing, the GPU was " + trials[0].disturbance);
     }
 }
 

@@ -1,100 +1,63 @@
 #include "core/tuning/python.h"
 
 #include "core/protocol/frames.h"
-#include "core/support/resources.h"
 #include "core/support/text.h"
+#include "core/tuning/host.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
 namespace fusebench {
-namespace {
 
-constexpr const char* advice = "give --python the one that runs your model";
-
-std::string defaultProgram() {
-    if (const char* wish = std::getenv("FUSEBENCH_PYTHON"); wish != nullptr && *wish != '\0') {
-        return wish;
+Python::Python(const std::optional<std::string>& program, Host* host)
+    : program_(program.value_or("")), host_(host) {
+    if (host == nullptr) {
+        process_.emplace(program);
     }
-    const char* path = std::getenv("PATH");
-    for (const std::string_view folder : split(path != nullptr ? path : "", ':')) {
-        for (const char* name : {"python", "python3"}) {
-            if (!folder.empty() && ::access((Path(folder) / name).c_str(), X_OK) == 0) {
-                return Path(folder) / name;
-            }
-        }
-    }
-    throw InputError(fmt::format("there is no Python in PATH; {}", advice));
-}
-
-std::optional<TritonReply> readReply(int socket, const std::function<bool()>& abort) {
-    auto json = readFrame(socket, abort);
-    auto binary = json ? readFrame(socket, abort) : std::nullopt;
-    if (!binary && abort()) {
-        throw Stopped();
-    }
-    return json && binary ? std::optional(TritonReply{std::move(*json), std::move(*binary)}) : std::nullopt;
-}
-
-} // namespace
-
-Python::Python(const std::optional<std::string>& program) : program_(program ? *program : defaultProgram()) {
-    for (const std::string name :
-         {"fusebench_triton.py", "fusebench_triton_kernel.py", "fusebench_triton_data.py"}) {
-        writeFile(folder_.path() / name, resource("python/" + name));
-    }
-    const Descriptor log(
-        ::open((folder_.path() / "log").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
-    try {
-        process_.emplace(std::vector<std::string>{program_, folder_.path() / "fusebench_triton.py"}, log);
-    } catch (const WorkError& error) {
-        throw InputError(
-            fmt::format("there is no Python for Inductor's kernels: {}; {}", error.what(), advice));
-    }
-    writeFrame(process_->socket(), "{}");
-}
-
-std::string Python::lastWords() const {
-    std::error_code ignored;
-    const Path log = folder_.path() / "log";
-    const std::string text = std::filesystem::exists(log, ignored) ? toValidUtf8(readFile(log)) : "";
-    return trim(text).empty() ? "" : ": " + singleLine(split(trim(text), '\n').back().substr(0, 300));
 }
 
 TritonVersions Python::versions(const std::function<bool()>& abort) {
+    if (process_) {
+        return process_->versions(abort);
+    }
     const std::scoped_lock lock(mutex_);
-    if (!greeting_) {
-        greeting_ = readReply(process_.value().socket(), abort)
-                        .value_or(failureReply("is not a Python of version 3.10 or later, or it crashed"));
+    if (!hostsAnswer_) {
+        const Relay::Channel channel = host_->open(std::string(roles::pythonVersions) + program_);
+        readFrame(channel.socket.get(), abort);
+        if (endingOf(channel).empty()) {
+            abort() ? throw Stopped() : host_->confirm();
+        }
+        hostsAnswer_ = endingOf(channel);
     }
-    try {
-        return readVersions(*greeting_);
-    } catch (const WorkError& error) {
-        const bool crashed = std::string_view(error.what()).ends_with("crashed");
-        throw WorkError(fmt::format("{} {}{}; {}", program_, singleLine(error.what()),
-                                    crashed ? lastWords() : "", advice));
+    const auto lines = split(*hostsAnswer_, '\n');
+    if (lines.size() != 2) {
+        throw WorkError(fmt::format("on {}, {}", host_->hello().hostName, *hostsAnswer_));
     }
+    return {std::string(lines[0]), std::string(lines[1])};
 }
 
 TritonReply Python::ask(Descriptor& connection, const std::string& request,
                         const std::function<bool()>& abort) {
     const TritonVersions have = versions(abort);
-    if (!connection.isOpen()) {
-        connection = process_.value().connectAgain();
+    const auto start = std::chrono::steady_clock::now();
+    // The first may have been killed. One that was endless is not waited for again.
+    for (int attempt = 0; attempt < 2 && std::chrono::steady_clock::now() - start < std::chrono::minutes(1);
+         ++attempt) {
+        // Unless the whole reply arrives, the connection is not used again.
+        Descriptor used = std::move(connection);
+        if (!used.isOpen()) {
+            used =
+                process_ ? process_->fork() : host_->open(std::string(roles::pythonFork) + program_).socket;
+        }
+        if (auto reply =
+                writeFrame(used.get(), request) ? readTritonReply(used.get(), abort) : std::nullopt) {
+            connection = std::move(used);
+            return std::move(*reply);
+        }
+        if (host_ != nullptr) {
+            host_->confirm();
+        }
     }
-    if (!connection.isOpen()) {
-        throw WorkError(program_ + " has ended" + lastWords());
-    }
-    // Unless the whole reply arrives, the connection is not used again.
-    Descriptor used = std::move(connection);
-    auto reply = writeFrame(used.get(), request) ? readReply(used.get(), abort) : std::nullopt;
-    if (!reply) {
-        return failureReply(
-            fmt::format("Triton {} crashed on it, or took more than five minutes", have.triton));
-    }
-    connection = std::move(used);
-    return std::move(*reply);
+    return failureReply(fmt::format("Triton {} crashed on it, or took more than five minutes", have.triton));
 }
 
 } // namespace fusebench

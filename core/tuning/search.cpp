@@ -25,18 +25,36 @@ std::string describeOtherLaunches(const Tunable& kernel) {
     return join(parts, ", ");
 }
 
+/// A search that follows another GPU's times has come to a config that has none.
+struct NeedsMeasuring : std::exception {};
+
+/// Times are compared only if one GPU took them: the search's `home`. Of other GPUs' trials it keeps just
+/// what each has settled by itself: that a config fails, that it loses clearly, and which is best.
 class Search : public Evaluator {
 public:
     Search(const Tunable& kernel, Bench& bench, const SearchOptions& options, const KnownResults& known,
-           const TrialSink& sink, const Job& job)
+           const std::string& home, const TrialSink& sink, const Job& job)
         : kernel_(kernel), bench_(bench), options_(options), knownOutcome_(known.outcome), sink_(sink),
-          job_(job), turn_(bench.turn(), std::defer_lock) {
+          job_(job), turn_(bench.turn(), std::defer_lock), canMeasure_(home == bench.device().uuid) {
+        std::map<std::string, std::pair<double, Config>> bests;
         for (const Trial& trial : known.trials) {
-            // Memory that another program held, or a fault of the timer, says nothing about the config.
-            if (trial.status != TrialStatus::OutOfMemory && trial.status != TrialStatus::TimerError) {
+            if (trial.timing && trial.deviceUuid != home) {
+                auto& best = bests.try_emplace(trial.deviceUuid, INFINITY, Config()).first->second;
+                best = trial.timing->medianUs < best.first ? std::pair(trial.timing->medianUs, trial.config)
+                                                           : best;
+            } else if (trial.status != TrialStatus::OutOfMemory && trial.status != TrialStatus::TimerError) {
+                // Memory that another program held, or a fault of the timer, says nothing about the config.
                 known_[trial.config] = trial;
             }
         }
+        for (const Trial& trial : known.trials) {
+            if (trial.timing && trial.deviceUuid != home &&
+                trial.timing->medianUs > clearLoss * bests.at(trial.deviceUuid).first) {
+                lostElsewhere_[trial.config] = trial;
+            }
+        }
+        std::ranges::for_each(bests,
+                              [&](const auto& entry) { addOnce(bestElsewhere_, entry.second.second); });
     }
 
     Outcome run() {
@@ -50,6 +68,10 @@ public:
         if (options_.config) {
             addOnce(starts, (searches ? kernel_.space : Space()).edited(kernel_.start, *options_.config));
         }
+        for (const Config& config : searches ? bestElsewhere_ : std::vector<Config>()) {
+            addOnce(starts, config);
+        }
+        std::ranges::for_each(starts, [&](const Config& config) { lostElsewhere_.erase(config); });
         Outcome outcome{.complete = false,
                         .device = bench_.device().name,
                         .otherLaunches = describeOtherLaunches(kernel_)};
@@ -95,13 +117,17 @@ public:
         } else if (!searches) {
             outcome.verdict =
                 kernel_.whyFixed.empty() ? Outcome::Verdict::BaselineOnly : Outcome::Verdict::NotTunable;
-            outcome.note = kernel_.whyFixed;
+            outcome.addNote(kernel_.whyFixed);
         }
         outcome.addNote(outcome.best ? kernel_.caveat : "");
         return outcome;
     }
 
     std::optional<double> evaluate(const Config& config) override {
+        if (lostElsewhere_.contains(config) && !known_.contains(config)) {
+            sink_(lostElsewhere_.at(config));
+            return std::nullopt;
+        }
         const Trial& trial =
             trials_.emplace_back(known_.contains(config) ? known_.at(config) : measure(config));
         sink_(trial);
@@ -116,7 +142,7 @@ public:
     void prefetch(const std::vector<Config>& configs) override {
         const auto earlier = std::exchange(interest_, std::make_shared<int>());
         for (double priority = buildSeconds_; const Config& config : configs) {
-            if (!known_.contains(config)) {
+            if (canMeasure_ && !known_.contains(config) && !lostElsewhere_.contains(config)) {
                 bench_.pool().prefetch(target(), routineOf(config), priority, interest_);
                 priority *= forecastDecay;
             }
@@ -162,6 +188,9 @@ private:
     }
 
     Trial measure(const Config& config) {
+        if (!canMeasure_) {
+            throw NeedsMeasuring();
+        }
         const BuiltRoutine built = build(routineOf(config));
         Trial trial = blankTrial(config, bench_.device());
         trial.resources = built.resources;
@@ -191,6 +220,7 @@ private:
         const MeasureReply reply = bench_.measure(kernel_.workload, {*built.routine}, brief, job_);
         trial.status = reply.status;
         trial.message = reply.message;
+        trial.disturbance = reply.disturbance;
         if (reply.status == TrialStatus::Ok) {
             applyReport(reply.reports.at(0), kernel_.workload, trial);
         }
@@ -205,6 +235,9 @@ private:
     const TrialSink& sink_;
     const Job& job_;
     std::unique_lock<std::recursive_mutex> turn_;
+    bool canMeasure_;
+    std::map<Config, Trial> lostElsewhere_;
+    std::vector<Config> bestElsewhere_;
     std::vector<Trial> trials_;
     std::map<Config, Routine> routines_;
     std::vector<std::pair<Config, Routine>> binaries_;
@@ -242,7 +275,19 @@ Outcome searchKernel(const Tunable& kernel, Bench& bench, const SearchOptions& o
     const Tunable asked = options.bitwise && kernel.whyFixed.empty()
                               ? askingForSameBits(kernel, bench, !known.trials.empty(), job)
                               : kernel;
-    return Search(asked, bench, options, known, sink, job).run();
+    const auto latest = std::find_if(known.trials.rbegin(), known.trials.rend(),
+                                     [](const Trial& trial) { return trial.timing.has_value(); });
+    if (latest != known.trials.rend() && latest->deviceUuid != bench.device().uuid) {
+        try {
+            std::vector<Trial> used;
+            const TrialSink keep = [&](const Trial& trial) { used.push_back(trial); };
+            Outcome outcome = Search(asked, bench, options, known, latest->deviceUuid, keep, job).run();
+            std::ranges::for_each(used, sink);
+            return outcome;
+        } catch (const NeedsMeasuring&) { // NOLINT(bugprone-empty-catch): then it goes on here.
+        }
+    }
+    return Search(asked, bench, options, known, bench.device().uuid, sink, job).run();
 }
 
 } // namespace fusebench

@@ -24,9 +24,10 @@ struct SearchOptions {
 /// Gets each trial that the search uses, as it happens. A known one keeps its id; a new one has none yet.
 using TrialSink = std::function<void(const Trial&)>;
 
-/// Several searches may share a bench, each on its own thread. Measures nothing that is known. When the job
-/// is stopped or the deadline passes, the search ends and the best so far still get their final timing.
-/// Throws Stopped if there was no trial by then.
+/// Several searches may share a bench, each on its own thread. Measures nothing that is known, except that a
+/// search which another GPU left unfinished has its contenders timed again on this one. When the job is
+/// stopped or the deadline passes, the search ends and the best so far still get their final timing. Throws
+/// Stopped if there was no trial by then.
 Outcome searchKernel(const Tunable& kernel, Bench& bench, const SearchOptions& options,
                      const KnownResults& known, const TrialSink& sink, const Job& job);
 

@@ -9,14 +9,23 @@
 
 namespace fusebench {
 
+std::string Worker::dismiss() {
+    std::string ending = process_ ? process_->stop() : (channel_ ? endingOf(*channel_) : "");
+    process_.reset();
+    channel_.reset();
+    return ending;
+}
+
 WorkerReply Worker::ask(const WorkerRequest& request, double timeoutSeconds,
                         const std::function<bool()>& abort) {
-    // Whatever goes wrong below, the process is not used again.
-    auto process = std::move(process_);
-    if (!process) {
-        process =
+    using Cause = WorkerLost::Cause;
+    if (!isRunning() && host_ != nullptr) {
+        channel_ = host_->open(std::string(roles::worker));
+    } else if (!isRunning()) {
+        process_ =
             std::make_unique<ChildProcess>(std::vector{(programFolder() / "fusebench-worker").string()});
     }
+    const int socket = channel_ ? channel_->socket.get() : process_->socket();
     const auto start = std::chrono::steady_clock::now();
     bool timedOut = false;
     const auto giveUp = [&] {
@@ -24,28 +33,50 @@ WorkerReply Worker::ask(const WorkerRequest& request, double timeoutSeconds,
             std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() > timeoutSeconds;
         return timedOut || (abort && abort());
     };
-    const auto frame =
-        writeFrame(process->socket(), encode(request)) ? readFrame(process->socket(), giveUp) : std::nullopt;
-    if (frame) {
-        WorkerReply reply = decodeReply(*frame);
-        if (reply.index() != request.index()) {
-            throw WorkError("the worker answered another request than it was given");
+    std::string garbage;
+    try {
+        // Also after a failed write, since another host tells how the worker ended only as it closes.
+        writeFrame(socket, encode(request));
+        if (const auto frame = readFrame(socket, giveUp)) {
+            WorkerReply reply = decodeReply(*frame);
+            if (reply.index() == request.index()) {
+                return reply;
+            }
+            garbage = "the worker answered another request than it was given";
         }
-        process_ = std::move(process);
-        return reply;
+    } catch (const WorkError& error) {
+        garbage = error.what();
     }
-    const std::string ending = process->stop();
+    const std::string ending = dismiss();
     if (abort && abort()) {
         throw Stopped();
     }
-    throw WorkerLost(timedOut ? fmt::format("no answer within {:.3g} s", timeoutSeconds)
-                              : "the worker died: " + ending,
-                     timedOut);
+    if (host_ != nullptr) {
+        host_->confirm();
+    }
+    if (timedOut) {
+        throw WorkerLost(fmt::format("no answer within {:.3g} s", timeoutSeconds), Cause::Timeout);
+    }
+    throw WorkerLost(garbage.empty() ? "the worker died: " + ending : garbage,
+                     !garbage.empty() || wasKilled(ending) ? Cause::Interference : Cause::Crash);
 }
 
-ListReply listDevices(bool withGpus) {
+WorkerReply Worker::insist(const WorkerRequest& request, double timeoutSeconds,
+                           const std::function<bool()>& abort) {
+    for (int attempt = 1;; ++attempt) {
+        try {
+            return ask(request, timeoutSeconds, abort);
+        } catch (const WorkerLost& lost) {
+            if (lost.cause() != WorkerLost::Cause::Interference || attempt == mostAttempts) {
+                throw;
+            }
+        }
+    }
+}
+
+ListReply listDevices(bool withGpus, Host* host, const std::function<bool()>& abort) {
     constexpr double timeoutSeconds = 120;
-    return std::get<ListReply>(Worker().ask(ListRequest{withGpus}, timeoutSeconds));
+    return std::get<ListReply>(Worker(host).insist(ListRequest{withGpus}, timeoutSeconds, abort));
 }
 
 } // namespace fusebench

@@ -129,7 +129,8 @@ void dropLosers(const Path& file, std::vector<Winner>& winners) {
 class Applier {
 public:
     Applier(const Request& request, const ApplyOptions& options, const Job& job)
-        : options_(options), job_(job), gpus_(targetGpus(options.device)),
+        : options_(options), job_(job), desk_(openDeskIfAsked(options.device, request.launcher, job)),
+          gpus_(targetGpus(desk_)),
           winners_(findWinners(Database(request.database, Database::Access::Read), request, gpus_)) {
         const auto here = askPython();
         if (options.dropLosers) {
@@ -197,7 +198,8 @@ private:
     /// The module needs no Python here, so one that is missing matters only if it was asked for.
     std::optional<TritonVersions> askPython() {
         try {
-            return python_.emplace(options_.python).versions([&] { return job_.stopped(); });
+            return python_.emplace(options_.python, desk_ ? desk_->station->host.get() : nullptr)
+                .versions([&] { return job_.stopped(); });
         } catch (const Stopped&) {
             throw;
         } catch (const std::runtime_error&) {
@@ -276,6 +278,7 @@ private:
 
     const ApplyOptions& options_;
     const Job& job_;
+    std::optional<Desk> desk_;
     std::vector<DeviceInfo> gpus_;
     std::vector<Winner> winners_;
     std::vector<std::string> stale_; ///< For each winner: why, or nothing.
@@ -292,6 +295,11 @@ ApplyReport applyWinners(const Request& request, const ApplyOptions& options, co
     if (options.folder.has_value() == onCache || (options.cache && !onCache)) {
         throw InputError(
             "apply takes either -o DIR, for a Python module, or --best-config [--cache-dir DIR] [--undo]");
+    }
+    if (onCache &&
+        (!request.launcher.command.empty() || !Address::parse(options.device.value_or("")).host.empty())) {
+        throw InputError(
+            "--best-config changes a cache on this host; for another, write a module with -o DIR");
     }
     if (!request.inputs.fuse.empty()) {
         if (!options.folder) {

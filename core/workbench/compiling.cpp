@@ -4,7 +4,7 @@
 #include "core/support/text.h"
 #include "core/tuning/build_pool.h"
 #include "core/workbench/batch.h"
-#include "core/workbench/devices.h"
+#include "core/workbench/crew.h"
 #include "core/workbench/triton_kernels.h"
 
 #include <fmt/core.h>
@@ -98,9 +98,12 @@ CompileReport buildTriton(const Request& request, const CompileOptions& options,
             "Inductor's plan is imported, so `compile --origin inductor` only builds its kernels: give an "
             "--arch such as sm_90, and neither --plan-only nor --sources");
     }
-    Python python(options.python);
+    // Only its host matters.
+    Route route(Address::parse(options.device.value_or("")).host, request.launcher, 1,
+                {.gpus = false, .python = true, .pythonProgram = options.python});
     const TritonKernels kernels(request, job);
-    auto failures = kernels.build({arch}, options.config, python, job);
+    const auto station = route.connect([&] { return job.stopped(); });
+    auto failures = kernels.build({arch}, options.config, station->pool.value(), job);
     return {{kernels.reports(), std::move(failures)}};
 }
 
@@ -113,10 +116,12 @@ CompileReport compilePlans(const Request& request, const CompileOptions& options
     if (request.origin == Origin::Inductor) {
         return buildTriton(request, options, job);
     }
-    BuildPool pool;
+    const auto desk = openDeskIfAsked(options.device, request.launcher, job);
+    BuildPool ownPool;
+    BuildPool& pool = desk ? desk->pool() : ownPool;
     std::optional<Bench> bench;
-    if (options.device) {
-        bench.emplace(findDevices({*options.device}).at(0), pool);
+    if (desk) {
+        bench.emplace(desk->device, pool);
     }
     Batch batch(request, job);
     batch.compile(options.keepsPlans ? Batch::Inputs::OrEarlier : Batch::Inputs::AsGiven);

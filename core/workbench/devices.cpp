@@ -37,9 +37,7 @@ const DeviceInfo& findDevice(const std::string& name, const ListReply& present) 
     if (name == "cpu" || name == "auto") {
         throw InputError("the cpu device needs a C++ compiler: " + present.whyNoCpu);
     }
-    if (!namesGpu(name)) {
-        throw InputError(fmt::format("'{}' is not a device; give cpu, cuda:N or a GPU's UUID", name));
-    }
+    checkDeviceName(name);
     throw InputError(gpus.empty()
                          ? fmt::format("there is no GPU for {}: {}", name,
                                        present.whyNoGpu.empty() ? "CUDA finds none" : present.whyNoGpu)
@@ -47,6 +45,13 @@ const DeviceInfo& findDevice(const std::string& name, const ListReply& present) 
 }
 
 } // namespace
+
+void checkDeviceName(const std::string& name) {
+    if (name != "cpu" && name != "auto" && !namesGpu(name)) {
+        throw InputError(
+            fmt::format("'{}' is not a device; give cpu, cuda:N, a GPU's UUID or ssh://HOST/cuda:N", name));
+    }
+}
 
 std::vector<DeviceInfo> findDevices(const std::vector<std::string>& names, const ListReply& present) {
     std::vector<DeviceInfo> devices;

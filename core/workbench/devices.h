@@ -10,7 +10,10 @@ namespace fusebench {
 /// Throws InputError for one that is unknown or absent.
 std::vector<DeviceInfo> findDevices(const std::vector<std::string>& names);
 
-/// The same, among the devices of a list.
+/// Throws InputError unless it has one of those forms.
+void checkDeviceName(const std::string& name);
+
+/// As the first, among the devices of a list.
 std::vector<DeviceInfo> findDevices(const std::vector<std::string>& names, const ListReply& present);
 
 } // namespace fusebench

@@ -5,7 +5,7 @@
 #include "core/compiler/package/package.h"
 #include "core/support/cells.h"
 #include "core/support/text.h"
-#include "core/workbench/devices.h"
+#include "core/workbench/crew.h"
 #include "core/workbench/running.h"
 
 #include <fmt/core.h>
@@ -21,12 +21,13 @@ struct Destination {
 };
 
 /// The GPU that was last tuned on need not be here.
-Destination chooseDestination(const Batch& batch, const EmitOptions& options) {
+Destination chooseDestination(const Batch& batch, const EmitOptions& options,
+                              const std::optional<std::string>& program, const Job& job) {
     std::optional<Measured<Outcome>> latest;
     for (const Subject& subject : batch.subjects()) {
         for (const Kernel& kernel : subject.compilation.plan.kernels) {
             for (const auto& each : listOutcomes(batch.database(), {.identity = kernel.identity})) {
-                if (each.result.device != "cpu" &&
+                if (!namesCpu(each.result.device) &&
                     (!latest || each.result.measuredAt >= latest->result.measuredAt)) {
                     latest = each;
                 }
@@ -36,7 +37,7 @@ Destination chooseDestination(const Batch& batch, const EmitOptions& options) {
     if (!options.device && options.arch) {
         return {latest ? latest->setup.deviceModel : "", {*options.arch}};
     }
-    const DeviceInfo here = findDevices({options.device.value_or("auto")}).at(0);
+    const DeviceInfo here = openDesk(options.device.value_or("auto"), {.workerProgram = program}, job).device;
     if (!options.device && latest && latest->setup.deviceModel != here.model) {
         return {latest->setup.deviceModel, {"sm_80"}}; // Whose starting configs run on any GPU.
     }
@@ -51,8 +52,8 @@ std::string compilationOf(const GraphRecord& graph) {
 
 class Emitter {
 public:
-    Emitter(const Batch& batch, const EmitOptions& options, const Job& job)
-        : batch_(batch), job_(job), destination_(chooseDestination(batch, options)) {}
+    Emitter(const Batch& batch, Destination destination, const Job& job)
+        : batch_(batch), job_(job), destination_(std::move(destination)) {}
 
     EmitReport run(const Path& folder) {
         for (const Subject& subject : batch_.subjects()) {
@@ -192,7 +193,8 @@ EmitReport emitPackage(const Request& request, const EmitOptions& options, const
     Batch batch(request, job);
     batch.compile(Batch::Inputs::OrEarlier);
     batch.store();
-    return Emitter(batch, options, job).run(folder);
+    return Emitter(batch, chooseDestination(batch, options, request.launcher.workerProgram, job), job)
+        .run(folder);
 }
 
 } // namespace fusebench

@@ -3,6 +3,7 @@
 #include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/workbench/catalog.h"
+#include "core/workbench/crew.h"
 #include "core/workbench/merging.h"
 
 namespace fusebench {
@@ -46,13 +47,13 @@ ImportReport importPaths(const Request& request, const Job& job,
 }
 
 CaptureReport capture(Request request, const CaptureOptions& options, const std::optional<Path>& keep,
-                      const Job& job) {
+                      const std::optional<std::string>& device, const Job& job) {
     checkNames(request);
     Database(request.database, Database::Access::Read)
         .path(); // A bad database is refused before the command runs.
     const TemporaryFolder scratch;
     const Path folder = std::filesystem::absolute(keep.value_or(scratch.path()));
-    CaptureReport report{runCaptured(options, folder, job)};
+    CaptureReport report{runCapturedAt(openDeskIfAsked(device, request.launcher, job), options, folder, job)};
     *job.stop = false; // That stop was meant for the command.
     if (std::error_code ignored; std::filesystem::exists(folder / captureNotesFile, ignored)) {
         const std::string notes = readFile(folder / captureNotesFile);

@@ -1,8 +1,8 @@
 // The use cases that bring PyTorch's files in: import and capture.
 #pragma once
 
+#include "core/host/capture_process.h"
 #include "core/store/graphs.h"
-#include "core/workbench/capture_process.h"
 #include "core/workbench/request.h"
 
 namespace fusebench {
@@ -27,6 +27,6 @@ struct CaptureReport {
 /// Runs the command, and imports what it dumped however it ends. The dumps stay in `keep`, if given.
 /// The model is named after the script, unless the request names it.
 CaptureReport capture(Request request, const CaptureOptions& options, const std::optional<Path>& keep,
-                      const Job& job);
+                      const std::optional<std::string>& device, const Job& job);
 
 } // namespace fusebench

@@ -1,6 +1,7 @@
 #include "core/workbench/kernel_code.h"
 
 #include "core/compiler/executable.h"
+#include "core/protocol/messages.h"
 #include "core/store/dumps.h"
 #include "core/support/resources.h"
 #include "core/support/text.h"
@@ -34,7 +35,7 @@ void generate(const Graph& graph, const PlanInputs& inputs, const Kernel& kernel
         return;
     }
     const auto& outcome = results.outcome;
-    const bool isCpu = !results.build && outcome && outcome->result.device == "cpu";
+    const bool isCpu = !results.build && outcome && namesCpu(outcome->result.device);
     const Target target{isCpu ? "cpu" : (results.build ? results.build->arch : "sm_90")};
     const Tunable tunable = tunableKernel(compilation, static_cast<int>(found - kernels.begin()), target);
     const auto wanted =

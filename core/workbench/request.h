@@ -6,6 +6,13 @@
 
 namespace fusebench {
 
+/// How workers start on other hosts.
+struct Launcher {
+    std::vector<std::string> command;         ///< Such as srun with its flags. With none, nothing is queued.
+    int workers = 1;                          ///< How often it is run, side by side.
+    std::optional<std::string> workerProgram; ///< Where fusebench-worker is there.
+};
+
 struct Request {
     Path database;
     /// Imported if they are new. With none, the work is on what the run holds.
@@ -20,6 +27,7 @@ struct Request {
     std::optional<Origin> origin;
 
     PlanInputs inputs;
+    Launcher launcher;
 };
 
 /// Throws InputError if the run's or the model's name is blank.

@@ -3,7 +3,7 @@
 #include "core/compiler/executable.h"
 #include "core/support/text.h"
 #include "core/tuning/statistics.h"
-#include "core/workbench/devices.h"
+#include "core/workbench/crew.h"
 
 #include <fmt/core.h>
 
@@ -120,8 +120,8 @@ std::optional<std::string> complaintAbout(const Subject& subject, const Executio
 }
 
 Report runPlans(const Request& request, const RunOptions& options, const Job& job) {
-    BuildPool pool;
-    Bench bench(findDevices({options.device}).at(0), pool);
+    const Desk desk = openDesk(options.device, request.launcher, job);
+    Bench bench(desk.device, desk.pool());
     Batch batch(request, job);
     if ((options.inputs || options.outputs) && batch.subjects().size() > 1) {
         throw InputError(fmt::format(

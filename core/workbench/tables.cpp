@@ -96,8 +96,8 @@ Row trialCells(const std::string& kernel, const Measured<Trial>& trial) {
            row(t.samplesUs.size(), r.registers, r.spillStoreBytes, r.spillLoadBytes, r.stackBytes,
                r.sharedBytes, t.occupancy, t.peakBytes, t.message) +
            setupCells(setup) +
-           row(t.deviceUuid, t.measuredAt, t.id, setup.sizes, setup.isBitwise, t.tuningPeakBytes,
-               t.hostBytes);
+           row(t.deviceUuid, t.measuredAt, t.id, setup.sizes, setup.isBitwise, t.tuningPeakBytes, t.hostBytes,
+               t.disturbance);
 }
 
 Rows trialRows(const PlanReport& report, const Patterns& kernels) {
@@ -244,12 +244,13 @@ constexpr std::array definitions{
                "note timed_sizes bitwise steady_peak_bytes tuning_peak_bytes host_copy_bytes "
                "bandwidth_gb_s copy_rate_gb_s of_copy_rate floor_us",
                kernelRows},
-    Definition{"trials",
-               "kernel_name device config status time_us low_us high_us samples num_regs spill_store_bytes "
-               "spill_load_bytes stack_bytes "
-               "shared_bytes occupancy peak_bytes message device_model timer cache toolchain generator "
-               "device_uuid measured_at trial timed_sizes bitwise tuning_peak_bytes host_copy_bytes",
-               trialRows},
+    Definition{
+        "trials",
+        "kernel_name device config status time_us low_us high_us samples num_regs spill_store_bytes "
+        "spill_load_bytes stack_bytes "
+        "shared_bytes occupancy peak_bytes message device_model timer cache toolchain generator "
+        "device_uuid measured_at trial timed_sizes bitwise tuning_peak_bytes host_copy_bytes disturbance",
+        trialRows},
     Definition{
         "decisions",
         "kind first second verdict class reason rule estimated_bytes_saved round overturned derived logged "
@@ -384,11 +385,14 @@ Table runsTable(const Database& database) {
 }
 
 Table devicesTable(const std::vector<DeviceInfo>& devices) {
-    Table table = tableWith("device model arch memory_bytes uuid toolchain");
+    Table table =
+        tableWith("device model arch memory_bytes uuid toolchain used_bytes load processes throttled_by");
     for (const DeviceInfo& device : devices) {
         const bool isCpu = device.target.isCpu();
         table.rows.push_back(row(device.name, device.model, isCpu ? std::string() : device.target.arch,
-                                 device.memoryBytes, isCpu ? std::string() : device.uuid, device.toolchain));
+                                 device.memoryBytes, isCpu ? std::string() : device.uuid, device.toolchain,
+                                 device.state.usedBytes, device.state.load,
+                                 join(device.state.processes, "; "), device.state.throttling));
     }
     return table;
 }

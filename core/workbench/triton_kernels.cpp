@@ -256,9 +256,8 @@ std::vector<Task> TritonKernels::tasks(std::optional<bool> optimizeMemory) const
 }
 
 std::vector<std::string> TritonKernels::build(const Target& target, const std::optional<Config>& wish,
-                                              Python& python, const Job& job) const {
-    const std::string generator = tritonGenerator(python.versions([&] { return job.stopped(); }));
-    BuildPool pool(&python);
+                                              BuildPool& pool, const Job& job) const {
+    const std::string generator = tritonGenerator(pool.python()->versions([&] { return job.stopped(); }));
     const auto buildOne = [&](const Entry& entry) {
         const auto description =
             readDescription(pool.askPython(describeRequest(entry.kernel.source, target, {}), job));

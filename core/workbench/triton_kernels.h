@@ -22,7 +22,7 @@ public:
 
     /// Compiles each kernel's starting config, with any values of `wish`, with no device, and stores what the
     /// compiler says of it. Returns the failures.
-    std::vector<std::string> build(const Target& target, const std::optional<Config>& wish, Python& python,
+    std::vector<std::string> build(const Target& target, const std::optional<Config>& wish, BuildPool& pool,
                                    const Job& job) const;
 
 private:

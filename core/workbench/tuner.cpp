@@ -9,9 +9,9 @@
 
 namespace fusebench {
 
-Tuner::Tuner(Database& database, BuildPool& pool, std::vector<Task> tasks, TuningStyle style,
+Tuner::Tuner(Database& database, const Crew& crew, std::vector<Task> tasks, TuningStyle style,
              const TuneOptions& options, const Job& job, const TuneListener& listener)
-    : database_(database), pool_(pool), tasks_(std::move(tasks)), style_(std::move(style)), options_(options),
+    : database_(database), crew_(crew), tasks_(std::move(tasks)), style_(std::move(style)), options_(options),
       job_(job), listener_(listener), recorder_(database, mutex_) {
     std::ranges::stable_sort(tasks_, std::greater(), &Task::cost);
     tasks_.resize(std::min<size_t>(tasks_.size(), options.top.value_or(count(tasks_))));
@@ -21,72 +21,61 @@ Tuner::Tuner(Database& database, BuildPool& pool, std::vector<Task> tasks, Tunin
     }
 }
 
-TuneReport Tuner::run(const std::vector<DeviceInfo>& devices) {
-    for (const DeviceInfo& device : devices) {
-        fleets_[device.model + device.toolchain].benches.emplace_back(device, pool_, options_.timeoutSeconds);
+void Tuner::work(Fleet& fleet, Post& post) {
+    Bench& bench = post.bench;
+    const DeviceInfo& device = bench.device();
+    buildAhead(fleet, bench); // While the device is opened.
+    const bool needsCopyRate = !tasks_.empty() && !knowsCopyRate(device);
+    if (needsCopyRate) {
+        prepareCopyRate(bench);
     }
-    report_.kernels = count(tasks_) * count(fleets_);
-    std::vector<std::future<void>> benches;
-    for (auto& entry : fleets_) {
-        for (Bench& bench : entry.second.benches) {
-            benches.push_back(std::async(std::launch::async,
-                                         [this, &fleet = entry.second, &bench] { work(fleet, bench); }));
-        }
+    Setup setup = style_.setup(bench);
+    setup.isBitwise = options_.search.bitwise;
+    std::unique_lock lock(mutex_);
+    addOnce(report_.setups, setup);
+    if (setup.timer == "events") {
+        job_.warn(device.name +
+                  " is timed by CUDA events and not by CUPTI, which adds a few µs to each time");
     }
-    for (auto& bench : benches) {
-        bench.get();
+    // Many, so that the cores have work while searches wait for the device. A budget is better spent
+    // on finishing the costliest.
+    const int searches = options_.budgetSeconds ? bench.pool().processes() / 2 : bench.pool().processes() * 4;
+    const auto neighbours = std::ranges::count(fleet.posts, post.desk.station,
+                                               [](const auto& each) { return each->desk.station; });
+    const int share =
+        std::min(searches / static_cast<int>(neighbours), count(tasks_) / count(report_.workers));
+    lock.unlock();
+    std::vector<std::future<void>> lanes(style_.interleaves && !device.target.isCpu() ? std::max(share, 1)
+                                                                                      : 1);
+    std::ranges::generate(
+        lanes, [&] { return std::async(std::launch::async, [&] { workInLane(fleet, post, setup); }); });
+    std::ranges::for_each(lanes, &std::future<void>::get);
+    if (needsCopyRate && !shouldStop()) {
+        addCopyRate(bench);
     }
-    recorder_.flush();
-    report_.unfinished = report_.kernels - settled_;
-    return std::move(report_);
 }
 
-bool Tuner::shouldStop() {
-    return job_.stopped() || options_.search.isPastDeadline() || recorder_.hasFailed();
-}
-
-void Tuner::work(Fleet& fleet, Bench& bench) {
-    try {
-        {
-            const std::scoped_lock lock(mutex_);
-            buildAhead(fleet, bench); // While the device is opened.
+void Tuner::workInLane(Fleet& fleet, Post& post, const Setup& setup) {
+    while (const auto task = takeTask(fleet, post)) {
+        try {
+            buildAhead(fleet, post.bench);
+            tune(*task, fleet, post, setup);
+        } catch (...) {
+            post.hasFailed = true;
+            // After its trials, so that whoever takes over finds them.
+            recorder_.add([this, &fleet, task = *task] {
+                return [this, &fleet, task] {
+                    fleet.backlog.giveBack(task);
+                    backlogChanged_.notify_all();
+                };
+            });
+            throw;
         }
-        const bool needsCopyRate = !tasks_.empty() && !knowsCopyRate(bench.device());
-        if (needsCopyRate) {
-            prepareCopyRate(bench);
-        }
-        Setup setup = style_.setup(bench);
-        setup.isBitwise = options_.search.bitwise;
-        {
-            const std::scoped_lock lock(mutex_);
-            addOnce(report_.setups, setup);
-            if (setup.timer == "events") {
-                job_.warn(bench.device().name +
-                          " is timed by CUDA events and not by CUPTI, which adds a few µs to each time");
-            }
-        }
-        const auto lane = [&] {
-            for (auto task = takeTask(fleet, bench); task; task = takeTask(fleet, bench)) {
-                tune(*task, fleet, bench, setup);
-            }
-        };
-        // Many, so that the cores have work while searches wait for the device. A budget is better spent
-        // on finishing the costliest.
-        const int searches = options_.budgetSeconds ? pool_.processes() / 2 : pool_.processes() * 4;
-        const int share = std::min(searches, count(tasks_)) / count(fleet.benches);
-        std::vector<std::future<void>> lanes(
-            style_.interleaves && !bench.device().target.isCpu() ? std::max(share, 1) : 1);
-        std::ranges::generate(lanes, [&] { return std::async(std::launch::async, lane); });
-        for (auto& each : lanes) {
-            each.get();
-        }
-        if (needsCopyRate && !shouldStop()) {
-            addCopyRate(bench);
-        }
-    } catch (const Stopped&) { // NOLINT(bugprone-empty-catch): what was measured is stored.
-    } catch (const WorkError& error) {
         const std::scoped_lock lock(mutex_);
-        addOnce(report_.failures, std::string(error.what()));
+        fleet.backlog.finish();
+        ++report_.workers[post.seat].kernels;
+        listener_.onWorkers(report_.workers);
+        backlogChanged_.notify_all();
     }
 }
 
@@ -110,48 +99,51 @@ void Tuner::addCopyRate(Bench& bench) {
     }
 }
 
-std::optional<size_t> Tuner::takeTask(Fleet& fleet, Bench& bench) {
-    const std::scoped_lock lock(mutex_);
+/// With none waiting it stays at hand, in case another device is lost.
+std::optional<size_t> Tuner::takeTask(Fleet& fleet, Post& post) {
+    std::unique_lock lock(mutex_);
     // Even the smallest budget gives the costliest kernel's starting time.
-    if (fleet.nextTask == tasks_.size() || job_.stopped() || (fleet.nextTask > 0 && shouldStop())) {
-        return std::nullopt;
+    while (!fleet.backlog.isDone() && !post.hasFailed && !job_.stopped() &&
+           !(fleet.backlog.hasBegun() && shouldStop())) {
+        if (fleet.backlog.hasWaiting()) {
+            return fleet.backlog.take(&post.bench.pool());
+        }
+        backlogChanged_.wait_for(lock, std::chrono::milliseconds(50));
     }
-    buildAhead(fleet, bench);
-    return fleet.nextTask++;
+    return std::nullopt;
 }
 
-/// What the next searches will ask for first, as far as the cores have nothing better to do.
+/// What the next searches will ask for first, as far as the cores have nothing better to do. What one host
+/// builds is of no use to another, so each of several looks less far.
 void Tuner::buildAhead(Fleet& fleet, Bench& bench) {
     const Target& target = bench.device().target;
-    const size_t ahead =
-        target.isCpu() || style_.interleaves ? 0 : fleet.nextTask + 1 + 3 * fleet.benches.size();
-    for (; fleet.prefetched < std::min(ahead, tasks_.size()); ++fleet.prefetched) {
-        const Task& task = tasks_[fleet.prefetched];
-        const auto isFromHere = [&](const Measured<Outcome>& each) {
-            return each.setup.deviceModel == bench.device().model &&
-                   each.setup.cache == options_.search.cache;
-        };
-        if (!options_.fresh &&
-            std::ranges::any_of(listOutcomes(database_, {.identity = task.key}), isFromHere)) {
-            continue;
-        }
-        const Tunable kernel = task.tunable(bench, false, job_);
-        pool_.prefetch(target, kernel.workload.reference.value_or(Routine()), 0);
-        pool_.prefetch(target, kernel.candidate(kernel.start), 0);
+    std::unique_lock lock(mutex_);
+    const auto own =
+        std::ranges::count(fleet.posts, &bench.pool(), [](const auto& each) { return &each->bench.pool(); });
+    const size_t ahead = own == count(report_.workers) ? 3 * own + (fleet.backlog.hasBegun() ? 0 : 1) : own;
+    auto positions = fleet.backlog.reserve(&bench.pool(), target.isCpu() || style_.interleaves ? 0 : ahead);
+    const auto isFromHere = [&](const Measured<Outcome>& each) {
+        return each.setup.deviceModel == bench.device().model && each.setup.cache == options_.search.cache;
+    };
+    std::erase_if(positions, [&](size_t position) {
+        return !options_.fresh &&
+               std::ranges::any_of(listOutcomes(database_, {.identity = tasks_[position].key}), isFromHere);
+    });
+    lock.unlock();
+    for (const size_t position : positions) {
+        const Tunable kernel = tasks_[position].tunable(bench, false, job_);
+        bench.pool().prefetch(target, kernel.workload.reference.value_or(Routine()), 0);
+        bench.pool().prefetch(target, kernel.candidate(kernel.start), 0);
         for (const Config& config : options_.search.baselineOnly ? std::vector<Config>()
                                                                  : neighboursOf(kernel.space, kernel.start)) {
-            pool_.prefetch(target, kernel.candidate(config), 0);
+            bench.pool().prefetch(target, kernel.candidate(config), 0);
         }
     }
-}
-
-KnownResults Tuner::knownAbout(const Task& task, const Setup& setup) const {
-    return options_.fresh ? KnownResults() : knownResults(database_, task.key, setup);
 }
 
 Outcome Tuner::search(const Task& task, Bench& bench, const Setup& setup, const TrialSink& sink) {
     std::unique_lock lock(mutex_);
-    const KnownResults known = knownAbout(task, setup);
+    const KnownResults known = options_.fresh ? KnownResults() : knownResults(database_, task.key, setup);
     lock.unlock();
     try {
         try {
@@ -163,11 +155,13 @@ Outcome Tuner::search(const Task& task, Bench& bench, const Setup& setup, const 
             return outcome;
         }
     } catch (const WorkError& error) {
+        bench.confirm(job_);
         return {.device = bench.device().name, .measuredAt = timestamp(), .note = error.what()};
     }
 }
 
-void Tuner::tune(size_t position, Fleet& fleet, Bench& bench, Setup setup) {
+void Tuner::tune(size_t position, Fleet& fleet, Post& post, Setup setup) {
+    Bench& bench = post.bench;
     const Task& task = tasks_[position];
     setup.sizes = task.sizes;
     int trials = 0;
@@ -176,7 +170,14 @@ void Tuner::tune(size_t position, Fleet& fleet, Bench& bench, Setup setup) {
             fmt::format("[{}/{}] {} on {}, trial {}: {}: {}", position + 1, tasks_.size(), task.name,
                         bench.device().name, ++trials, given.config.toString(),
                         given.timing ? formatTime(given.timing->medianUs) : nameOf(given.status));
+        post.hasMeasured = post.hasMeasured || given.id == 0;
         recorder_.add([this, &task, setup, progress, trial = given]() mutable {
+            if (trial.id == 0 && !trial.disturbance.empty()) {
+                warnOnce(trial.device + trial.disturbance,
+                         fmt::format("{} is {}, so its times may be too high. Those trials are flagged, and "
+                                     "--fresh measures them again",
+                                     trial.device, trial.disturbance));
+            }
             ++(trial.id == 0 ? report_.newTrials : report_.knownTrials);
             trial.id = saveTrial(database_, task.run, task.key, setup, trial);
             return [this, &task, setup, progress, trial] {

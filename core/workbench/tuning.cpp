@@ -3,7 +3,6 @@
 #include "core/compiler/executable.h"
 #include "core/plan/memory.h"
 #include "core/support/text.h"
-#include "core/workbench/devices.h"
 #include "core/workbench/running.h"
 #include "core/workbench/triton_kernels.h"
 #include "core/workbench/tuner.h"
@@ -61,12 +60,12 @@ void checkPlans(const Batch& batch, Tuner& tuner, const TuneOptions& options, co
         for (auto& entry : tuner.fleets()) {
             Tuner::Fleet& fleet = entry.second;
             const auto wasTuned = [&](const Kernel& kernel) { return fleet.finished.contains(kernel.key()); };
-            if (tuner.shouldStop() || plan.steps.empty() || whyNotRunnable(plan) ||
+            if (tuner.shouldStop() || fleet.posts.empty() || plan.steps.empty() || whyNotRunnable(plan) ||
                 !std::ranges::all_of(plan.kernels, wasTuned)) {
                 continue;
             }
             try {
-                Bench& bench = fleet.benches.front();
+                Bench& bench = fleet.posts.front()->bench;
                 Setup setup = bench.setup(generatorVersion(), options.search.cache, job);
                 setup.isBitwise = options.search.bitwise;
                 executions.push_back(
@@ -76,7 +75,7 @@ void checkPlans(const Batch& batch, Tuner& tuner, const TuneOptions& options, co
                 }
             } catch (const Stopped&) {
                 continue;
-            } catch (const WorkError& error) {
+            } catch (const std::runtime_error& error) {
                 job.warn(fmt::format("the kernels of {} are checked, but not the plan as a whole: {}",
                                      subject.title(), error.what()));
             }
@@ -87,24 +86,34 @@ void checkPlans(const Batch& batch, Tuner& tuner, const TuneOptions& options, co
 /// A template's time on cpu says nothing about a GPU, and takes long to get. So there, only benchmark fusion,
 /// which the user has asked for, is a reason to measure. A narrowed or bounded search leaves the plan as it
 /// is.
-void settleChoices(Batch& batch, const DeviceInfo& device, BuildPool& pool, const TuneOptions& options,
-                   const Job& job) {
+void settleChoices(Batch& batch, const Desk& desk, const TuneOptions& options, const Job& job) {
     const auto isOpen = [&](const Subject& subject) {
         return !subject.compilation.questions.empty() &&
-               (!device.target.isCpu() ||
+               (!desk.device.target.isCpu() ||
                 Settings::parse(subject.compilation.plan.inputs.settings).benchmarkFusion);
     };
     if (std::ranges::any_of(batch.subjects(), isOpen) && !options.budgetSeconds && !options.top &&
         !batch.isNarrowedToKernels()) {
-        Bench bench(device, pool, options.timeoutSeconds);
+        Bench bench(desk.device, desk.pool(), options.timeoutSeconds);
         StepTimer timer(batch.database(), bench, options.search.cache, job);
         batch.settle(timer);
     }
 }
 
-TuneReport tuneNative(const Request& request, const TuneOptions& options, const Job& job,
+/// Time in a queue is not spent from the budget.
+Desk waitForADevice(const Crew& crew, TuneOptions& options, const Job& job, const TuneListener& listener) {
+    listener.onWorkers(crew.statuses());
+    const auto start = std::chrono::steady_clock::now();
+    Desk desk = crew.openAny(job);
+    if (options.search.deadline) {
+        *options.search.deadline += std::chrono::steady_clock::now() - start;
+    }
+    return desk;
+}
+
+TuneReport tuneNative(const Request& request, TuneOptions options, const Job& job,
                       const TuneListener& listener) {
-    const auto devices = findDevices(options.devices);
+    const Crew crew(options.devices, request.launcher, {}, job);
     Batch batch(request, job);
     batch.compile(Batch::Inputs::OrEarlier);
     batch.store();
@@ -114,17 +123,22 @@ TuneReport tuneNative(const Request& request, const TuneOptions& options, const 
                                  subject.title(), calls));
         }
     }
-    BuildPool pool;
-    settleChoices(batch, devices.at(0), pool, options, job);
+    const Desk desk = waitForADevice(crew, options, job, listener);
+    try {
+        settleChoices(batch, desk, options, job);
+    } catch (const DeviceLost& loss) {
+        job.warn(fmt::format("{} was lost: {}", desk.device.name, loss.what()));
+        settleChoices(batch, waitForADevice(crew, options, job, listener), options, job);
+    }
     const auto setup = [&](Bench& bench) {
         if (!bench.device().target.isCpu() && !options.top && !batch.isNarrowedToKernels()) {
             buildPlanReferences(batch, bench);
         }
         return bench.setup(generatorVersion(), options.search.cache, job);
     };
-    Tuner tuner(batch.database(), pool, nativeTasks(batch, options.optimizeMemory), {setup}, options, job,
+    Tuner tuner(batch.database(), crew, nativeTasks(batch, options.optimizeMemory), {setup}, options, job,
                 listener);
-    TuneReport report = tuner.run(devices);
+    TuneReport report = tuner.run();
     report.plans = batch.reports();
     checkPlans(batch, tuner, options, job, report);
     if (batch.leftOut() > 0) {
@@ -133,33 +147,39 @@ TuneReport tuneNative(const Request& request, const TuneOptions& options, const 
     return report;
 }
 
-TuneReport tuneTriton(const Request& request, const TuneOptions& options, const Job& job,
-                      const TuneListener& listener) {
-    Python python(options.python); // First, since all else fits into the time that it takes to start.
-    const auto devices = findDevices(options.devices);
+void checkTakesTriton(const DeviceInfo& device) {
     // Tests give a stand-in for Triton that builds for the host.
-    if (std::ranges::any_of(devices, [](const DeviceInfo& device) { return device.target.isCpu(); }) &&
-        std::getenv("FUSEBENCH_TRITON_ON_CPU") == nullptr) {
+    if (device.target.isCpu() && std::getenv("FUSEBENCH_TRITON_ON_CPU") == nullptr) {
         throw InputError("Inductor's Triton kernels are tuned on a GPU, and not on cpu. With no GPU, "
                          "`compile --origin inductor --arch sm_90` gives their registers and spills");
     }
+}
+
+TuneReport tuneTriton(const Request& request, TuneOptions options, const Job& job,
+                      const TuneListener& listener) {
+    const Crew crew(options.devices, request.launcher, {.python = true, .pythonProgram = options.python},
+                    job);
+    if (request.launcher.command.empty()) {
+        checkTakesTriton(crew.openAny(job).device);
+    }
     const TritonKernels kernels(request, job);
+    waitForADevice(crew, options, job, listener);
     Workload warmUp; // It has the worker build the kernels that make and compare each type.
     for (const DType dtype : kernels.dtypes()) {
         warmUp.arguments.push_back(
             {"", dtype, elementBytes(dtype), Argument::Use::Read, {Recipe::Kind::Uniform, 0, 1}});
     }
     const auto setup = [&](Bench& bench) {
+        checkTakesTriton(bench.device());
         bench.measure(warmUp, {}, {}, job);
-        const TritonVersions versions = python.versions([&] { return job.stopped(); });
+        const TritonVersions versions = bench.pool().python()->versions([&] { return job.stopped(); });
         Setup made = bench.setup(tritonGenerator(versions), options.search.cache, job);
         made.toolchain = tritonToolchain(versions, bench.device());
         return made;
     };
-    BuildPool pool(&python);
-    TuneReport report = Tuner(kernels.database(), pool, kernels.tasks(options.optimizeMemory), {setup, true},
+    TuneReport report = Tuner(kernels.database(), crew, kernels.tasks(options.optimizeMemory), {setup, true},
                               options, job, listener)
-                            .run(devices);
+                            .run();
     report.plans = kernels.reports();
     return report;
 }

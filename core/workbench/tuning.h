@@ -3,11 +3,12 @@
 
 #include "core/tuning/search.h"
 #include "core/workbench/compiling.h"
+#include "core/workbench/crew.h"
 
 namespace fusebench {
 
 struct TuneOptions {
-    std::vector<std::string> devices; ///< See findDevices().
+    std::vector<std::string> devices; ///< See Crew.
     SearchOptions search;
     std::optional<int> top; ///< Only this many kernels: the costliest, by a profile or else by bytes moved.
     std::optional<double> budgetSeconds;
@@ -23,11 +24,13 @@ struct TuneListener {
                                                                                      const auto&) {};
     std::function<void(const std::string& key, const Measured<Outcome>&)> onOutcome = [](const auto&,
                                                                                          const auto&) {};
+    std::function<void(const std::vector<WorkerStatus>&)> onWorkers = [](const auto&) {};
 };
 
 /// A plan's executions are those that checked the configs which this tuning chose.
 struct TuneReport : Report {
     std::vector<Setup> setups;
+    std::vector<WorkerStatus> workers;
     int kernels = 0;    ///< Searches asked for: each distinct kernel on each model of device.
     int unfinished = 0; ///< Those that a stop or the budget cut short, or kept from starting.
     int newTrials = 0;

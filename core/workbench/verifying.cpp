@@ -1,11 +1,11 @@
 #include "core/workbench/verifying.h"
 
+#include "core/host/capture_process.h"
 #include "core/support/containers.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
 #include "core/tuning/statistics.h"
 #include "core/workbench/applying.h"
-#include "core/workbench/capture_process.h"
 #include "core/workbench/forcing.h"
 #include "core/workbench/winners.h"
 
@@ -30,6 +30,16 @@ std::vector<Path> modulesIn(const std::optional<Path>& place) {
         readFile(files[0]);
     }
     return files;
+}
+
+/// They travel with the folder. Returns their places in it.
+std::vector<Path> copyModules(const std::vector<Path>& modules, const Path& folder) {
+    std::vector<Path> copies;
+    makeFolders(folder / "modules");
+    for (const Path& module : modules) {
+        writeFile(folder / copies.emplace_back("modules" / module.filename()), readFile(module));
+    }
+    return copies;
 }
 
 /// Read by resources/python/fusebench_verify.py and fusebench_fusion_check.py.
@@ -237,14 +247,20 @@ VerifyReport verifyWinners(const Request& request, const VerifyOptions& options,
     const Database stored(request.database, Database::Access::Read);
     const RowId run = findRun(stored, request).value_or(RunRecord()).id;
     auto fusions = modules.empty() || held > 0 ? listForcedFusions(stored, run) : std::vector<ForcedFusion>();
+    const auto desk = openDeskIfAsked(options.device, request.launcher, job);
     auto winners = !fusions.empty() && modules.size() == 1
                        ? std::vector<Winner>()
-                       : findWinners(stored, request, targetGpus(options.device), !fusions.empty());
+                       : findWinners(stored, request, targetGpus(desk), !fusions.empty());
     const TemporaryFolder folder;
-    writeFile(folder.path() / "task.json", taskText(winners, fusions, modules, options.steps));
-    const int status = runWithHooks(
-        {.arguments = options.command, .workingFolder = options.workingFolder, .onOutput = options.onOutput},
-        fusions.empty() ? "fusebench_verify" : "fusebench_verify fusebench_fusion_check", folder.path(), job);
+    writeFile(folder.path() / "task.json",
+              taskText(winners, fusions, copyModules(modules, folder.path()), options.steps));
+    const int status = runCapturedAt(
+        desk,
+        {.command = options.command,
+         .workingFolder = options.workingFolder,
+         .onOutput = options.onOutput,
+         .hooks = fusions.empty() ? "fusebench_verify" : "fusebench_verify fusebench_fusion_check"},
+        folder.path(), job);
     std::ranges::for_each(takeHookNotes(folder.path()), job.warn);
 
     VerifyReport report;

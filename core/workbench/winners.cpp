@@ -1,7 +1,6 @@
 #include "core/workbench/winners.h"
 
 #include "core/support/containers.h"
-#include "core/workbench/devices.h"
 
 namespace fusebench {
 namespace {
@@ -48,8 +47,8 @@ bool Winner::lostInModel() const {
            verification->change && verification->change->verdict == Change::Verdict::Slower;
 }
 
-std::vector<DeviceInfo> targetGpus(const std::optional<std::string>& device) {
-    auto devices = device ? findDevices({*device}) : listDevices().devices;
+std::vector<DeviceInfo> targetGpus(const std::optional<Desk>& desk) {
+    auto devices = desk ? std::vector{desk->device} : listDevices().devices;
     std::erase_if(devices, [](const DeviceInfo& each) { return each.target.isCpu(); });
     return devices;
 }

@@ -4,6 +4,7 @@
 #include "core/formats/kernel_module.h"
 #include "core/protocol/messages.h"
 #include "core/workbench/catalog.h"
+#include "core/workbench/crew.h"
 
 namespace fusebench {
 
@@ -20,8 +21,8 @@ struct Winner {
     bool lostInModel() const;
 };
 
-/// The GPUs that the winners are meant for: that of `device`, or else those of this host, if any.
-std::vector<DeviceInfo> targetGpus(const std::optional<std::string>& device);
+/// The GPUs that the winners are meant for: the desk's, or else those of this host, if any.
+std::vector<DeviceInfo> targetGpus(const std::optional<Desk>& desk);
 
 /// Each kernel's latest, preferring one from the model of a target or, with no target, of the capture.
 /// A search that was cut short does not displace a finished one of the same setup.

@@ -196,7 +196,7 @@ verifier = Verifier()
 
 
 def import_modules(wanted: Callable[[str], bool]) -> None:
-    for file in map(Path, TASK["modules"]):
+    for file in (FOLDER / name for name in TASK["modules"]):
         if wanted(file.stem) and file.stem not in sys.modules:
             spec = importlib.util.spec_from_file_location(file.stem, file)
             assert spec is not None and spec.loader is not None

@@ -81,8 +81,9 @@ TEST_F(WhatIfs, AnEditedConfigIsMeasuredBesideTheStartWithNoSearch) {
     EXPECT_THAT(succeed(tuneWith("fused_tanh*", "XBLOCK=2")), HasSubstr("XBLOCK=2"));
     EXPECT_THAT(lines("trials", {"config", "status"}),
                 ElementsAre(::testing::EndsWith("|ok"), ::testing::MatchesRegex("XBLOCK=2( .*)?.ok")));
-    expectRefused(tuneWith("fused_tanh*", "YBLOCK=2"), "YBLOCK");
-    expectRefused(tuneWith("fused_tanh*", "XBLOCK=3"), "XBLOCK");
+    EXPECT_THAT(fusebench(tuneWith("fused_tanh*", "YBLOCK=2")).errors, HasSubstr("YBLOCK cannot be set"));
+    EXPECT_EQ(fusebench(tuneWith("fused_tanh*", "XBLOCK=3")).status, 2);
+    EXPECT_EQ(table("trials").size(), 2U);
 }
 
 TEST_F(WhatIfs, BenchmarkFusionFollowsItsTimesAndWritesTheLosersDown) {

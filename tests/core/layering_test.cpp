@@ -8,11 +8,11 @@
 namespace fusebench::testing {
 namespace {
 
-const std::vector<std::string> layers{"app/",           "ui/shell/",      "ui/pages/",     "ui/dialogs/",
-                                      "ui/widgets/",    "ui/models/",     "ui/state/",     "core/workbench/",
-                                      "core/store/",    "core/tuning/",   "core/device/",  "core/protocol/",
-                                      "core/compiler/", "core/inductor/", "core/formats/", "core/layout/",
-                                      "core/plan/",     "core/graph/",    "core/support/"};
+const std::vector<std::string> layers{"app/",           "ui/shell/",      "ui/pages/",      "ui/dialogs/",
+                                      "ui/widgets/",    "ui/models/",     "ui/state/",      "core/workbench/",
+                                      "core/store/",    "core/tuning/",   "core/device/",   "core/host/",
+                                      "core/protocol/", "core/compiler/", "core/inductor/", "core/formats/",
+                                      "core/layout/",   "core/plan/",     "core/graph/",    "core/support/"};
 
 size_t layerOf(std::string_view file) {
     return std::find_if(layers.begin(), layers.end(),
@@ -32,8 +32,8 @@ bool mayInclude(const std::string& file, std::string_view header) {
     }
     const bool isWorkers = file.starts_with("core/device/") || file.starts_with("app/worker/");
     if (isWorkers || header.starts_with("core/device/")) {
-        return isWorkers && contains(std::array{"core/device/", "core/protocol/", "core/plan/", "core/graph/",
-                                                "core/support/"},
+        return isWorkers && contains(std::array{"core/device/", "core/host/", "core/protocol/", "core/plan/",
+                                                "core/graph/", "core/support/"},
                                      layers[layerOf(header)]);
     }
     return layerOf(header) >= layerOf(file);

@@ -2,6 +2,8 @@
 
 #include "core/support/text.h"
 
+#include <SQLiteCpp/SQLiteCpp.h>
+
 namespace fusebench::testing {
 
 std::vector<Record> parseCsv(const std::string& text) {
@@ -29,6 +31,13 @@ std::vector<Record> parseCsv(const std::string& text) {
         }
     }
     return records;
+}
+
+std::string integrityOf(const Path& database) {
+    SQLite::Database connection(database.string(), SQLite::OPEN_READWRITE, 60'000);
+    return SQLite::Statement(connection, "PRAGMA foreign_key_check").executeStep()
+               ? "a row refers to one that is missing"
+               : connection.execAndGet("PRAGMA integrity_check").getString();
 }
 
 CommandResult ProgramTest::fusebench(std::vector<std::string> arguments) const {

@@ -14,6 +14,9 @@ using Record = std::map<std::string, std::string>;
 /// A strict reader of RFC 4180, which shares nothing with our writer.
 std::vector<Record> parseCsv(const std::string& text);
 
+/// What SQLite's own check says: "ok", or the first fault.
+std::string integrityOf(const Path& database);
+
 class ProgramTest : public ::testing::Test {
 protected:
     CommandResult fusebench(std::vector<std::string> arguments) const;

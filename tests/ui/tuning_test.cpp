@@ -1,9 +1,10 @@
 // Tuning from the window.
 #include "tests/helpers/machine.h"
-#include "tests/helpers/triton.h"
+#include "tests/helpers/tuning_run.h"
 #include "tests/ui/window.h"
 
 #include <QAbstractButton>
+#include <csignal>
 
 namespace fusebench::testing {
 namespace {
@@ -59,6 +60,48 @@ TEST_F(Window, StopKeepsWhatWasMeasuredAndResumeGoesOn) {
     QObject::disconnect(stopping);
     click("start tuning");
     EXPECT_EQ(untuned(), 0);
+}
+
+TEST_F(Window, ShowsALaunchersWorkersAsQueuedAndRunning) {
+    open(fixture("numerics/softmax_odd"));
+    const std::string launcher = folder.path() / "launcher";
+    writeFile(launcher,
+              R"(mkdir "$0.once" 2>/dev/null && exec env CUDA_VISIBLE_DEVICES= "$@"; exec sleep 1000)");
+    command("other hosts");
+    type("Workers", "2");
+    type("Launcher", toQt("sh " + launcher), true);
+    EXPECT_THAT(text("devices"), HasSubstr("2 workers by sh"));
+    std::set<std::set<std::string>> seen;
+    const QObject scope;
+    QObject::connect(&workspace, &Workspace::workersChanged, &scope,
+                     [&] { seen.insert({cell("workers", 0, "state"), cell("workers", 1, "state")}); });
+    click("tune");
+    EXPECT_TRUE(seen.contains({"queued"}) && seen.contains({"queued", "running"}) && seen.contains({"done"}));
+    EXPECT_THAT(cell("trials", 0, "device"), ::testing::MatchesRegex("worker [12] on .*/cpu"));
+}
+
+// The next test runs this one, and kills it.
+TEST_F(Window, DISABLED_TunesTheDatabaseThatItIsGiven) {
+    workspace.tuneChoices().devices = {"cpu"};
+    workspace.useDatabase(qEnvironmentVariable("DATABASE").toStdString());
+    settle();
+    click("tune");
+    FAIL() << "it was not killed in time";
+}
+
+using KilledWindow = TuningRunTest;
+
+TEST_F(KilledWindow, LeavesNoWorkerAndTheCommandGoesOn) {
+    succeed({"import", model()});
+    Background window(path(""),
+                      {"DATABASE=" + database(), "TMPDIR=" + path(""), programFolder() / "fusebench-ui-tests",
+                       "--gtest_filter=*TunesTheDatabaseThatItIsGiven", "--gtest_also_run_disabled_tests"});
+    const auto earlier = waitForTrials(3);
+    ::kill(window.id(), SIGKILL);
+    EXPECT_EQ(window.wait().status, 128 + SIGKILL);
+    expectSound(earlier);
+    EXPECT_GE(expectComplete(start({"tune", "--device", "cpu"}).wait(), earlier).at("known_trials"),
+              earlier.size());
 }
 
 TEST_F(Window, BuildsPtxWithNoGpu) {

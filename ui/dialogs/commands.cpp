@@ -3,6 +3,7 @@
 #include "ui/state/preferences.h"
 #include "ui/widgets/table_view.h"
 
+#include <QCheckBox>
 #include <QDialogButtonBox>
 #include <QLineEdit>
 #include <QPlainTextEdit>
@@ -41,6 +42,18 @@ std::string deviceOf(Workspace& workspace) {
         throw InputError("a replay runs nothing; choose a device in the toolbar");
     }
     return workspace.tuneChoices().devices.empty() ? "auto" : workspace.tuneChoices().devices[0];
+}
+
+std::function<std::optional<std::string>(Request&)> addPlace(FormDialog& form, Workspace& workspace) {
+    const TuneChoices& choices = workspace.tuneChoices();
+    const bool isRemote = !choices.launcher.command.empty() ||
+                          (!choices.devices.empty() && choices.devices[0].starts_with("ssh://"));
+    const QCheckBox* box =
+        form.addCheck(QObject::tr("Run it on the toolbar's device, and its host"), isRemote);
+    return [box, &workspace](Request& request) -> std::optional<std::string> {
+        request.launcher = box->isChecked() ? workspace.tuneChoices().launcher : request.launcher;
+        return box->isChecked() ? std::optional(deviceOf(workspace)) : std::nullopt;
+    };
 }
 
 std::string required(const TextField& field) {

@@ -26,4 +26,8 @@ std::string deviceOf(Workspace& workspace);
 /// Throws InputError if it is blank.
 std::string required(const TextField& field);
 
+/// Asks whether a user's command runs on the toolbar's device. If so, the answer is that device, and the
+/// request gets the launcher.
+std::function<std::optional<std::string>(Request&)> addPlace(FormDialog& form, Workspace& workspace);
+
 } // namespace fusebench

@@ -23,6 +23,8 @@ void askForWhatIf(Workspace& workspace, QWidget* parent, bool fuses);
 void askToBuild(Workspace& workspace, QWidget* parent, int kernel, const QString& config);
 void askToRun(Workspace& workspace, QWidget* parent);
 void askForTuneOptions(Workspace& workspace, QWidget* parent);
+/// Hosts whose devices join the picker, and a launcher.
+void askForHosts(Workspace& workspace, QWidget* parent);
 
 // Handing things out. They cover the open graph's model.
 void askToApply(Workspace& workspace, QWidget* parent);

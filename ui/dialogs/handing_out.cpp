@@ -95,11 +95,14 @@ void askToVerify(Workspace& workspace, QWidget* parent) {
                       preferences().value("module").toString());
     const TextField steps = form->addText(tr("Warm steps"), "40");
     const TextField device = form->addText(tr("For device"), tr("This host's GPU, or else the capture's"));
+    const auto place = addPlace(*form, workspace);
     form->ask(tr("Verify"), [=, &workspace] {
         required(command);
+        Request request = wholeModel(workspace);
+        const auto chosen = place(request);
         const VerifyOptions options{command.words(), std::max(steps.number().value_or(40), 2), module.given(),
-                                    device.given(), folder.given()};
-        startCommand(workspace, measuringJob, [request = wholeModel(workspace), options](const Job& job) {
+                                    device.given() ? device.given() : chosen, folder.given()};
+        startCommand(workspace, measuringJob, [request, options](const Job& job) {
             VerifyOptions logged = options;
             logged.onOutput = [&](std::string_view text) { job.progress(toValidUtf8(trim(text))); };
             const VerifyReport report = verifyWinners(request, logged, job);

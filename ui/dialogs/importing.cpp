@@ -46,8 +46,11 @@ void askToCapture(Workspace& workspace, QWidget* parent) {
         form->addPath(QObject::tr("Keep the dumps in"), Asking::Folder, QObject::tr("They are not kept"));
     QCheckBox* profiles = form->addCheck(QObject::tr("Profile"), true);
     QCheckBox* snapshot = form->addCheck(QObject::tr("Record a memory snapshot"));
+    const auto place = addPlace(*form, workspace);
     form->ask(QObject::tr("Run"), [=, &workspace] {
         required(command);
+        Request request{.modelName = model.given(), .run = run.given()};
+        const auto device = place(request);
         CaptureOptions options{command.words(), profiles->isChecked(), snapshot->isChecked(),
                                steps.number().value_or(5), folder.given()};
         if (workspace.jobs().isRunning(measuringJob)) {
@@ -56,14 +59,12 @@ void askToCapture(Workspace& workspace, QWidget* parent) {
         preferences().setValue("command", command.edit->text());
         preferences().setValue("folder", folder.edit->text());
         workspace.leaveDemo();
+        request.database = workspace.database();
         workspace.jobs().start(
-            measuringJob,
-            [&workspace, options,
-             request =
-                 Request{.database = workspace.database(), .modelName = model.given(), .run = run.given()},
-             kept = std::optional<Path>(keep.given())](const Job& job) mutable {
+            measuringJob, [&workspace, options, request, device,
+                           kept = std::optional<Path>(keep.given())](const Job& job) mutable {
                 options.onOutput = [&](std::string_view text) { job.progress(toValidUtf8(trim(text))); };
-                const CaptureReport report = capture(request, options, kept, job);
+                const CaptureReport report = capture(request, options, kept, device, job);
                 if (report.status != 0) {
                     job.warn(options.command.at(0) + " ended with status " + std::to_string(report.status) +
                              "; its output is in the log");

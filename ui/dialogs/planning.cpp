@@ -79,7 +79,7 @@ void askToCompile(Workspace& workspace, QWidget* parent) {
         form->addPath(tr("Write sources to"), Asking::Folder, tr("They are not written"));
     QCheckBox* measures = form->addCheck(tr("Measure templates and changes on the chosen device"));
     form->ask(tr("Compile"), [=, &workspace] {
-        Request request = workspace.request();
+        Request request = measures->isChecked() ? workspace.measuringRequest() : workspace.request();
         request.inputs = parseInputs(inputs.words(), symbolsOf(document->graph));
         const CompileOptions options{.arch = arch.given(),
                                      .sourceFolder = sources.given(),
@@ -150,21 +150,21 @@ void askToRun(Workspace& workspace, QWidget* parent) {
         const RunOptions options{
             deviceOf(workspace), workspace.tuneChoices().cache, inputs.given(), outputs.given(),
             static_cast<std::uint64_t>(seed.text() == "0" ? 0 : seed.number().value_or(0))};
-        startCommand(workspace, measuringJob, [request = workspace.request(), options](const Job& job) {
-            const Report report = runPlans(request, options, job);
-            Table table = makeTable("executions", report.plans);
-            table.rows.erase(table.rows.begin(), table.rows.end() - (table.rows.empty() ? 0 : 1));
-            return Outcomes{
-                {tr("Run"),
-                 report.failures.empty()
-                     ? (options.inputs
-                            ? tr("It ran on your inputs.")
-                            : tr("It ran, and no output is further from the fp64 reference than its bound."))
-                     : toQt(join(report.failures, "\n")),
-                 {table}},
-                {},
-                Origin::Native};
-        });
+        startCommand(
+            workspace, measuringJob, [request = workspace.measuringRequest(), options](const Job& job) {
+                const Report report = runPlans(request, options, job);
+                Table table = makeTable("executions", report.plans);
+                table.rows.erase(table.rows.begin(), table.rows.end() - (table.rows.empty() ? 0 : 1));
+                return Outcomes{{tr("Run"),
+                                 report.failures.empty()
+                                     ? (options.inputs ? tr("It ran on your inputs.")
+                                                       : tr("It ran, and no output is further from the fp64 "
+                                                            "reference than its bound."))
+                                     : toQt(join(report.failures, "\n")),
+                                 {table}},
+                                {},
+                                Origin::Native};
+            });
     });
 }
 

@@ -28,7 +28,9 @@ public:
         tabs_ = makeTabs({{"trials", tr("Trials"), trials_},
                           {"registers", tr("Registers and spills"), registers_},
                           {"failures", tr("Failures"), failures_},
-                          {"devices", tr("Devices"), lanes_}});
+                          {"devices", tr("Devices"), lanes_},
+                          {"workers", tr("Workers"), workers_}});
+        connect(&workspace, &Workspace::workersChanged, this, &TuningPage::listWorkers);
         setContent(makeColumn({{makeTuneChoices(workspace), 0},
                                {buttons, 0},
                                {caption_, 0},
@@ -91,6 +93,20 @@ private:
                 return select(kernel, id);
             }
         }
+    }
+
+    /// The tab's title counts those that are not simply at work.
+    void listWorkers() {
+        using State = WorkerStatus::State;
+        workers_->setTable(workersTable(workspace.workers()));
+        std::vector<std::string> counts;
+        for (const State state : {State::Queued, State::Preempted, State::Lost}) {
+            if (const auto number = std::ranges::count(workspace.workers(), state, &WorkerStatus::state);
+                number > 0) {
+                counts.push_back(fmt::format("{} {}", number, nameOf(state)));
+            }
+        }
+        tabs_->setTabText(4, tr("Workers") + (counts.empty() ? "" : toQt(" (" + join(counts, ", ") + ")")));
     }
 
     void enable() {
@@ -252,11 +268,15 @@ private:
     Plot* lanes_ = new Plot("lane plot", workspace);
     TableView* trials_ = new TableView("trials", workspace,
                                        {"config status time_us num_regs spill_store_bytes spill_load_bytes "
-                                        "occupancy peak_bytes tuning_peak_bytes device message",
+                                        "occupancy peak_bytes tuning_peak_bytes device disturbance message",
                                         "time_us spill_store_bytes"});
     TableView* failures_ = new TableView(
         "failures", workspace,
         {"kernel_name config status message", "", "", "", tr("No trial of this plan has failed.")});
+    TableView* workers_ = new TableView(
+        "workers", workspace,
+        {"worker state device_model kernels preemptions losses device detail", "kernels", "", "",
+         tr("While you tune, this shows which workers are queued, running, pre-empted or lost.")});
     QTabWidget* tabs_ = nullptr;
 };
 

@@ -1,5 +1,7 @@
 #include "core/support/containers.h"
 #include "core/support/text.h"
+#include "core/workbench/route.h"
+#include "ui/dialogs/dialogs.h"
 #include "ui/shell/panels.h"
 #include "ui/state/workspace.h"
 
@@ -11,6 +13,21 @@ namespace {
 
 QString menuText(const std::string& text) {
     return asMenuText(toQt(text));
+}
+
+std::string describe(const DeviceInfo& device) {
+    const GpuState& state = device.state;
+    std::vector<std::string> parts{device.model,
+                                   (state.usedBytes ? formatBytes(*state.usedBytes) + " used of " : "") +
+                                       formatBytes(device.memoryBytes)};
+    if (state.load) {
+        parts.push_back("load " + readableText("load", *state.load));
+    }
+    parts.push_back(state.processes.empty() ? "" : "running " + shortened(join(state.processes, ", "), 60));
+    parts.push_back(state.throttling.empty() ? "" : "throttled by " + state.throttling);
+    parts.push_back(device.target.isCpu() ? "" : device.uuid);
+    std::erase(parts, "");
+    return join(parts, ", ");
 }
 
 class DevicePicker : public QToolButton {
@@ -38,11 +55,21 @@ private:
             add(replayDevice, "the trials of " + recording->deviceModel + ", " + recording->date);
         }
         for (const DeviceInfo& device : present.devices) {
-            add(device.name, device.model + ", " + formatBytes(device.memoryBytes));
+            add(device.name, describe(device));
         }
         if (!present.whyNoGpu.empty()) {
             menu()->addAction(menuText("No GPU: " + present.whyNoGpu))->setEnabled(false);
         }
+        menu()->addSeparator();
+        menu()->addAction(tr("Other hosts…"), this, [this] { askForHosts(workspace_, this); });
+        menu()->addAction(tr("Look again"), this, [this] {
+            std::vector<std::string> hosts;
+            for (const DeviceInfo& device : workspace_.devices().devices) {
+                addOnce(hosts, Address::parse(device.name).host);
+            }
+            std::erase(hosts, "");
+            workspace_.findDevices(hosts);
+        });
         showChoice();
     }
 
@@ -52,9 +79,12 @@ private:
         auto& chosen = workspace_.tuneChoices().devices;
         if (on) {
             std::erase_if(chosen, [&](const std::string& other) {
-                return name == "cpu" || other == "cpu" || name == replayDevice || other == replayDevice;
+                return namesCpu(name) != namesCpu(other) || name == replayDevice || other == replayDevice ||
+                       std::ranges::count(workspace_.devices().devices, other, &DeviceInfo::name) == 0;
             });
             chosen.push_back(name);
+            Launcher& launcher = workspace_.tuneChoices().launcher;
+            launcher = {.workerProgram = launcher.workerProgram};
         } else if (chosen.size() > 1) {
             std::erase(chosen, name);
         }
@@ -67,7 +97,11 @@ private:
         for (QAction* action : menu()->actions()) {
             action->setChecked(contains(chosen, action->data().toString().toStdString()));
         }
-        setText(tr("Device: %1  ").arg(chosen.empty() ? tr("none") : menuText(join(chosen, ", "))));
+        const Launcher& launcher = workspace_.tuneChoices().launcher;
+        const std::string names = launcher.command.empty()
+                                      ? join(chosen, ", ")
+                                      : counted(launcher.workers, "worker") + " by " + launcher.command[0];
+        setText(tr("Device: %1  ").arg(names.empty() ? tr("none") : menuText(shortened(names, 32))));
     }
 
     Workspace& workspace_;

@@ -140,6 +140,7 @@ private:
             menu, tr("&Stop"), tr("Ctrl+."), [this] { workspace_.jobs().stopAll(); },
             [this] { return workspace_.jobs().isWorking(); });
         add(menu, tr("Tuning &options…"), {}, asking(askForTuneOptions));
+        add(menu, tr("Other &hosts…"), {}, asking(askForHosts), isFree_);
         menu->addSeparator();
         add(menu, tr("&Apply…"), {}, asking(askToApply), isImported);
         add(menu, tr("Fuse in &Inductor…"), {}, asking(askToForceFusion), isImported);

@@ -38,6 +38,9 @@ TuneListener listenerFor(Workspace& workspace) {
             },
             [post](const std::string& key, const Measured<Outcome>& outcome) {
                 post(key, [outcome](KernelReport& kernel) { kernel.outcome = outcome; });
+            },
+            [&workspace](const std::vector<WorkerStatus>& workers) {
+                workspace.jobs().post([&workspace, workers] { workspace.setWorkers(workers); });
             }};
 }
 
@@ -100,7 +103,7 @@ void replay(Workspace& workspace, std::vector<int> kernels) {
 void start(Workspace& workspace, const std::vector<int>& kernels, const std::optional<Config>& config) {
     const TuneChoices& choices = workspace.tuneChoices();
     const Plan& plan = workspace.document()->plan();
-    Request request = workspace.request();
+    Request request = workspace.measuringRequest();
     request.origin = hasTriton(plan) ? Origin::Inductor : Origin::Native;
     if (kernels.empty() && choices.scope == TuneChoices::Scope::Model) {
         request.graphs.clear();

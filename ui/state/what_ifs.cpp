@@ -25,7 +25,8 @@ void compileWith(Workspace& workspace, const std::function<void(PlanInputs&)>& c
     }
     workspace.jobs().start(
         measuringJob,
-        [&workspace, request = workspace.request(), graph = workspace.document()->report.graph.id, change,
+        [&workspace, request = options.device ? workspace.measuringRequest() : workspace.request(),
+         graph = workspace.document()->report.graph.id, change,
          options](const Job& job) mutable -> Jobs::Finish {
             request.inputs =
                 currentPlan(Database(request.database, Database::Access::Read), graph, Origin::Native)

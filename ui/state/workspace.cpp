@@ -1,6 +1,7 @@
 #include "ui/state/workspace.h"
 
-#include "core/tuning/worker.h"
+#include "core/support/containers.h"
+#include "core/workbench/crew.h"
 #include "core/workbench/importing.h"
 #include "ui/state/preferences.h"
 
@@ -44,7 +45,16 @@ Workspace::Workspace(Path database) : ownDatabase_(database), database_(std::mov
 }
 
 Request Workspace::request() const {
-    return document_ ? requestFor(database_, document_->report.graph) : Request{.database = database_};
+    Request made =
+        document_ ? requestFor(database_, document_->report.graph) : Request{.database = database_};
+    made.launcher.workerProgram = tuneChoices_.launcher.workerProgram;
+    return made;
+}
+
+Request Workspace::measuringRequest() const {
+    Request made = request();
+    made.launcher = tuneChoices_.launcher;
+    return made;
 }
 
 std::optional<int> Workspace::selectedKernel() const {
@@ -170,6 +180,7 @@ void Workspace::openDemo() {
                 close(recording.database);
                 recording_ = recording;
                 tuneChoices_.devices = {replayDevice};
+                tuneChoices_.launcher = {.workerProgram = tuneChoices_.launcher.workerProgram};
                 Q_EMIT devicesChanged();
                 show();
             };
@@ -259,16 +270,34 @@ void Workspace::adopt(std::shared_ptr<Document> document, const QString& page, F
     }
 }
 
-void Workspace::findDevices() {
-    jobs_.start("view devices", [this](const Job& /*job*/) -> Jobs::Finish {
-        return [this, found = listDevices()] {
-            devices_ = found;
-            if (tuneChoices_.devices.empty() && !found.devices.empty()) {
-                tuneChoices_.devices = {found.devices.front().name};
-            }
-            Q_EMIT devicesChanged();
-        };
-    });
+void Workspace::setWorkers(std::vector<WorkerStatus> workers) {
+    workers_ = std::move(workers);
+    Q_EMIT workersChanged();
+}
+
+void Workspace::findDevices(const std::vector<std::string>& hosts) {
+    const Launcher launcher{.workerProgram = tuneChoices_.launcher.workerProgram};
+    jobs_.start(hosts.empty() ? "view devices" : "connect",
+                [this, hosts, launcher](const Job& job) -> Jobs::Finish {
+                    ListReply found = listDevices();
+                    for (const std::string& host : hosts) {
+                        try {
+                            job.progress("Connecting to " + host);
+                            append(found.devices, listDevicesAt({host}, launcher, job).devices);
+                        } catch (const Stopped&) {
+                            break;
+                        } catch (const std::runtime_error& error) {
+                            job.warn(error.what());
+                        }
+                    }
+                    return [this, found] {
+                        devices_ = found;
+                        if (tuneChoices_.devices.empty() && !found.devices.empty()) {
+                            tuneChoices_.devices = {found.devices.front().name};
+                        }
+                        Q_EMIT devicesChanged();
+                    };
+                });
 }
 
 void Workspace::update(RowId run, const std::string& key, const std::function<void(KernelReport&)>& change) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/protocol/messages.h"
+#include "core/tuning/worker_status.h"
 #include "core/workbench/document.h"
 #include "core/workbench/samples.h"
 #include "ui/state/jobs.h"
@@ -23,6 +24,7 @@ struct TuneChoices {
 
     Scope scope = Scope::Graph;
     std::vector<std::string> devices;
+    Launcher launcher; ///< Its command is set only while it is chosen.
     CachePolicy cache = CachePolicy::Cold;
     std::optional<double> budgetSeconds;
     std::optional<double> timeoutSeconds;
@@ -69,8 +71,9 @@ public:
     const std::optional<Recording>& recording() const { return recording_; }
     /// Grows whenever one of our jobs may have changed the database.
     int revision() const { return revision_; }
-    /// Names the open graph.
+    /// Names the open graph. It has no launcher; see measuringRequest().
     Request request() const;
+    Request measuringRequest() const;
 
     std::optional<int> selectedKernel() const;
     void selectKernel(int kernel);
@@ -91,7 +94,11 @@ public:
     void show(const GraphRecord& graph) { go(graph, origin_); }
     /// The plan that is shown, wherever a graph has both. A selected node stays so.
     void preferOrigin(Origin origin, const QString& page = {});
-    void findDevices();
+    /// Those of this host, and of these others, as in "ssh://node".
+    void findDevices(const std::vector<std::string>& hosts = {});
+    /// Of the latest tuning.
+    const std::vector<WorkerStatus>& workers() const { return workers_; }
+    void setWorkers(std::vector<WorkerStatus> workers);
 
     /// For a job that has imported those graphs: what it leaves for the UI thread.
     Jobs::Finish listGraphsAndShow(const Path& database, const std::vector<GraphRecord>& imported);
@@ -104,6 +111,7 @@ public:
 Q_SIGNALS:
     void graphsChanged();
     void devicesChanged();
+    void workersChanged();
     /// Another graph or plan is open, or none.
     void documentChanged();
     /// The open plan has new trials or outcomes.
@@ -128,6 +136,7 @@ private:
     TuneChoices tuneChoices_;
     std::vector<GraphRecord> graphs_;
     ListReply devices_;
+    std::vector<WorkerStatus> workers_;
     std::shared_ptr<Document> document_;
     std::optional<GraphRecord> wanted_;
     Origin origin_ = Origin::Inductor;

@@ -11,6 +11,7 @@
 namespace fusebench::testing {
 namespace {
 
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 class Search : public ::testing::TestWithParam<MachineKind> {
@@ -100,6 +101,57 @@ TEST_P(Search, MeasuresNothingThatIsKnown) {
         throw std::logic_error(config.toString() + " was generated again");
     };
     EXPECT_EQ(search(kernel, {trials, first}), first);
+}
+
+TEST_P(Search, TakesOverFromALostDeviceByTimingItsContendersAgain) {
+    const Tunable kernel =
+        doubling({"for (int n = 0; n < 200; ++n) x[i] = -x[i]; x[i] = 2 * x[i]", slow, quick, "x[i] = 0",
+                  "for (int n = 0; n < 900; ++n) x[i] = -x[i]; x[i] = 2 * x[i]"});
+    const Outcome whole = search(kernel);
+    std::vector<Trial> elsewhere = trials;
+    ASSERT_EQ(elsewhere.size(), 5U);
+    for (int64_t id = 0; Trial & trial : elsewhere) {
+        trial.id = ++id;
+        trial.deviceUuid = "the lost one";
+        trial.timing = trial.timing ? std::optional(Timing{1000 * trial.timing->medianUs}) : std::nullopt;
+    }
+    const auto measuredAgain = [&](const KnownResults& known) {
+        EXPECT_EQ(search(kernel, known).best, whole.best);
+        std::vector<int64_t> variants;
+        for (const Trial& trial : trials) {
+            variants.insert(variants.end(), trial.id == 0 ? 1 : 0, trial.config["variant"]);
+        }
+        return variants;
+    };
+    EXPECT_THAT(measuredAgain({elsewhere}), ::testing::IsEmpty()) << "only the final timing was missing";
+    elsewhere.pop_back();
+    EXPECT_THAT(measuredAgain({elsewhere}), ElementsAre(0, 2, 4))
+        << "the start, the best, and the one that was left";
+}
+
+TEST_P(Search, FaultsOnAnotherHostCostAWorkerAndNotTheConnection) {
+    Host host({programFolder() / "fusebench-worker", "--host"}, false);
+    host.confirm();
+    BuildPool there(nullptr, &host);
+    const DeviceInfo device = bench->device();
+    Tunable kernel =
+        doubling({slow, "*(volatile float*)8 = 1", "while (x[i] == x[i]) {}", "x[i] = x[i] * 2", quick});
+    kernel.candidate = [plain = kernel.candidate](const Config& config) {
+        Routine routine = plain(config);
+        routine.temporaryBytes.assign(config["variant"] == 3 ? 1 : 0, int64_t{1} << 50);
+        return routine;
+    };
+    bench.emplace(device, there, 3.0);
+    const Outcome outcome = search(kernel);
+    std::vector<TrialStatus> statuses(trials.size());
+    std::ranges::transform(trials, statuses.begin(), &Trial::status);
+    EXPECT_THAT(statuses, ElementsAre(TrialStatus::Ok, TrialStatus::Fault, TrialStatus::Timeout,
+                                      TrialStatus::OutOfMemory, TrialStatus::Ok));
+    std::ranges::for_each(trials, [](Trial& trial) { trial.id = 1; });
+    EXPECT_EQ(search(kernel, {trials, outcome}).best, Config({{"variant", 4}}));
+    EXPECT_EQ(std::ranges::count(trials, 0, &Trial::id), 1) << "memory may have come free";
+    EXPECT_FALSE(host.isLost());
+    bench.reset();
 }
 
 TEST_P(Search, KeepsTheBestSoFarWhenStoppedAndGoesOnLater) {

@@ -11,10 +11,6 @@
 
 namespace fusebench {
 
-/// `hooks` name modules of resources/python, whose install() runs in each of the command's processes that
-/// imports PyTorch. They write into `folder`. Returns as runUserCommand() does.
-int runWithHooks(UserCommand command, const std::string& hooks, const Path& folder, const Job& job);
-
 /// The hooks' warnings for the user. Their files, and any that are half written, are removed.
 std::vector<std::string> takeHookNotes(const Path& folder);
 
@@ -35,6 +31,11 @@ struct CaptureOptions {
     /// and its input is empty. Otherwise it shares our three streams and our terminal, whose Ctrl-C
     /// it gets while we live on.
     std::function<void(std::string_view)> onOutput;
+    /// The UUID of the one GPU that the command is to see. If empty, it sees what we do.
+    std::string gpu;
+    /// In place of those that dump: modules of resources/python, whose install() runs in each of the
+    /// command's processes that imports PyTorch. They read and write in the folder.
+    std::string hooks;
 };
 
 /// Returns the command's exit status, or 128 plus the signal that killed it. Stopping the job ends

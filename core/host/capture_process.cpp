@@ -1,4 +1,4 @@
-#include "core/workbench/capture_process.h"
+#include "core/host/capture_process.h"
 
 #include "core/support/error.h"
 #include "core/support/resources.h"
@@ -73,8 +73,6 @@ void mergeNotes(const Path& dump) {
     }
 }
 
-} // namespace
-
 int runWithHooks(UserCommand command, const std::string& hooks, const Path& folder, const Job& job) {
     const TemporaryFolder code;
     for (const std::string name : hookFiles) {
@@ -91,6 +89,8 @@ int runWithHooks(UserCommand command, const std::string& hooks, const Path& fold
     }
     return runUserCommand(command, job);
 }
+
+} // namespace
 
 /// Each process keeps its notes in a file of its own, and ranks tend to say the same.
 std::vector<std::string> takeHookNotes(const Path& folder) {
@@ -118,15 +118,19 @@ int runCaptured(const CaptureOptions& options, const Path& dumpFolder, const Job
     }
     makeFolders(dumpFolder);
     const Path dump = fs::absolute(dumpFolder); // The command may change its working folder.
-    const int status =
-        runWithHooks({.arguments = options.command,
-                      .variables = {{"TORCH_TRACE", (dump / "trace").string()},
-                                    {"FUSEBENCH_CAPTURE_PROFILE", options.profile ? "1" : "0"},
-                                    {"FUSEBENCH_CAPTURE_MEMORY", options.memorySnapshot ? "1" : "0"},
-                                    {"FUSEBENCH_CAPTURE_STEPS", std::to_string(options.profiledSteps)}},
-                      .workingFolder = options.workingFolder,
-                      .onOutput = options.onOutput},
-                     "fusebench_dumps fusebench_steps", dump, job);
+    UserCommand command{
+        .arguments = options.command, .workingFolder = options.workingFolder, .onOutput = options.onOutput};
+    if (!options.gpu.empty()) {
+        command.variables["CUDA_VISIBLE_DEVICES"] = options.gpu;
+    }
+    if (!options.hooks.empty()) {
+        return runWithHooks(command, options.hooks, dump, job);
+    }
+    command.variables.insert({{"TORCH_TRACE", (dump / "trace").string()},
+                              {"FUSEBENCH_CAPTURE_PROFILE", options.profile ? "1" : "0"},
+                              {"FUSEBENCH_CAPTURE_MEMORY", options.memorySnapshot ? "1" : "0"},
+                              {"FUSEBENCH_CAPTURE_STEPS", std::to_string(options.profiledSteps)}});
+    const int status = runWithHooks(command, "fusebench_dumps fusebench_steps", dump, job);
     replaceLinksByCopies(dump / "inductor_cache");
     shareTrace(options, dump, job);
     mergeNotes(dump);

@@ -1,4 +1,4 @@
-#include "core/workbench/capture_process.h"
+#include "core/host/capture_process.h"
 
 #include "core/support/error.h"
 #include "core/support/text.h"

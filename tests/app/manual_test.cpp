@@ -1,0 +1,86 @@
+// The commands that the manual shows, as a new user would type them beside a train.py.
+#include "tests/helpers/triton.h"
+
+#include <regex>
+#include <set>
+
+namespace fusebench::testing {
+namespace {
+
+class Manual : public TritonTest {
+protected:
+    /// Each once, the README's first.
+    static std::vector<std::string> commands() {
+        std::set<Path> pages;
+        std::ranges::copy(std::filesystem::directory_iterator(sourceFolder() / "docs"),
+                          std::inserter(pages, pages.end()));
+        pages.insert(sourceFolder() / "README.md");
+        std::vector<std::string> found;
+        for (const Path& page : pages) {
+            const std::string text = page.extension() == ".md" ? readFile(page) : "";
+            for (const std::string_view line : split(text, '\n')) {
+                const std::string command(trim(line.substr(0, line.find(" #"))));
+                if (line.starts_with("fusebench ") && std::ranges::count(found, command) == 0) {
+                    found.push_back(command);
+                }
+            }
+        }
+        // These make runs of their own, which would then be the latest.
+        std::ranges::stable_partition(found, [](const std::string& each) {
+            return each.find("--run ") == std::string::npos && each.find(" compare ") == std::string::npos;
+        });
+        return found;
+    }
+
+    void writeProgram(const std::string& name, const std::string& script) const {
+        std::filesystem::permissions(write(name, "#!/bin/sh\n" + script + "\n"),
+                                     std::filesystem::perms::owner_all);
+    }
+};
+
+TEST_F(Manual, ItsCommandsRun) {
+    write("train.py", readFile(fixture("capture/train.py")));
+    for (const char* name : {"bin/python", "nightly/bin/python"}) {
+        writeProgram(name, "exec '" + torchPython().string() + "' \"$@\"");
+    }
+    for (const char* name : {"bin/ssh", "bin/srun"}) {
+        writeProgram(name, "echo 'there is no such host here' >&2; exit 255");
+    }
+    const std::regex needsMore("cuda:|ssh:|srun|--origin inductor|apply|verify|--fail-above|--arch");
+    const std::regex lacks("no GPU|on a GPU|no such host here|no Triton kernel|no winner|tune --origin "
+                           "inductor|slower|without CUDA|tuned: No such file");
+    ASSERT_GT(commands().size(), 20U);
+    for (const std::string& command : commands()) {
+        const CommandResult result =
+            runCommand({"env", "-C", path(""), "CUDA_VISIBLE_DEVICES=", "XDG_DATA_HOME=" + path("data"),
+                        "TORCHINDUCTOR_CACHE_DIR=" + path("cache"),
+                        "PATH=" + path("bin") + ":" + programFolder().string() + ":" + std::getenv("PATH"),
+                        "sh", "-c", command});
+        // Such a command must get as far as what this machine lacks.
+        EXPECT_TRUE(result.status == 0 ||
+                    (std::regex_search(command, needsMore) && std::regex_search(result.errors, lacks)))
+            << command << ": " << result.errors;
+    }
+}
+
+TEST_F(Manual, ItsLinksLeadSomewhere) {
+    const std::regex link(R"(\]\(([^)#]*)#?([^)]*)\))");
+    std::vector<Path> pages{sourceFolder() / "README.md"};
+    std::ranges::copy(std::filesystem::directory_iterator(sourceFolder() / "docs"),
+                      std::back_inserter(pages));
+    for (const Path& page : pages) {
+        const std::string text = page.extension() == ".md" ? readFile(page) : "";
+        for (std::sregex_iterator each(text.begin(), text.end(), link); each != std::sregex_iterator();
+             ++each) {
+            const Path target = each->length(1) > 0 ? page.parent_path() / each->str(1) : page;
+            ASSERT_TRUE(std::filesystem::exists(target)) << page << each->str();
+            const std::regex heading("\n#+ " + replaceAll(each->str(2), "-", "[^a-z0-9\n]+") + "\\W*\n",
+                                     std::regex::icase);
+            EXPECT_TRUE(each->length(2) == 0 || std::regex_search(readFile(target), heading))
+                << page << each->str();
+        }
+    }
+}
+
+} // namespace
+} // namespace fusebench::testing
