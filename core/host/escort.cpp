@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -17,8 +18,9 @@ int escort(char** command, bool sharesTerminal) {
     const pid_t child = ::fork();
     if (child == 0) {
         ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-        if (!sharesTerminal) {
-            ::setpgid(0, 0);
+        // From the background, asking for a password would suspend the front.
+        if (!sharesTerminal || ::tcgetpgrp(::open("/dev/tty", O_RDONLY | O_CLOEXEC)) != ::getpgrp()) {
+            ::setsid();
         }
         ::execvp(command[0], command);
     }

@@ -43,7 +43,7 @@ TritonReply Python::ask(Descriptor& connection, const std::string& request,
     for (int attempt = 0; attempt < 2 && std::chrono::steady_clock::now() - start < std::chrono::minutes(1);
          ++attempt) {
         // Unless the whole reply arrives, the connection is not used again.
-        Descriptor used = std::move(connection);
+        Descriptor used = std::exchange(connection, Descriptor());
         if (!used.isOpen()) {
             used =
                 process_ ? process_->fork() : host_->open(std::string(roles::pythonFork) + program_).socket;

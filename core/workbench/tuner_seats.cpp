@@ -28,8 +28,9 @@ TuneReport Tuner::run() {
     recorder_.flush();
     report_.kernels = count(tasks_) * std::max(count(fleets_), 1);
     report_.unfinished = report_.kernels - settled_;
+    const bool areAllLost = std::ranges::count(report_.workers, State::Done, &WorkerStatus::state) == 0;
     for (const WorkerStatus& worker : report_.workers) {
-        if (worker.state != State::Done && report_.unfinished > 0 && !shouldStop()) {
+        if (worker.state != State::Done && report_.unfinished > 0 && (areAllLost || !shouldStop())) {
             addOnce(report_.failures, worker.detail);
         }
     }
