@@ -96,9 +96,10 @@ private:
 
 class ArchiveReader {
 public:
-    ArchiveReader(InputFile& packed, Packing packing, const Damaged& damaged)
-        : packed_(packed), damaged_(damaged),
-          hasMembers_(packing == Packing::Tar || packing == Packing::Zip) {
+    ArchiveReader(InputFile& packed, Packing packing, ArchiveBudget& budget, int layer,
+                  const Damaged& damaged)
+        : packed_(packed), budget_(budget), layer_(layer), damaged_(damaged), isZip_(packing == Packing::Zip),
+          hasMembers_(packing == Packing::Tar || isZip_) {
         // Where libarchive lacks a library, it offers to run a program instead. We decline.
         if (enable(packing) != ARCHIVE_OK) {
             throw InputError(packed_.path(), 0, "this system's libarchive cannot unpack it; unpack it first");
@@ -115,9 +116,7 @@ public:
         bool hadMember = false;
         while (archive_entry* entry = nextEntry(hadMember)) {
             hadMember = true;
-            if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) != nullptr) {
-                continue;
-            }
+            budget_.addMember();
             const std::string path = hasMembers_ ? packed_.path() + "/" + memberName(entry) : packed_.path();
             const auto size = archive_entry_size_is_set(entry) != 0
                                   ? std::optional<std::int64_t>(archive_entry_size(entry))
@@ -125,9 +124,7 @@ public:
             bool ended = false;
             bool gaveBytes = false;
             InputFile member(path, size, [&](char* target, size_t capacity) -> size_t {
-                // Small steps, since a step that fails gives none of its bytes.
-                const la_ssize_t length =
-                    ended ? 0 : archive_read_data(handle_.get(), target, std::min(capacity, blockBytes));
+                const la_ssize_t length = ended ? 0 : readData(target, capacity);
                 ended = length <= 0;
                 if (length < 0) {
                     fail(path, gaveBytes);
@@ -136,14 +133,33 @@ public:
                 gaveBytes = true;
                 return static_cast<size_t>(length);
             });
-            visit(member);
+            if (archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr) {
+                visit(member);
+            }
             if (!hasMembers_) {
                 return;
+            }
+            if (isZip_ && !ended) {
+                skipData();
             }
         }
     }
 
 private:
+    la_ssize_t readData(char* target, size_t capacity) {
+        // Small steps, since a step that fails gives none of its bytes.
+        const la_ssize_t length = archive_read_data(handle_.get(), target, std::min(capacity, blockBytes));
+        budget_.addUnpacked(layer_, static_cast<size_t>(std::max<la_ssize_t>(length, 0)));
+        return length;
+    }
+
+    /// To find the end of a zip's member, libarchive may unpack the rest of it without our counting.
+    void skipData() {
+        unwanted_.resize(blockBytes);
+        while (readData(unwanted_.data(), unwanted_.size()) > 0) {
+        }
+    }
+
     int enable(Packing packing) {
         switch (packing) {
         case Packing::Xz:
@@ -177,24 +193,30 @@ private:
         const Utf8Locale locale;
         archive_entry* entry = nullptr;
         const int status = archive_read_next_header(handle_.get(), &entry);
-        if (status == ARCHIVE_OK || status == ARCHIVE_WARN) {
+        if (!thrown_ && (status == ARCHIVE_OK || status == ARCHIVE_WARN)) {
             return entry;
         }
-        if (status != ARCHIVE_EOF) {
+        if (thrown_ || status != ARCHIVE_EOF) {
             fail(packed_.path(), hadMember);
         }
         return nullptr;
     }
 
-    static std::string memberName(archive_entry* entry) {
+    /// Without a root or "..", so that it cannot pass for a file outside the archive.
+    std::string memberName(archive_entry* entry) const {
         const Utf8Locale locale;
-        const char* stored = archive_entry_pathname(entry);
+        const char* found = archive_entry_pathname(entry);
+        const std::string_view stored = found != nullptr ? found : "";
+        limits::memberName.check(std::ssize(stored), packed_.path());
         // Some zip programs of Windows store backslashes.
-        std::string name = replaceAll(toValidUtf8(stored != nullptr ? stored : "unnamed"), "\\", "/");
-        while (name.starts_with("./") || name.starts_with('/')) {
-            name.erase(0, name.find('/') + 1);
+        const std::string name = replaceAll(toValidUtf8(stored), "\\", "/");
+        std::vector<std::string> parts;
+        for (const std::string_view part : split(name, '/')) {
+            if (!part.empty() && part != "." && part != "..") {
+                parts.emplace_back(part);
+            }
         }
-        return name;
+        return parts.empty() ? "unnamed" : join(parts, "/");
     }
 
     void fail(const std::string& path, bool hasBytes) {
@@ -210,8 +232,12 @@ private:
     }
 
     InputFile& packed_;
+    ArchiveBudget& budget_;
+    int layer_;
     const Damaged& damaged_;
+    bool isZip_;
     bool hasMembers_;
+    std::string unwanted_;
     std::string block_ = std::string(blockBytes, '\0');
     std::exception_ptr thrown_;
     std::unique_ptr<archive, int (*)(archive*)> handle_{archive_read_new(), archive_read_free};
@@ -241,14 +267,18 @@ Packing packingOf(std::string_view head) {
     return hasAt(257, "ustar\0"sv) || hasAt(257, "ustar  \0"sv) ? Packing::Tar : Packing::None;
 }
 
-void unpack(InputFile& packed, Packing packing, const Visit& visit, const Damaged& damaged) {
+void unpack(InputFile& packed, Packing packing, ArchiveBudget& budget, int layer, const Visit& visit,
+            const Damaged& damaged) {
     if (packing == Packing::Gzip) {
         GzipReader reader(packed, damaged);
-        InputFile content(packed.path(), std::nullopt,
-                          [&](char* target, size_t capacity) { return reader.read(target, capacity); });
+        InputFile content(packed.path(), std::nullopt, [&](char* target, size_t capacity) {
+            const size_t length = reader.read(target, std::min(capacity, blockBytes));
+            budget.addUnpacked(layer, length);
+            return length;
+        });
         visit(content);
     } else {
-        ArchiveReader(packed, packing, damaged).forEachMember(visit);
+        ArchiveReader(packed, packing, budget, layer, damaged).forEachMember(visit);
     }
 }
 

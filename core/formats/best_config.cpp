@@ -1,5 +1,6 @@
 #include "core/formats/best_config.h"
 
+#include "core/formats/limits.h"
 #include "core/support/containers.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
@@ -34,10 +35,9 @@ Config configOf(const Json& json) {
 } // namespace
 
 bool isBestConfig(std::string_view text) {
-    constexpr size_t longestBytes = 4096;
     const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
     text = trim(text);
-    if (text.size() > longestBytes || !text.starts_with('{') || !has("\"num_warps\"")) {
+    if (std::ssize(text) > limits::bestConfig.most || !text.starts_with('{') || !has("\"num_warps\"")) {
         return false;
     }
     // Triton's own cache has files with num_warps too, but they start with other keys than a config's.
@@ -48,6 +48,7 @@ bool isBestConfig(std::string_view text) {
 }
 
 std::string writeBestConfig(std::string_view old, const Config& config, const std::string& configsHash) {
+    checkJsonNesting(old);
     auto json = nlohmann::ordered_json::parse(old, nullptr, false);
     json = json.is_object() ? json : nlohmann::ordered_json::object();
     for (const auto& [field, value] : config.entries()) {
@@ -63,6 +64,8 @@ BestConfig readBestConfig(std::string_view text, const std::string& file) {
     if (trim(text).empty()) {
         throw InputError(file, 0, "the autotuner's result is empty");
     }
+    limits::bestConfig.check(std::ssize(trim(text)), file);
+    checkJsonNesting(text, file);
     const Json json = Json::parse(text, nullptr, false);
     if (json.is_discarded()) {
         throw InputError(file, 0, "the autotuner's result is cut off or is not valid JSON");

@@ -17,9 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A .tar.gz is two layers. The limit also ends an archive that holds itself.
-constexpr int mostLayers = 8;
-
 bool isMacLitter(const Path& relative) {
     return std::any_of(relative.begin(), relative.end(), [](const Path& part) {
         return part == "__MACOSX" || part.native().starts_with("._");
@@ -70,6 +67,7 @@ public:
         }
         const auto size =
             S_ISREG(status.st_mode) ? std::optional<std::int64_t>(status.st_size) : std::nullopt;
+        ArchiveBudget budget(path.string());
         InputFile input(path.string(), size, [&](char* target, size_t capacity) {
             ssize_t length = 0;
             do {
@@ -79,10 +77,11 @@ public:
             if (length < 0) {
                 throw unreadable();
             }
+            budget.addPacked(static_cast<size_t>(length));
             return static_cast<size_t>(length);
         });
         reportedDamage_ = false;
-        file(input, 0);
+        file(input, budget, 0);
     }
 
 private:
@@ -99,24 +98,22 @@ private:
         }
     }
 
-    void file(InputFile& input, int layers) {
+    void file(InputFile& input, ArchiveBudget& budget, int layers) {
         throwIfStopped();
         const Packing packing = packingOf(input.head());
         if (packing == Packing::None) {
             visit_(input);
             return;
         }
-        if (layers == mostLayers) {
-            throw InputError(input.path(), 0, "lies within too many archives; unpack the outer ones first");
-        }
+        limits::archiveLayers.check(layers + 1, input.path());
         const auto member = [&](InputFile& inner) {
             if (inner.path() == input.path()) {
-                file(inner, layers + 1);
+                file(inner, budget, layers + 1);
             } else if (!isMacLitter(inner.path().substr(input.path().size() + 1))) {
-                warnOnError([&] { file(inner, layers + 1); });
+                warnOnError([&] { file(inner, budget, layers + 1); }, &budget);
             }
         };
-        unpack(input, packing, member, [&](const std::string& why) {
+        unpack(input, packing, budget, layers, member, [&](const std::string& why) {
             // One cut shows in every layer.
             if (!std::exchange(reportedDamage_, true)) {
                 job_.warn(input.path() + ": only a part could be unpacked: " + why);
@@ -124,10 +121,14 @@ private:
         });
     }
 
-    template <class Work> void warnOnError(const Work& work) {
+    /// A spent budget ends the whole archive, not just the member.
+    template <class Work> void warnOnError(const Work& work, const ArchiveBudget* budget = nullptr) {
         try {
             work();
         } catch (const InputError& error) {
+            if (budget != nullptr && budget->isSpent()) {
+                throw;
+            }
             job_.warn(error.what() + std::string(skippedMark));
         }
     }

@@ -17,7 +17,8 @@ constexpr std::string_view skippedMark = "; this file is skipped";
 ///
 /// Within a folder or archive, a file that cannot be read, or for which `visit` throws InputError,
 /// is a warning, and the walk goes on. If that file is `fileOrFolder` itself, InputError is thrown.
-/// A compressed file or archive that is cut off gives what it has, with a warning.
+/// A compressed file or archive that is cut off gives what it has, with a warning. One that is past a
+/// limit of limits.h counts as a file that cannot be read.
 /// Throws Stopped when the job is stopped.
 void forEachFile(const Path& fileOrFolder, const std::function<void(InputFile&)>& visit, const Job& job);
 

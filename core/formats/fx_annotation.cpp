@@ -1,5 +1,6 @@
 #include "core/formats/fx_annotation.h"
 
+#include "core/formats/limits.h"
 #include "core/formats/python_expression.h"
 #include "core/support/text.h"
 
@@ -48,7 +49,8 @@ std::optional<SourceLine> parseSourceComment(std::string_view comment) {
     if (start == std::string_view::npos) {
         return std::nullopt;
     }
-    comment.remove_prefix(start + opening.size());
+    const std::string kept = toValidUtf8(comment.substr(start + opening.size(), limits::longestCommentBytes));
+    comment = kept;
     SourceLine source;
     if (const size_t code = comment.find(codeMark); code != std::string_view::npos) {
         source.code = trim(comment.substr(code + codeMark.size()));

@@ -1,6 +1,7 @@
 #include "core/formats/fx_readable.h"
 
 #include "core/formats/fx_annotation.h"
+#include "core/formats/limits.h"
 #include "core/formats/python_expression.h"
 #include "core/formats/python_lines.h"
 #include "core/support/text.h"
@@ -39,6 +40,20 @@ std::optional<double> nonFiniteValue(const Term& term) {
         name = name.starts_with(module) ? name.substr(name.find('.') + 1) : name;
     }
     return name == "inf" || name == "-inf" || name == "nan" ? parseReal(name) : std::nullopt;
+}
+
+/// A node has a line of its own, so counting them refuses a huge graph long before parsing would.
+void checkNodeCount(std::string_view text, const std::string& file) {
+    for (int64_t nodes = 0; !text.empty();) {
+        const size_t end = std::min(text.find('\n'), text.size() - 1);
+        const std::string_view line = trim(text.substr(0, end));
+        if (line.starts_with("return ")) {
+            return;
+        }
+        nodes += !line.starts_with('#') && line.find(" = ") != std::string_view::npos ? 1 : 0;
+        limits::graphNodes.check(nodes, file);
+        text.remove_prefix(end + 1);
+    }
 }
 
 class GraphReader {
@@ -94,6 +109,7 @@ private:
             throw InputError(node.name + " is defined twice");
         }
         graph_.nodes.push_back(std::move(node));
+        limits::graphNodes.check(count(graph_.nodes));
     }
 
     void readParameters(std::string_view header) {
@@ -223,6 +239,7 @@ Graph readFxGraph(std::string_view text, const std::string& file) {
     if (!start) {
         throw InputError(file, 0, "not an FX graph: there is no 'def forward('");
     }
+    checkNodeCount(text.substr(*start), file);
     PythonLines lines(text, *start, file);
     GraphReader reader;
     int lastLine = 0;

@@ -1,5 +1,6 @@
 #include "core/formats/fx_runnable.h"
 
+#include "core/formats/limits.h"
 #include "core/formats/python_expression.h"
 #include "core/formats/python_lines.h"
 #include "core/graph/bind.h"
@@ -66,6 +67,7 @@ void readInput(const LogicalLine& line, RunnableInfo& info) {
         input.symbol = call.items[0];
     }
     info.inputs.push_back(std::move(input));
+    limits::graphNodes.check(count(info.inputs));
 }
 
 /// Where one file has a symbol and the other a number, that number is the symbol's hint.
@@ -114,6 +116,7 @@ RunnableInfo readRunnable(std::string_view text, const std::string& file) {
     if (!start) {
         throw InputError(file, 0, "there is no load_args() to take the inputs from");
     }
+    checkLineCount(text, file);
     RunnableInfo info{.file = file};
     readPreamble(text.substr(0, *start), info);
     PythonLines lines(text, *start, file);

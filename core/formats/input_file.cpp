@@ -1,5 +1,7 @@
 #include "core/formats/input_file.h"
 
+#include "core/formats/limits.h"
+
 #include <algorithm>
 #include <array>
 
@@ -47,13 +49,15 @@ size_t InputFile::read(char* target, size_t capacity) {
 std::string InputFile::readAll() {
     // An archive's word on a size is not trusted with more memory than this.
     constexpr std::int64_t mostReserved = std::int64_t{256} << 20;
-    const std::int64_t expected = size_.value_or(std::ssize(head())) - bytesRead_;
+    const std::int64_t expected = std::max<std::int64_t>(size_.value_or(std::ssize(head())), 0) - bytesRead_;
+    limits::wholeFile.check(expected, path_);
     std::string bytes(static_cast<size_t>(std::clamp<std::int64_t>(expected, 0, mostReserved)) + 1, '\0');
     size_t filled = 0;
     while (const size_t length = read(&bytes[filled], bytes.size() - filled)) {
         filled += length;
+        limits::wholeFile.check(static_cast<std::int64_t>(filled), path_);
         if (filled == bytes.size()) {
-            bytes.resize(filled * 2);
+            bytes.resize(std::min<size_t>(filled * 2, limits::wholeFile.most + 1));
         }
     }
     bytes.resize(filled);

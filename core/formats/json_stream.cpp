@@ -1,5 +1,6 @@
 #include "core/formats/json_stream.h"
 
+#include "core/formats/limits.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
 
@@ -10,8 +11,6 @@ namespace fusebench {
 namespace {
 
 constexpr size_t chunkBytes = size_t{1} << 20;
-/// A lost quote makes the rest of a file look like one value, which must not fill the memory.
-constexpr size_t longestValueBytes = size_t{64} << 20;
 
 // The scanners return the position after what they scanned, or one of these.
 constexpr size_t incomplete = std::string_view::npos;
@@ -115,7 +114,8 @@ JsonStream::JsonStream(Read read) : read_(std::move(read)) {
 
 bool JsonStream::refill() {
     const size_t kept = rest().size();
-    if (kept > longestValueBytes) {
+    if (std::ssize(rest()) > limits::jsonValue.most) {
+        isPastLimit_ = true;
         return false;
     }
     linesDropped_ += std::count(buffer_.data(), buffer_.data() + position_, '\n');

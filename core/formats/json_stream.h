@@ -33,6 +33,8 @@ public:
     bool object(std::vector<JsonMember>& members);
 
     std::int64_t bytesRead() const { return bytesRead_; }
+    /// Whether a value was taken for damaged because it is longer than limits::jsonValue.
+    bool isPastLimit() const { return isPastLimit_; }
     /// The line of what comes next, from 1.
     int line() const;
 
@@ -46,6 +48,7 @@ private:
     size_t position_ = 0;
     std::int64_t bytesRead_ = 0;
     std::int64_t linesDropped_ = 0;
+    bool isPastLimit_ = false;
 };
 
 /// The members of a whole object. False, with no members, for any other text.

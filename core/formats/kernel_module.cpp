@@ -1,5 +1,6 @@
 #include "core/formats/kernel_module.h"
 
+#include "core/formats/limits.h"
 #include "core/formats/python_lines.h"
 #include "core/support/containers.h"
 #include "core/support/hash.h"
@@ -156,6 +157,7 @@ bool isTritonModule(std::string_view text) {
 }
 
 KernelModule readTritonModule(std::string_view source) {
+    checkLineCount(source);
     // Helper functions have @triton.jit too, but no metadata before it.
     const size_t meta = source.find("meta={");
     const size_t jit = source.find("@triton.jit", meta == npos ? 0 : meta);

@@ -1,6 +1,7 @@
 #include "core/formats/kineto_events.h"
 
 #include "core/formats/json_stream.h"
+#include "core/formats/limits.h"
 #include "core/support/numbers.h"
 #include "core/support/text.h"
 
@@ -106,13 +107,16 @@ public:
     Events run() {
         const bool whole = stream_.accept('[') ? readList() : stream_.accept('{') && readTopLevel();
         if (eventCount_ == 0) {
-            throw InputError(file_, whole ? 0 : stream_.line(), "the profile has no complete event");
+            throw InputError(file_, whole ? 0 : stream_.line(),
+                             stream_.isPastLimit() ? limits::jsonValue.refusal()
+                                                   : "the profile has no complete event");
         }
         if (!whole) {
-            job_.warn(fmt::format("{}:{}: the profile is cut off or damaged here{}", file_, stream_.line(),
-                                  events_.cut
-                                      ? "; later events, and the steps and calls that need them, are lost"
-                                      : ", after its last event"));
+            job_.warn(fmt::format(
+                "{}:{}: {} here{}", file_, stream_.line(),
+                stream_.isPastLimit() ? limits::jsonValue.refusal() : "the profile is cut off or damaged",
+                events_.cut ? "; later events, and the steps and calls that need them, are lost"
+                            : ", after its last event"));
         }
         if (untimed_ > 0) {
             job_.warn(fmt::format("{}: skipped {} without a valid time", file_, counted(untimed_, "event")));

@@ -1,5 +1,6 @@
 #include "core/formats/line_reader.h"
 
+#include "core/formats/limits.h"
 #include "core/support/text.h"
 
 #include <algorithm>
@@ -46,7 +47,7 @@ std::optional<std::string_view> LineReader::next() {
     for (;;) {
         const std::string_view unread = std::string_view(buffer_).substr(begin_, end_ - begin_);
         length = skipPrintable(unread, length);
-        if (length >= longestLineBytes) {
+        if (length >= limits::longestLineBytes) {
             break;
         }
         // What a CR means depends on the byte after it.

@@ -10,13 +10,10 @@ namespace fusebench {
 /// characters, since one stray byte should not cost a whole log.
 class LineReader {
 public:
-    /// A longer line comes in pieces, which bounds the memory that a file without line ends takes.
-    static constexpr size_t longestLineBytes = size_t{32} * 1024 * 1024;
-
     /// Nothing of the file may have been read yet, apart from its head.
     explicit LineReader(InputFile& file);
 
-    /// Nothing at the end. The line is valid until the next call.
+    /// Nothing at the end. The line is valid until the next call. A very long one comes in pieces.
     std::optional<std::string_view> next();
     /// Of the line last given, from 1.
     std::int64_t lineNumber() const { return lineNumber_; }

@@ -1,5 +1,6 @@
 #include "core/formats/memory_snapshot.h"
 
+#include "core/formats/limits.h"
 #include "core/formats/pickle.h"
 #include "core/support/numbers.h"
 #include "core/support/text.h"
@@ -69,7 +70,8 @@ struct Recording {
 class SnapshotReader {
 public:
     SnapshotReader(const std::string& file, const Job& job, size_t fileBytes)
-        : file_(file), job_(job), itemsLeft_(fileBytes * 16 + 1'000'000) {}
+        : file_(file), job_(job),
+          bytesLeft_(fileBytes * limits::snapshotExpansion.most + limits::expansionGraceBytes) {}
 
     MemorySnapshot run(Value root) {
         std::map<int64_t, Recording> recordings;
@@ -90,19 +92,23 @@ public:
     }
 
 private:
-    /// Lists can be shared, so a small damaged file could otherwise describe endless work.
+    /// Lists, dicts and texts can be shared, so a small file could otherwise describe endless work.
+    void spend(size_t bytes) {
+        if (bytes > bytesLeft_) {
+            limits::snapshotExpansion.refuse(file_, 0);
+        }
+        bytesLeft_ -= bytes;
+    }
+
     std::vector<Value> items(Value list) {
         if (job_.stopped()) {
             throw Stopped();
         }
-        if (list.size() > itemsLeft_) {
-            throw InputError(file_, 0, "the memory snapshot repeats its lists too often to be a real one");
-        }
-        itemsLeft_ -= list.size();
         std::vector<Value> values;
         values.reserve(list.size());
         for (size_t i = 0; i < list.size(); ++i) {
             values.push_back(list.item(i));
+            spend(sizeof(Value) * (1 + values.back().keyCount()));
         }
         return values;
     }
@@ -122,6 +128,7 @@ private:
             address = block["address"].integer().value_or(address);
             if (block["state"].text() == "active_allocated") {
                 const Value history = block["history"].item(0); // Where 2.0 keeps the frames.
+                spend(sizeof(Value) * history.keyCount());
                 recording.finalBlocks.insert(
                     {address,
                      {required(block, block["requested_size"].integer() ? "requested_size" : "size"),
@@ -139,6 +146,8 @@ private:
         const std::string_view freeing = hasRequests ? "free_requested" : "free_completed";
         std::vector<Lifetime> blocks;
         std::unordered_map<int64_t, size_t> latest; // The last block at each address.
+        const auto startUs =
+            recording.events.empty() ? std::nullopt : recording.events[0]["time_us"].integer();
         int64_t change = 0;
         int64_t mismatches = 0;
         for (int64_t number = 0; number < std::ssize(recording.events); ++number) {
@@ -166,7 +175,7 @@ private:
             } else {
                 mismatches += wasLive ? 0 : 1;
             }
-            memory.timeline.push_back({number, elapsedUs(recording.events.front(), event), change});
+            memory.timeline.push_back({number, elapsedUs(startUs, event), change});
         }
         for (const auto& [address, block] : latest) {
             mismatches += blocks[block].freed.has_value() == recording.finalBlocks.contains(address) ? 1 : 0;
@@ -185,8 +194,7 @@ private:
         return blocks;
     }
 
-    static std::optional<double> elapsedUs(Value first, Value event) {
-        const auto start = first["time_us"].integer();
+    static std::optional<double> elapsedUs(std::optional<int64_t> start, Value event) {
         const auto time = event["time_us"].integer();
         return start && time ? std::optional(static_cast<double>(*time) - static_cast<double>(*start))
                              : std::nullopt;
@@ -226,6 +234,7 @@ private:
             }
             const StackFrame frame{toValidUtf8(file), static_cast<int>(each["line"].integer().value_or(0)),
                                    toValidUtf8(each["name"].text())};
+            spend(sizeof frame + frame.file.size() + frame.function.size());
             block.stack.push_back(frame);
             if (isUserFrame(frame)) {
                 block.userFrames.push_back(frame);
@@ -238,7 +247,7 @@ private:
 
     const std::string& file_;
     const Job& job_;
-    size_t itemsLeft_;
+    size_t bytesLeft_;
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "core/formats/pickle.h"
 
+#include "core/formats/limits.h"
 #include "core/support/error.h"
 
 #include <bit>
@@ -83,9 +84,8 @@ public:
 
     Id run(const Job& job) {
         // Each opcode makes at most one value, so ids and lengths then fit in 32 bits.
-        if (bytes_.size() >= noId) {
-            throw InputError(file_, 0, "a pickle of 4 GiB or more cannot be read");
-        }
+        static_assert(limits::wholeFile.most < noId);
+        limits::wholeFile.check(std::ssize(bytes_), file_);
         for (Opcode opcode = next(); opcode != Opcode::Stop; opcode = next()) {
             if (job.stopped()) {
                 throw Stopped();
@@ -263,6 +263,7 @@ private:
             break;
         case Opcode::Mark:
             marks_.push_back(stack_.size());
+            limits::pickleNesting.check(std::ssize(marks_), file_);
             break;
         case Opcode::PopMark:
             stack_.resize(popMark());
@@ -325,6 +326,7 @@ private:
     }
 
     void push(const Node& node) {
+        limits::pickleValues.check(std::ssize(pickle_.nodes_), file_);
         stack_.push_back(static_cast<Id>(pickle_.nodes_.size()));
         pickle_.nodes_.push_back(node);
     }
@@ -437,6 +439,10 @@ size_t Pickle::Value::size() const {
     const Node& node = pickle_->nodes_[id_];
     const bool hasItems = node.kind == Kind::List || node.kind == Kind::Tuple || node.kind == Kind::Set;
     return hasItems ? pickle_->items_[node.payload].size() : 0;
+}
+
+size_t Pickle::Value::keyCount() const {
+    return kind() == Kind::Dict ? pickle_->items_[pickle_->nodes_[id_].payload].size() / 2 : 0;
 }
 
 Pickle::Value Pickle::Value::item(size_t index) const {

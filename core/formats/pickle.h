@@ -44,6 +44,8 @@ public:
         /// The number of a list's, tuple's or set's items.
         size_t size() const;
         Value item(size_t index) const;
+        /// Of a dict. A lookup goes through all of them.
+        size_t keyCount() const;
         /// A dict's value for a text key.
         Value operator[](std::string_view key) const;
 

@@ -1,5 +1,6 @@
 #include "core/formats/provenance.h"
 
+#include "core/formats/limits.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
 
@@ -12,6 +13,7 @@ bool isProvenance(std::string_view head) {
 }
 
 NodesByCall readProvenance(std::string_view text, const std::string& file) {
+    checkJsonNesting(text, file);
     try {
         return Json::parse(text).value("cppCodeToPost", NodesByCall());
     } catch (const Json::exception&) {

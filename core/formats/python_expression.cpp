@@ -1,19 +1,18 @@
 #include "core/formats/python_expression.h"
 
+#include "core/formats/limits.h"
 #include "core/support/error.h"
 #include "core/support/text.h"
 
 #include <algorithm>
 #include <cctype>
 #include <fmt/core.h>
+#include <utility>
 
 namespace fusebench {
 namespace {
 
 using Kind = Term::Kind;
-
-/// Keeps recursion over terms within the stack.
-constexpr int maxDepth = 200;
 
 struct BinaryOperator {
     std::string_view text;
@@ -37,6 +36,14 @@ bool isDigit(char c) {
     return c >= '0' && c <= '9';
 }
 
+/// A list in braces would copy each term, with all that is in it.
+template <class... Terms> std::vector<Term> listOf(Terms... terms) {
+    std::vector<Term> list;
+    list.reserve(sizeof...(terms));
+    (list.push_back(std::move(terms)), ...);
+    return list;
+}
+
 class Parser {
 public:
     explicit Parser(std::string_view code) : code_(code) {}
@@ -47,7 +54,7 @@ public:
         if (items.empty() || at_ < code_.size()) {
             fail();
         }
-        return sawComma ? Term::of(Kind::List, "", std::move(items)) : items[0];
+        return sawComma ? Term::of(Kind::List, "", std::move(items)) : std::move(items[0]);
     }
 
 private:
@@ -73,10 +80,12 @@ private:
     }
 
     void deepen() {
-        if (++depth_ > maxDepth) {
-            throw InputError(fmt::format("an expression is nested more than {} deep", maxDepth));
-        }
+        deepest_ = std::max(deepest_, ++depth_);
+        limits::codeNesting.check(deepest_);
     }
+
+    /// An operator or suffix puts all that came before it one level down, however deep that was.
+    void wrap() { limits::codeNesting.check(++deepest_); }
 
     /// Items up to and including `closer`.
     std::vector<Term> sequence(char closer, bool& sawComma) {
@@ -84,9 +93,9 @@ private:
         while (peek() != closer) {
             Term item = expression(0);
             if (item.is(Kind::Name) && accept("=")) {
-                item = Term::of(Kind::Keyword, item.text, {expression(0)});
+                item = Term::of(Kind::Keyword, item.text, listOf(expression(0)));
             } else if (closer == '}' && accept(":")) {
-                item = Term::of(Kind::List, "", {item, expression(0)});
+                item = Term::of(Kind::List, "", listOf(std::move(item), expression(0)));
             }
             items.push_back(std::move(item));
             if (accept(",")) {
@@ -105,13 +114,19 @@ private:
     }
 
     Term expression(int minPrecedence) {
-        const int outerDepth = depth_;
+        const int outerDeepest = std::exchange(deepest_, depth_);
         deepen();
+        Term term = operations(minPrecedence);
+        --depth_;
+        deepest_ = std::max(deepest_, outerDeepest);
+        return term;
+    }
+
+    Term operations(int minPrecedence) {
         Term left = unary();
         for (;;) {
             // Most operands are followed by a comma or a bracket.
             if (std::string_view(",)]}").find(peek()) != std::string_view::npos || at_ == code_.size()) {
-                depth_ = outerDepth;
                 return left;
             }
             const auto* found =
@@ -119,14 +134,13 @@ private:
                     return code_.substr(at_).starts_with(op.text);
                 });
             if (found == binaryOperators.end() || found->precedence < minPrecedence) {
-                depth_ = outerDepth;
                 return left;
             }
             at_ += found->text.size();
-            deepen();
+            wrap();
             Term right = expression(found->text == "**" ? unaryPrecedence : found->precedence + 1);
-            left =
-                Term::of(Kind::Operator, std::string(trim(found->text)), {std::move(left), std::move(right)});
+            left = Term::of(Kind::Operator, std::string(trim(found->text)),
+                            listOf(std::move(left), std::move(right)));
         }
     }
 
@@ -147,26 +161,27 @@ private:
                     operand.real = operand.is(Kind::Real) ? -operand.real : 0;
                     return operand;
                 }
-                return *sign == '+' ? operand : Term::of(Kind::Operator, sign, {operand});
+                return *sign == '+' ? std::move(operand)
+                                    : Term::of(Kind::Operator, sign, listOf(std::move(operand)));
             }
         }
         return postfix(atom());
     }
 
     Term postfix(Term term) {
-        for (;; deepen()) {
+        for (;; wrap()) {
             if (accept("(")) {
                 term = Term::of(Kind::Call, term.toString(), sequence(')'));
             } else if (accept("[")) {
                 std::vector<Term> keys = sequence(']');
-                Term key = keys.size() == 1 ? keys[0] : Term::of(Kind::List, "", keys);
-                term = Term::of(Kind::Subscript, "", {std::move(term), std::move(key)});
+                Term key = keys.size() == 1 ? std::move(keys[0]) : Term::of(Kind::List, "", std::move(keys));
+                term = Term::of(Kind::Subscript, "", listOf(std::move(term), std::move(key)));
             } else if (!accept(".")) {
                 return term;
             } else if (term.is(Kind::Name)) {
                 term.text += "." + word();
             } else {
-                term = Term::of(Kind::Attribute, word(), {term});
+                term = Term::of(Kind::Attribute, word(), listOf(std::move(term)));
             }
         }
     }
@@ -176,7 +191,8 @@ private:
         if (accept("(")) {
             bool sawComma = false;
             std::vector<Term> items = sequence(')', sawComma);
-            return items.size() == 1 && !sawComma ? items[0] : Term::of(Kind::List, "", items);
+            return items.size() == 1 && !sawComma ? std::move(items[0])
+                                                  : Term::of(Kind::List, "", std::move(items));
         }
         if (accept("[")) {
             return Term::of(Kind::List, "", sequence(']'));
@@ -252,11 +268,13 @@ private:
     std::string_view code_;
     size_t at_ = 0;
     int depth_ = 0;
+    int deepest_ = 0; ///< The level of the deepest term so far in the expression that is being read.
 };
 
 } // namespace
 
 Term parsePythonExpression(std::string_view code) {
+    limits::expression.check(std::ssize(code));
     return Parser(code).whole();
 }
 

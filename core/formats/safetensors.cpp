@@ -1,5 +1,6 @@
 #include "core/formats/safetensors.h"
 
+#include "core/formats/limits.h"
 #include "core/support/json.h"
 
 #include <fmt/core.h>
@@ -52,12 +53,20 @@ NamedTensors readSafetensors(std::string_view bytes, const std::string& file) {
     if (headerBytes > bytes.size()) {
         throw InputError(file, 0, "the file is cut off within its header");
     }
+    limits::jsonValue.check(static_cast<int64_t>(headerBytes), file);
+    checkJsonNesting(bytes.substr(0, headerBytes), file);
     try {
         NamedTensors tensors;
+        size_t usedBytes = headerBytes;
         const Json header = Json::parse(bytes.substr(0, headerBytes));
         for (const auto& entry : header.items()) {
             if (entry.key() != "__metadata__") {
                 tensors[entry.key()] = readTensor(entry.key(), entry.value(), bytes.substr(headerBytes));
+                usedBytes += tensors[entry.key()].bytes.size();
+            }
+            // Each tensor gets a copy, so shared bytes would let a small file fill the memory.
+            if (usedBytes > bytes.size()) {
+                throw InputError("its tensors overlap");
             }
         }
         return tensors;

@@ -1,6 +1,7 @@
 #include "core/formats/scheduler_ir.h"
 
 #include "core/formats/kernel_module.h"
+#include "core/formats/limits.h"
 #include "core/formats/python_expression.h"
 #include "core/formats/python_lines.h"
 #include "core/support/text.h"
@@ -88,6 +89,7 @@ bool hasFusedNodes(std::string_view text) {
 }
 
 SchedulerIr readSchedulerIr(std::string_view text, const std::string& file) {
+    checkLineCount(text, file);
     SchedulerIr ir;
     std::string group; // The name of the top-level node that we are in.
     IrNode fused;
@@ -105,6 +107,7 @@ SchedulerIr readSchedulerIr(std::string_view text, const std::string& file) {
                 ir.groups.back().push_back(count(ir.nodes));
             }
             node = isFused(*header) ? &(fused = {}) : &ir.nodes.emplace_back(std::move(*header));
+            limits::graphNodes.check(count(ir.nodes), file, number);
             continue;
         }
         const size_t equals = line.find(" =");

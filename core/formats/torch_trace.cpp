@@ -1,5 +1,6 @@
 #include "core/formats/torch_trace.h"
 
+#include "core/formats/limits.h"
 #include "core/formats/trace_graphs.h"
 #include "core/support/containers.h"
 #include "core/support/json.h"
@@ -29,9 +30,15 @@ TraceInterest interestIn(std::string_view kind) {
     return TraceGraphs::interestIn(kind);
 }
 
+/// Discarded if the text is not JSON.
+Json parseLeniently(const std::string& text) {
+    checkJsonNesting(text);
+    return Json::parse(text, nullptr, false);
+}
+
 /// The value of the record's first key. Null if the header is not JSON, as when it holds a NaN.
 Json valueOf(const TraceRecord& record) {
-    Json header = Json::parse(record.json, nullptr, false);
+    Json header = parseLeniently(record.json);
     return header.contains(record.kind) ? std::move(header[record.kind]) : Json();
 }
 
@@ -48,7 +55,7 @@ int integerAt(const Json& object, const char* key, int otherwise) {
 /// The payload is a JSON list, or one reason as it is.
 TraceEvent parseRecompile(const std::string& payload) {
     std::vector<std::string> reasons;
-    const Json parsed = Json::parse(payload, nullptr, false);
+    const Json parsed = parseLeniently(payload);
     for (const Json& each : parsed.is_discarded() ? Json(payload) : parsed) {
         if (each.is_string()) {
             reasons.emplace_back(trim(each.get_ref<const std::string&>()));
@@ -83,7 +90,7 @@ public:
                 fileNames_[pair[1].get<int>()] = pair[0].get<std::string>();
             }
         } else if (record.kind == "torch_version") {
-            torchVersion_ = textAt(Json::parse(record.payload, nullptr, false), "pytorch_version");
+            torchVersion_ = textAt(parseLeniently(record.payload), "pytorch_version");
         } else {
             const Place pending = pendingFor(record);
             addTo(*pending, record);
@@ -251,8 +258,14 @@ bool isTorchTrace(std::string_view decodedHead) {
 
 void readTorchTrace(InputFile& file, const std::function<void(TraceCompilation&&)>& take, const Job& job) {
     TraceReader reader(take);
-    const bool warned =
-        readTraceRecords(file, interestIn, [&](TraceRecord& record) { reader.add(record); }, job);
+    const auto add = [&](TraceRecord& record) {
+        try {
+            reader.add(record);
+        } catch (const InputError& error) {
+            throw InputError(file.path(), static_cast<int>(record.line), error.what());
+        }
+    };
+    const bool warned = readTraceRecords(file, interestIn, add, job);
     if (const auto unfinished = reader.finishAll(); unfinished && !warned) {
         job.warn(fmt::format("{}: the trace is cut off in compilation {}; its complete records are kept",
                              file.path(), *unfinished));

@@ -1,5 +1,6 @@
 #include "core/formats/trace_records.h"
 
+#include "core/formats/limits.h"
 #include "core/formats/line_reader.h"
 #include "core/formats/log_prefix.h"
 #include "core/support/hash.h"
@@ -105,9 +106,11 @@ private:
         return open.record ? open.record->payload.size() : 0;
     }
 
-    static void addPayload(OpenRecord& open, std::string_view line) {
+    void addPayload(OpenRecord& open, std::string_view line) const {
         if (open.record && !open.checksum.empty()) {
             open.record->payload.append(line).push_back('\n');
+            limits::traceRecord.check(std::ssize(open.record->payload), file_.path(),
+                                      static_cast<int>(open.record->line));
         }
     }
 

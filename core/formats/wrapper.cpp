@@ -1,3 +1,4 @@
+#include "core/formats/limits.h"
 #include "core/formats/python_expression.h"
 #include "core/formats/wrapper_source.h"
 #include "core/graph/bind.h"
@@ -11,6 +12,9 @@ namespace fusebench {
 namespace {
 
 using Kind = Term::Kind;
+
+/// So much text counts as one step towards limits::wrapperSteps.
+constexpr size_t bytesPerStep = 16;
 
 /// What a Python variable holds, as far as we follow it.
 struct Object {
@@ -65,8 +69,9 @@ bool isBookkeeping(std::string_view code) {
 
 class Follower {
 public:
-    Follower(WrapperSource source, const std::string& file, const Bindings& hints, const Bindings& bound)
-        : functions_(std::move(source.functions)), file_(file), bound_(bound) {
+    Follower(WrapperSource source, int64_t textBytes, const std::string& file, const Bindings& hints,
+             const Bindings& bound)
+        : functions_(std::move(source.functions)), file_(file), bound_(bound), steps_(-textBytes) {
         wrapper_.kernels = std::move(source.kernels);
         wrapper_.sizes = bound;
         wrapper_.sizes.insert(hints.begin(), hints.end());
@@ -98,6 +103,23 @@ public:
     }
 
 private:
+    /// Unlike a statement that we do not know, this ends the reading.
+    void check(const Limit& limit, int64_t amount) {
+        isPastLimit_ = amount > limit.most;
+        limit.check(amount, file_, line_);
+    }
+
+    void spend(size_t steps) { check(limits::wrapperSteps, steps_ += static_cast<int64_t>(steps)); }
+
+    /// Each copy is paid for, since "a = [a, a]" doubles a list with every line.
+    void spendOn(const Object& object, int depth = 1) {
+        check(limits::codeNesting, depth);
+        spend(1 + object.variable.size() / bytesPerStep + (object.view ? object.view->sizes.size() : 0));
+        for (const Object& item : object.items) {
+            spendOn(item, depth + 1);
+        }
+    }
+
     /// The benchmark section makes an example of each input and constant.
     void readExample(const LogicalLine& line) {
         const auto sides =
@@ -110,19 +132,26 @@ private:
 
     std::optional<Object> follow(const std::vector<LogicalLine>& body,
                                  const std::optional<Object>& arguments) {
+        const int depth = depth_;
         for (const LogicalLine& line : body) {
+            spend(1 + line.comment.size() / bytesPerStep);
             if (constexpr std::string_view mark = "[Provenance debug handles] ";
                 line.comment.starts_with(mark)) {
                 handle_ = split(std::string_view(line.comment).substr(mark.size()), ',')[0];
             }
             for (const std::string& code : line.statements) {
                 line_ = line.number;
+                spend(1 + code.size() / bytesPerStep);
                 try {
                     if (code.starts_with("return")) {
                         return valueOf(parsePythonExpression(code.substr(6)));
                     }
                     statement(code, line.comment, arguments);
                 } catch (const InputError&) {
+                    if (isPastLimit_) {
+                        throw;
+                    }
+                    depth_ = depth;
                     skipped_.push_back(fmt::format("line {}: {}", line_, singleLine(code.substr(0, 60))));
                 }
             }
@@ -194,6 +223,7 @@ private:
             wrapper_.sizes[name] = *value.number;
         }
         value.variable = name;
+        spendOn(value);
         variables_[name] = std::move(value);
     }
 
@@ -291,12 +321,27 @@ private:
         return tensors;
     }
 
+    /// The depth goes on through the functions that are called.
     Object valueOf(const Term& term) {
+        check(limits::codeNesting, ++depth_);
+        Object object = interpret(term);
+        --depth_;
+        return object;
+    }
+
+    Object interpret(const Term& term) {
         if (term.is(Kind::Name) && variables_.contains(term.text)) {
+            spendOn(variables_.at(term.text));
             return variables_.at(term.text);
         }
         if (term.is(Kind::Keyword)) {
             return valueOf(term.items.at(0));
+        }
+        if (term.is(Kind::Subscript) && term.items[0].is(Kind::Name) &&
+            variables_.contains(term.items[0].text)) {
+            Object item = itemOf(variables_.at(term.items[0].text), term.items[1].integer);
+            spendOn(item); // And not on the whole list, which may be taken apart item by item.
+            return item;
         }
         if (term.is(Kind::Subscript)) {
             return itemOf(valueOf(term.items[0]), term.items[1].integer);
@@ -372,6 +417,7 @@ private:
     }
 
     Object callMethod(Object receiver, const std::string& method, const Term& term) {
+        spendOn(receiver);
         if (method == "size" || method == "stride") {
             Object list;
             for (const int64_t value :
@@ -485,13 +531,16 @@ private:
     std::vector<std::string> skipped_;
     std::string handle_;
     int line_ = 0;
+    int64_t steps_; ///< Beyond one for each byte of the text.
+    int depth_ = 0;
+    bool isPastLimit_ = false;
 };
 
 } // namespace
 
 Wrapper readWrapper(std::string_view text, const std::string& file, const Bindings& hints, const Job& job,
                     const Bindings& bound) {
-    Wrapper wrapper = Follower(splitWrapper(text, file, job), file, hints, bound).run(job);
+    Wrapper wrapper = Follower(splitWrapper(text, file, job), std::ssize(text), file, hints, bound).run(job);
     wrapper.aotId = wrapperAotId(text);
     return wrapper;
 }

@@ -1,5 +1,6 @@
 #include "core/formats/wrapper_source.h"
 
+#include "core/formats/limits.h"
 #include "core/support/hash.h"
 #include "core/support/text.h"
 
@@ -95,6 +96,7 @@ std::string wrapperFingerprint(std::string_view text) {
 }
 
 WrapperSource splitWrapper(std::string_view text, const std::string& file, const Job& job) {
+    checkLineCount(text, file);
     WrapperSource source;
     WrapperKernel next;
     std::vector<std::pair<int, std::vector<LogicalLine>*>> open; // The functions that we are in.

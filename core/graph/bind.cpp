@@ -9,9 +9,6 @@ namespace {
 
 using Kind = Term::Kind;
 
-/// Far beyond any device, yet small enough that sums of sizes cannot overflow.
-constexpr int64_t maxTensorBytes = int64_t{1} << 46;
-
 std::optional<Scalar> integerOperator(std::string_view name, int64_t a, int64_t b) {
     if (name == "+" || name == "-") {
         return Scalar::ofInteger(checkedAdd(a, checkedMultiply(b, name == "+" ? 1 : -1)));
