@@ -1,5 +1,6 @@
 #include "core/formats/fusion_log.h"
 
+#include "core/formats/limits.h"
 #include "core/formats/line_reader.h"
 #include "core/formats/log_prefix.h"
 #include "core/support/text.h"
@@ -23,8 +24,10 @@ std::string_view between(std::string_view text, std::string_view before, std::st
     return end == npos ? std::string_view() : text.substr(start + before.size(), end - start - before.size());
 }
 
+/// A count of nodes or rounds. 0 if it is missing or absurd.
 int numberBetween(std::string_view text, std::string_view before, std::string_view after) {
-    return static_cast<int>(parseInteger(between(text, before, after)).value_or(0));
+    const std::int64_t number = parseInteger(between(text, before, after)).value_or(0);
+    return number >= 0 && number <= limits::graphNodes.most ? static_cast<int>(number) : 0;
 }
 
 /// From Python's "OrderedSet(['a', 'b'])" or "{a, b}".

@@ -1,6 +1,6 @@
 #include "core/formats/json_table.h"
 
-#include <nlohmann/json.hpp>
+#include "core/support/json.h"
 
 namespace fusebench {
 namespace {

@@ -129,6 +129,7 @@ std::string_view bracketed(std::string_view text, size_t open) {
     for (size_t at = open; at < text.size(); ++at) {
         const char c = text[at];
         depth += c == '(' || c == '[' || c == '{' ? 1 : (c == ')' || c == ']' || c == '}' ? -1 : 0);
+        limits::codeNesting.check(depth);
         if (depth == 0) {
             return text.substr(open + 1, at - open - 1);
         }
@@ -162,7 +163,7 @@ KernelModule readTritonModule(std::string_view source) {
     const size_t meta = source.find("meta={");
     const size_t jit = source.find("@triton.jit", meta == npos ? 0 : meta);
     const size_t start = source.find("def ", jit);
-    if (start == npos || source.find('(', start) == npos) {
+    if (start == npos || source.find('(', start) >= source.find('\n', start)) {
         throw InputError("there is no Triton kernel in it; it may be cut off");
     }
     const size_t decoratorStart = meta == npos ? npos : source.rfind("\n@", meta);

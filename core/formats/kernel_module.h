@@ -50,6 +50,7 @@ KernelModule readCppKernel(std::string_view source);
 std::vector<std::string_view> namesIn(std::string_view code);
 
 /// What stands between the bracket at `open` and its partner, or all the rest if it has none.
+/// Throws InputError past the limit of nesting, since callers look into each level in turn.
 std::string_view bracketed(std::string_view text, size_t open);
 
 } // namespace fusebench

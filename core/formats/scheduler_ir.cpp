@@ -118,13 +118,13 @@ SchedulerIr readSchedulerIr(std::string_view text, const std::string& file) {
         const size_t start =
             std::min(text.find_first_not_of(" \n\t", line.data() - text.data() + equals + 2), text.size());
         std::string_view value = trim(line.substr(equals + 2));
-        if (start < text.size() && text[start] == '[' && !key.ends_with("outputs")) {
-            value = text.substr(start, bracketed(text, start).size() + 2);
-            if (!value.ends_with(']')) {
-                throw InputError(file, number, "a list never closes; the file may be cut off");
-            }
-        }
         try {
+            if (start < text.size() && text[start] == '[' && !key.ends_with("outputs")) {
+                value = text.substr(start, bracketed(text, start).size() + 2);
+                if (!value.ends_with(']')) {
+                    throw InputError("a list never closes; the file may be cut off");
+                }
+            }
             if (key.ends_with("_layout") || key.ends_with(".layout")) {
                 readLayout(key.substr(0, key.size() - 7), value, ir);
             } else if (key.find('.') != npos) {

@@ -6,6 +6,8 @@
 #include "core/support/containers.h"
 #include "core/support/text.h"
 
+#include <cmath>
+
 namespace fusebench {
 namespace {
 
@@ -94,7 +96,8 @@ std::optional<int64_t> TritonAccesses::elementsOf(const Access& access, const Bi
         const auto divisor = evaluate(digit->second.divisor.value_or(Term::ofInteger(1)), numbers);
         const auto length =
             digit->second.length ? evaluate(*digit->second.length, numbers) : Scalar::ofReal(total);
-        if (!divisor || !length || divisor->asReal() <= 0) {
+        if (!divisor || !length || !(divisor->asReal() > 0) ||
+            std::isnan(divisor->asReal() * length->asReal())) {
             return std::nullopt;
         }
         ranges[digit->second.tree].emplace_back(divisor->asReal(),

@@ -29,7 +29,7 @@ std::optional<Scalar> integerOperator(std::string_view name, int64_t a, int64_t 
         return Scalar::ofInteger(floorDivide(checkedAdd(a, b - 1), b));
     }
     if (name == "%" || name == "Mod" || name == "PythonMod") {
-        return Scalar::ofInteger(floorModulo(a, b));
+        return Scalar::ofInteger(a % b < 0 ? a % b + b : a % b); // floorModulo() overflows at the extremes.
     }
     return std::nullopt;
 }
@@ -101,6 +101,9 @@ void bindSize(Term& size, const Bindings& bindings) {
     }
     if (!value || value->asReal() < 0 || value->asReal() != std::floor(value->asReal())) {
         throw InputError(fmt::format("{} is not a valid size", size.toString()));
+    }
+    if (isFloating(value->dtype) && value->real >= 0x1p63) {
+        throw InputError("a size overflows 64 bits");
     }
     size = Term::ofScalar(value->to(DType::I64));
 }

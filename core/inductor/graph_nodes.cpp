@@ -103,7 +103,7 @@ private:
         const std::string& kind = plan_.kernels[plan_.steps[step].kernel.value()].kind;
         // A kernel that only lays out a library call's operand has that call among its origins.
         std::erase_if(origins, [&](NodeId id) {
-            const Node& node = graph_.nodes[graph_.nodes[id].target == "getitem" ? inputs_[id].at(0) : id];
+            const Node& node = graph_.nodes[picksResult(id) ? inputs_[id][0] : id];
             return libraryOps_.contains(node.opName()) && !(kind == "template" && isMatmul(node.opName()));
         });
         std::set<NodeId> runs;
@@ -114,8 +114,7 @@ private:
                 return std::any_of(users_[*id].begin(), users_[*id].end(),
                                    [&](NodeId user) { return set.contains(user); });
             };
-            const bool isSink =
-                !usedBy(origins) && (node.target != "getitem" || !firstStep_[inputs_[*id].at(0)]);
+            const bool isSink = !usedBy(origins) && (!picksResult(*id) || !firstStep_[inputs_[*id][0]]);
             const bool wasStored = std::any_of(suppliers.begin(), suppliers.end(), [&](int supplier) {
                 return supplier >= 0 && sinks_[supplier].contains(*id);
             });
@@ -134,6 +133,8 @@ private:
         }
         return runs;
     }
+
+    bool picksResult(NodeId id) const { return graph_.nodes[id].target == "getitem" && !inputs_[id].empty(); }
 
     NodeId behindViews(NodeId id) const {
         while (graph_.nodes[id].isView() && !inputs_[id].empty()) {

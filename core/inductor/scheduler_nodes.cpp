@@ -1,5 +1,6 @@
 #include "core/inductor/scheduler_nodes.h"
 
+#include "core/formats/limits.h"
 #include "core/inductor/imported_plan.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
@@ -82,12 +83,13 @@ private:
         return realNames_.contains(buffer) ? realNames_.at(buffer) : buffer;
     }
 
-    std::optional<int> firstWriter(const std::string& buffer, bool mustBeFree) {
+    std::optional<int> firstWriter(const std::string& buffer, bool mustBeFree, int renamings = 0) {
         // The wrapper may rename a buffer before the kernel that first writes it, and then updates it in
         // place.
-        if (const auto next = reuses_.find(buffer);
-            writers_[buffer].empty() && next != reuses_.end() && next->second != buffer) {
-            const auto step = firstWriter(reuses_.extract(next).mapped(), mustBeFree);
+        if (const auto next = reuses_.find(buffer); writers_[buffer].empty() && next != reuses_.end() &&
+                                                    next->second != buffer &&
+                                                    renamings < limits::codeNesting.most) {
+            const auto step = firstWriter(reuses_.extract(next).mapped(), mustBeFree, renamings + 1);
             append(writers_[buffer], step ? std::vector{*step} : std::vector<int>());
         }
         for (const int step : writers_[buffer]) {

@@ -1,4 +1,5 @@
 // Buffers, kernels and steps of an imported plan.
+#include "core/formats/limits.h"
 #include "core/formats/triton_accesses.h"
 #include "core/graph/bind.h"
 #include "core/inductor/imported_plan.h"
@@ -19,7 +20,7 @@ std::optional<Sizes> evaluateAll(const std::vector<Term>& terms, const Bindings&
     Sizes values;
     for (const Term& term : terms) {
         const auto value = evaluate(term, sizes);
-        if (!value) {
+        if (!value || value->integer < 0) {
             return std::nullopt;
         }
         values.push_back(value->integer);
@@ -28,7 +29,26 @@ std::optional<Sizes> evaluateAll(const std::vector<Term>& terms, const Bindings&
 }
 
 Bytes bytesOf(std::optional<int64_t> elements, std::optional<DType> dtype) {
-    return elements && dtype ? Bytes(checkedMultiply(*elements, elementBytes(*dtype))) : std::nullopt;
+    const Bytes bytes =
+        elements && dtype ? Bytes(checkedMultiply(*elements, elementBytes(*dtype))) : std::nullopt;
+    if (bytes > maxTensorBytes) {
+        throw InputError("a buffer is larger than the limit of 64 TiB");
+    }
+    return bytes;
+}
+
+/// Whoever adds up some of a plan's bytes need not look for an overflow if all of them fit, twice over.
+void checkTotalBytes(const Plan& plan) {
+    int64_t total = 0;
+    for (const Buffer& buffer : plan.buffers) {
+        total = checkedAdd(total, buffer.bytes.value_or(0));
+    }
+    for (const Step& step : plan.steps) {
+        for (const Transfer& transfer : step.transfers) {
+            total = checkedAdd(total, transfer.bytes.value_or(0));
+        }
+    }
+    checkedMultiply(total, 2);
 }
 
 void addTransfer(Step& step, Transfer transfer) {
@@ -180,9 +200,8 @@ private:
             const auto offset =
                 type != types.end() ? evaluate(type->second.offset, evidence_.sizes) : std::nullopt;
             homes.push_back(count(homes));
-            if (offset && buffer.bytes) {
-                const int64_t end = checkedAdd(
-                    checkedMultiply(offset->integer, elementBytes(type->second.dtype)), *buffer.bytes);
+            if (offset && offset->integer >= 0 && buffer.bytes) {
+                const int64_t end = bytesOf(offset->integer, type->second.dtype).value() + *buffer.bytes;
                 const auto [home, firstEnd] =
                     firsts.emplace(type->second.storage, std::pair(homes.back(), end)).first->second;
                 if (std::exchange(homes.back(), home) != home) {
@@ -376,6 +395,8 @@ void addSteps(const Evidence& evidence, Plan& plan) {
     } else if (evidence.irAfter) {
         FromIr(evidence, plan).run();
     }
+    limits::planSteps.check(count(plan.steps));
+    checkTotalBytes(plan);
 }
 
 } // namespace fusebench

@@ -145,7 +145,7 @@ TritonBuild readBuild(const Routine& asked, const TritonReply& reply) {
             build.resources = entries.begin()->second;
         }
         build.resources.sharedBytes =
-            build.resources.sharedBytes.value_or(0) + json.at("sharedBytes").get<int64_t>();
+            checkedAdd(build.resources.sharedBytes.value_or(0), json.at("sharedBytes").get<int64_t>());
         build.ptx = json.value("ptx", "");
         if (json.contains("launch")) {
             readLaunch(json["launch"], Json::parse(asked.modules.at(0)).at("firstTemporary"), build.routine);

@@ -4,6 +4,9 @@
 
 #include "core/support/enum_names.h"
 
+#include <cmath>
+#include <concepts>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -22,6 +25,22 @@ template <fusebench::NamedEnum Enum> struct nlohmann::adl_serializer<Enum> {
     static void to_json(json& target, Enum value) { target = fusebench::nameOf(value); }
     static void from_json(const json& source, Enum& value) {
         value = fusebench::fromName<Enum>(source.get_ref<const std::string&>());
+    }
+};
+
+/// By itself it would cast any real to an integer, which is undefined for one that does not fit.
+template <std::integral Integer> struct nlohmann::adl_serializer<Integer> {
+    template <class AnyJson> static void to_json(AnyJson& target, Integer value) {
+        nlohmann::to_json(target, value);
+    }
+    template <class AnyJson> static void from_json(const AnyJson& source, Integer& value) {
+        using Range = std::numeric_limits<Integer>;
+        const auto* real = source.template get_ptr<const double*>();
+        if (real != nullptr &&
+            !(*real >= static_cast<double>(Range::min()) && *real < std::ldexp(1.0, Range::digits))) {
+            throw fusebench::InputError("a number overflows its integer");
+        }
+        nlohmann::from_json(source, value);
     }
 };
 
