@@ -1,0 +1,32 @@
+# A project of its own, since it needs Clang and instruments every file. tests/fuzz/run drives it.
+cmake_minimum_required(VERSION 3.25)
+project(FusebenchFuzz LANGUAGES CXX)
+
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(NETTLE_LIBRARY nettle REQUIRED)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+get_filename_component(root "${PROJECT_SOURCE_DIR}/../.." ABSOLUTE)
+set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+# Without its time stamp, the precompiled header does not defeat ccache.
+add_compile_options(-O1 -gline-tables-only ${sanitizers} "SHELL:-Xclang -fno-pch-timestamp")
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+include_directories("${root}")
+
+file(GLOB sources CONFIGURE_DEPENDS "${root}/core/support/*.cpp" "${root}/core/graph/*.cpp" "${root}/core/plan/*.cpp"
+     "${root}/core/protocol/*.cpp" "${root}/core/formats/*.cpp" "${root}/core/inductor/*.cpp")
+# These read nothing of the user's, and no reader needs them.
+list(FILTER sources EXCLUDE REGEX "/(csv|json_table|markup|pictures|process|process_tree|sheet)\\.cpp$")
+add_library(readers STATIC ${sources})
+target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json LibArchive::LibArchive ZLIB::ZLIB ${NETTLE_LIBRARY})
+target_precompile_headers(readers PRIVATE <algorithm> <deque> <filesystem> <functional> <map> <memory> <optional> <set>
+                          <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
+
+file(GLOB targets CONFIGURE_DEPENDS *.cpp)
+add_executable(fusebench-fuzz ${targets})
+target_link_libraries(fusebench-fuzz PRIVATE readers)
+target_link_options(fusebench-fuzz PRIVATE ${sanitizers})
