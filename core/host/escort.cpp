@@ -30,7 +30,7 @@ int escort(char** command, bool sharesTerminal) {
     }
     constexpr int tickMilliseconds = 5;
     constexpr int politeTicks = 100;
-    constexpr int patientTicks = 700;
+    constexpr int patientTicks = 4000;
     int status = 0;
     for (int ticks = 0; ::waitpid(child, &status, WNOHANG) == 0;) {
         pollfd input{STDIN_FILENO, POLLRDHUP, 0};

@@ -101,12 +101,16 @@ Relay::Service serveOnThread(const std::function<void(int)>& work) {
             }};
 }
 
-void serveHost(int input, int output, const std::function<Relay::Service()>& startWorker) {
+void serveHost(int input, int output, const std::function<Relay::Service()>& startWorker,
+               const Hello& hello) {
     std::signal(SIGPIPE, [](int) {}); // Unlike ignoring it, this does not pass to a user's command.
     Steward steward(startWorker ? startWorker : startOwnWorker);
     Relay relay(input, output,
-                {Hello::ours().toString(), [&](const std::string& role) { return steward.accept(role); }});
-    while (!relay.waitForEnd(3600)) {
+                {hello.toString(), [&](const std::string& role) { return steward.accept(role); }});
+    // A launcher ends us so, and a user's command is in a session of its own.
+    static std::atomic<bool> isAskedToEnd = false;
+    std::signal(SIGTERM, [](int) { isAskedToEnd = true; });
+    while (!relay.waitForEnd(0.05) && !isAskedToEnd) {
     }
     steward.leave();
     // A user's command gets some seconds to end, but a write to a dead connection could take hours.

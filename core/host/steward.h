@@ -28,8 +28,9 @@ struct Hello {
     std::string toString() const;
 };
 
-/// Serves until the front has gone. `startWorker` is for a simulation.
-void serveHost(int input, int output, const std::function<Relay::Service()>& startWorker = {});
+/// Serves until the front has gone. The last two are for a simulation.
+void serveHost(int input, int output, const std::function<Relay::Service()>& startWorker = {},
+               const Hello& hello = Hello::ours());
 
 /// `work` gets the other end of the service's socket, on a thread of its own.
 Relay::Service serveOnThread(const std::function<void(int socket)>& work);

@@ -37,29 +37,30 @@ Relay::Relay(int input, int output, Options options)
         send(Kind::Hello, 0, options_.hello);
         hello_ = "";
     }
-    reader_ = std::thread([this] {
-        const std::string why = receive();
-        ::shutdown(output_, SHUT_RDWR); // A sender may be stuck on a connection that is dead.
-        const std::scoped_lock lock(mutex_);
-        whyEnded_ = whyEnded_.value_or(why);
-        for (const auto& entry : pipes_) {
-            ::shutdown(entry.second->service.socket.get(), SHUT_RDWR);
-        }
-        changed_.notify_all();
-    });
+    reader_ = std::thread([this] { end(receive()); });
     heart_ = std::thread([this] { beat(); });
 }
 
-Relay::~Relay() {
-    {
-        const std::scoped_lock lock(mutex_);
-        whyEnded_ = whyEnded_.value_or("");
-        for (const auto& entry : pipes_) {
-            ::shutdown(entry.second->service.socket.get(), SHUT_RDWR);
+void Relay::end(const std::string& why) {
+    const std::scoped_lock lock(mutex_);
+    whyEnded_ = whyEnded_.value_or(why);
+    ::shutdown(output_, SHUT_RDWR); // A sender may be stuck on a connection that is dead.
+    for (const auto& entry : pipes_) {
+        if (!std::exchange(entry.second->isClosed, true)) {
+            entry.second->ending.set_value("");
         }
+        ::shutdown(entry.second->service.socket.get(), SHUT_RDWR);
     }
     changed_.notify_all();
-    ::shutdown(output_, SHUT_RDWR);
+}
+
+double Relay::secondsHeard() {
+    const std::scoped_lock lock(mutex_);
+    return static_cast<double>(beatsHeard_) * std::chrono::duration<double>(beatPeriod).count();
+}
+
+Relay::~Relay() {
+    end("");
     reader_.join();
     heart_.join();
     pipes_.clear(); // Each waits for its pump.
@@ -132,7 +133,8 @@ void Relay::deliver(const Packet& packet) {
 
 std::shared_future<std::string> Relay::add(std::uint32_t channel, Service service) {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(pipes_, [](const auto& entry) { return isReady(entry.second->pump); });
+    std::erase_if(pipes_,
+                  [](const auto& entry) { return entry.second->isClosed && isReady(entry.second->pump); });
     const auto [entry, isNew] = pipes_.emplace(channel, std::make_shared<Pipe>());
     if (!isNew) {
         throw WorkError("a channel was opened twice");
@@ -140,6 +142,8 @@ std::shared_future<std::string> Relay::add(std::uint32_t channel, Service servic
     Pipe& pipe = *entry->second;
     pipe.service = std::move(service);
     if (whyEnded_) {
+        pipe.isClosed = true;
+        pipe.ending.set_value("");
         ::shutdown(pipe.service.socket.get(), SHUT_RDWR);
     }
     pipe.pump = std::async(std::launch::async, [this, channel, &pipe] { pump(channel, pipe.service); });

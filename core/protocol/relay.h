@@ -31,7 +31,8 @@ public:
 
     struct Channel {
         Descriptor socket;
-        std::shared_future<std::string> ending; ///< Ready before the socket ends, if the host ended it.
+        /// Ready before the socket ends, if the host ended it. Empty if the relay did.
+        std::shared_future<std::string> ending;
     };
 
     /// The descriptors must outlive it.
@@ -46,6 +47,9 @@ public:
     Channel open(const std::string& role);
     /// Waits for a sign of life that comes after this call. False if the relay ends first.
     bool confirm();
+    /// How long the other end has been heard to live, going by its beats.
+    double secondsHeard();
+    void end(const std::string& why);
     /// Why it has ended, if it does within that time. It may be empty.
     std::optional<std::string> waitForEnd(double seconds);
 

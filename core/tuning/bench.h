@@ -20,6 +20,10 @@ public:
     Bench(DeviceInfo device, BuildPool& pool, std::optional<double> timeoutSeconds = {})
         : device_(std::move(device)), pool_(pool), timeoutSeconds_(timeoutSeconds), worker_(pool.host()) {}
 
+    ~Bench() { worker_.dismiss(); }
+    Bench(const Bench&) = delete;
+    Bench& operator=(const Bench&) = delete;
+
     const DeviceInfo& device() const { return device_; }
     BuildPool& pool() const { return pool_; }
 

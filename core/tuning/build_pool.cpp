@@ -1,6 +1,5 @@
 #include "core/tuning/build_pool.h"
 
-#include "core/support/hash.h"
 #include "core/support/text.h"
 #include "core/tuning/worker.h"
 
@@ -52,8 +51,9 @@ BuildReply buildWith(Python* python, Descriptor& connection, const BuildRequest&
     }
 }
 
+/// The text itself: a search asks for each source many times, and a digest would cost more than all else.
 std::string keyOf(const BuildRequest& request) {
-    return request.target.arch + sha256(request.source);
+    return request.target.arch + '\n' + request.source;
 }
 
 } // namespace

@@ -7,6 +7,7 @@
 
 #include <condition_variable>
 #include <thread>
+#include <unordered_map>
 
 namespace fusebench {
 
@@ -84,7 +85,7 @@ private:
     std::mutex mutex_;
     std::condition_variable wished_;
     std::condition_variable finished_;
-    std::map<std::string, std::shared_ptr<Entry>> entries_;
+    std::unordered_map<std::string, std::shared_ptr<Entry>> entries_;
     std::multimap<double, Wish, std::greater<>> queue_; ///< An entry may be in it several times.
     size_t running_ = 0;
     std::atomic<bool> closing_ = false;

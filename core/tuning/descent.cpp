@@ -58,6 +58,16 @@ private:
         prefetch(configs);
     }
 
+    void speculatePast(const Config& config, size_t nextField) {
+        const auto isNew = [&](const Config& each) { return !costs_.contains(each); };
+        if (result_.complete && isNew(config) && space_.allows(config)) {
+            const std::vector<Config> next = neighboursOf(space_, config, nextField);
+            if (const auto first = std::ranges::find_if(next, isNew); first != next.end()) {
+                evaluator_.speculate(*first);
+            }
+        }
+    }
+
     /// Moves to the config if it costs less than `factor` times the best.
     bool tryConfig(const Config& config, double factor) {
         if (!costs_.contains(config)) {
@@ -86,7 +96,9 @@ private:
             prefetchNeighbours(i);
             // Both directions start from the value that the field had on entry.
             for (const std::int64_t value : neighbourValues(field, result_.best[field.name], 1)) {
-                improved = tryConfig(result_.best.with(field.name, value), mustBeBelow) || improved;
+                const Config config = result_.best.with(field.name, value);
+                speculatePast(config, i + 1);
+                improved = tryConfig(config, mustBeBelow) || improved;
             }
         }
         return improved;

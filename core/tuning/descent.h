@@ -12,6 +12,8 @@ public:
     virtual std::optional<double> evaluate(const Config& config) = 0;
     /// These may be asked for soon, likeliest first. It replaces what was said before.
     virtual void prefetch(const std::vector<Config>& /*configs*/) {}
+    /// What follows if the config that is evaluated next should win. Most do not.
+    virtual void speculate(const Config& /*config*/) {}
     virtual bool shouldStop() const { return false; }
 };
 

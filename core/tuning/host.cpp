@@ -54,6 +54,11 @@ void Host::confirm() {
     }
 }
 
+void Host::abandon(const std::string& why) {
+    relay_.end(why);
+    throwLost();
+}
+
 void Host::throwLost() {
     const std::string errors = endOfFile(errors_);
     const auto lines = split(trim(errors), '\n');
@@ -74,14 +79,10 @@ void Host::throwLost() {
                     lacksWorker ? "; put fusebench-worker in the PATH there, or give --worker-program" : ""));
 }
 
-std::string endingOf(const Relay::Channel& channel) {
-    try {
-        return channel.ending.wait_for(std::chrono::seconds(0)) == std::future_status::ready
-                   ? channel.ending.get()
-                   : "";
-    } catch (const std::future_error&) {
-        return "";
-    }
+std::string endingOf(const Relay::Channel& channel, double secondsToWait) {
+    const bool isReady =
+        channel.ending.wait_for(std::chrono::duration<double>(secondsToWait)) == std::future_status::ready;
+    return isReady ? channel.ending.get() : "";
 }
 
 } // namespace fusebench

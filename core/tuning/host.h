@@ -32,6 +32,9 @@ public:
     Relay::Channel open(const std::string& role) { return relay_.open(role); }
     /// After something there has failed: throws DeviceLost if the cause was that.
     void confirm();
+    double secondsHeard() { return relay_.secondsHeard(); }
+    /// For when only a new connection can help. Throws DeviceLost.
+    [[noreturn]] void abandon(const std::string& why);
 
 private:
     [[noreturn]] void throwLost();
@@ -42,7 +45,7 @@ private:
     Relay relay_;
 };
 
-/// How the host's side ended. Empty if it has not.
-std::string endingOf(const Relay::Channel& channel);
+/// How the host's side ended. Empty if it has not, within that time.
+std::string endingOf(const Relay::Channel& channel, double secondsToWait = 0);
 
 } // namespace fusebench

@@ -44,9 +44,11 @@ TritonReply Python::ask(Descriptor& connection, const std::string& request,
          ++attempt) {
         // Unless the whole reply arrives, the connection is not used again.
         Descriptor used = std::exchange(connection, Descriptor());
+        Relay::Channel channel;
         if (!used.isOpen()) {
-            used =
-                process_ ? process_->fork() : host_->open(std::string(roles::pythonFork) + program_).socket;
+            channel = process_ ? Relay::Channel{process_->fork()}
+                               : host_->open(std::string(roles::pythonFork) + program_);
+            used = std::move(channel.socket);
         }
         if (auto reply =
                 writeFrame(used.get(), request) ? readTritonReply(used.get(), abort) : std::nullopt) {
@@ -55,6 +57,11 @@ TritonReply Python::ask(Descriptor& connection, const std::string& request,
         }
         if (host_ != nullptr) {
             host_->confirm();
+        }
+        // A fork's channel ends without a word, unless there was no Python to fork.
+        if (const std::string cause = channel.ending.valid() ? endingOf(channel) : "";
+            !cause.empty() && host_ != nullptr) {
+            host_->abandon(cause);
         }
     }
     return failureReply(fmt::format("Triton {} crashed on it, or took more than five minutes", have.triton));

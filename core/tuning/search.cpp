@@ -42,8 +42,7 @@ public:
                 auto& best = bests.try_emplace(trial.deviceUuid, INFINITY, Config()).first->second;
                 best = trial.timing->medianUs < best.first ? std::pair(trial.timing->medianUs, trial.config)
                                                            : best;
-            } else if (trial.status != TrialStatus::OutOfMemory && trial.status != TrialStatus::TimerError) {
-                // Memory that another program held, or a fault of the timer, says nothing about the config.
+            } else if (!mayWorkNextTime(trial)) {
                 known_[trial.config] = trial;
             }
         }
@@ -86,6 +85,7 @@ public:
             }
         }
         interest_.reset();
+        speculation_.reset();
         outcome.complete = outcome.complete || (options_.config && knownOutcome_ &&
                                                 knownOutcome_->wasSearched() && knownOutcome_->complete);
         outcome.start = compilersChoice();
@@ -142,10 +142,18 @@ public:
     void prefetch(const std::vector<Config>& configs) override {
         const auto earlier = std::exchange(interest_, std::make_shared<int>());
         for (double priority = buildSeconds_; const Config& config : configs) {
-            if (canMeasure_ && !known_.contains(config) && !lostElsewhere_.contains(config)) {
+            if (needsBuilding(config)) {
                 bench_.pool().prefetch(target(), routineOf(config), priority, interest_);
                 priority *= forecastDecay;
             }
+        }
+    }
+
+    /// Only for a core with nothing else to do. A CPU is not timed until all builds have ended.
+    void speculate(const Config& config) override {
+        speculation_ = std::make_shared<int>();
+        if (!target().isCpu() && needsBuilding(config)) {
+            bench_.pool().prefetch(target(), routineOf(config), -BuildPool::atOnce, speculation_);
         }
     }
 
@@ -153,6 +161,10 @@ public:
 
 private:
     const Target& target() const { return bench_.device().target; }
+
+    bool needsBuilding(const Config& config) const {
+        return canMeasure_ && !known_.contains(config) && !lostElsewhere_.contains(config);
+    }
 
     const Routine& routineOf(const Config& config) {
         const auto found = routines_.find(config);
@@ -218,6 +230,9 @@ private:
         const Sampling brief{options_.cache, fewestSamples, 25, 0.1,
                              fastestUs_ ? std::optional(*fastestUs_ * clearLoss) : std::nullopt};
         const MeasureReply reply = bench_.measure(kernel_.workload, {*built.routine}, brief, job_);
+        if (reply.status == TrialStatus::Fault || reply.status == TrialStatus::Timeout) {
+            bench_.confirm(Job()); // A GPU that has failed takes the config in hand with it.
+        }
         trial.status = reply.status;
         trial.message = reply.message;
         trial.disturbance = reply.disturbance;
@@ -242,6 +257,7 @@ private:
     std::map<Config, Routine> routines_;
     std::vector<std::pair<Config, Routine>> binaries_;
     BuildPool::Interest interest_;
+    BuildPool::Interest speculation_;
     double buildSeconds_ = 0.5; ///< Of one candidate; a guess until one is built.
     std::optional<double> fastestUs_;
     bool measuredAny_ = false;
@@ -269,6 +285,16 @@ Tunable askingForSameBits(Tunable kernel, Bench& bench, bool isChecked, const Jo
 }
 
 } // namespace
+
+bool mayWorkNextTime(const Trial& trial) {
+    const auto isSaid = [&](const char* words) { return trial.message.find(words) != std::string::npos; };
+    return trial.status == TrialStatus::OutOfMemory || trial.status == TrialStatus::TimerError ||
+           (trial.status == TrialStatus::CompileError &&
+            std::ranges::any_of(std::array{"No space left", "quota exceeded", "Killed signal",
+                                           "Cannot allocate memory", "MemoryError", "out of memory",
+                                           "memory exhausted"},
+                                isSaid));
+}
 
 Outcome searchKernel(const Tunable& kernel, Bench& bench, const SearchOptions& options,
                      const KnownResults& known, const TrialSink& sink, const Job& job) {

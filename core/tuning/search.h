@@ -21,6 +21,10 @@ struct SearchOptions {
     bool isPastDeadline() const { return deadline && std::chrono::steady_clock::now() > *deadline; }
 };
 
+/// Whether it failed for a lack of memory or disk, or by a fault of the timer. That says nothing about its
+/// config.
+bool mayWorkNextTime(const Trial& trial);
+
 /// Gets each trial that the search uses, as it happens. A known one keeps its id; a new one has none yet.
 using TrialSink = std::function<void(const Trial&)>;
 

@@ -6,11 +6,17 @@
 
 #include <chrono>
 #include <fmt/core.h>
+#include <sys/socket.h>
 
 namespace fusebench {
 
 std::string Worker::dismiss() {
-    std::string ending = process_ ? process_->stop() : (channel_ ? endingOf(*channel_) : "");
+    // It is waited for, since it holds its GPU until it has ended.
+    constexpr double patienceSeconds = 10;
+    if (channel_) {
+        ::shutdown(channel_->socket.get(), SHUT_RDWR);
+    }
+    std::string ending = process_ ? process_->stop() : (channel_ ? endingOf(*channel_, patienceSeconds) : "");
     process_.reset();
     channel_.reset();
     return ending;
@@ -27,6 +33,7 @@ WorkerReply Worker::ask(const WorkerRequest& request, double timeoutSeconds,
     }
     const int socket = channel_ ? channel_->socket.get() : process_->socket();
     const auto start = std::chrono::steady_clock::now();
+    const double heardBefore = host_ != nullptr ? host_->secondsHeard() : 0;
     bool timedOut = false;
     const auto giveUp = [&] {
         timedOut =
@@ -46,6 +53,11 @@ WorkerReply Worker::ask(const WorkerRequest& request, double timeoutSeconds,
         }
     } catch (const WorkError& error) {
         garbage = error.what();
+    }
+    // A stalled connection is no endless kernel. Beats lag by up to one.
+    if (timedOut && host_ != nullptr && host_->secondsHeard() - heardBefore < 0.7 * timeoutSeconds - 0.25) {
+        timedOut = false;
+        garbage = "the connection stalled";
     }
     const std::string ending = dismiss();
     if (abort && abort()) {

@@ -43,6 +43,9 @@ Route::Route(std::string host, const Launcher& launcher, int number, Needs needs
         if (program.starts_with("~/") && !host_.empty()) {
             program[0] = '.'; // A login starts at home.
         }
+        if (isQueued_ && !host_.empty()) {
+            command_.insert(command_.begin(), {program, "--escort"}); // A queued srun outlives its login.
+        }
         append(command_, {program, "--host"});
         command_ = host_.empty() ? command_ : overSsh(host_, command_);
     }

@@ -143,7 +143,8 @@ void Tuner::buildAhead(Fleet& fleet, Bench& bench) {
 
 Outcome Tuner::search(const Task& task, Bench& bench, const Setup& setup, const TrialSink& sink) {
     std::unique_lock lock(mutex_);
-    const KnownResults known = options_.fresh ? KnownResults() : knownResults(database_, task.key, setup);
+    const KnownResults known = options_.fresh ? KnownResults{ownTrials_[{task.key, setup}]}
+                                              : knownResults(database_, task.key, setup);
     lock.unlock();
     try {
         try {
@@ -178,8 +179,12 @@ void Tuner::tune(size_t position, Fleet& fleet, Post& post, Setup setup) {
                                      "--fresh measures them again",
                                      trial.device, trial.disturbance));
             }
-            ++(trial.id == 0 ? report_.newTrials : report_.knownTrials);
+            const bool isNew = trial.id == 0;
+            ++(isNew ? report_.newTrials : report_.knownTrials);
             trial.id = saveTrial(database_, task.run, task.key, setup, trial);
+            if (isNew && options_.fresh) {
+                ownTrials_[{task.key, setup}].push_back(trial);
+            }
             return [this, &task, setup, progress, trial] {
                 job_.progress(progress);
                 listener_.onTrial(task.key, {setup, trial});

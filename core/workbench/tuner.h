@@ -58,7 +58,7 @@ private:
     bool lose(size_t seat, const std::shared_ptr<Post>& post, const DeviceLost& loss, int& losses);
     void leave(size_t seat, const std::shared_ptr<Post>& post, State state, const std::string& detail);
     Fleet& fleetOf(const DeviceInfo& device);
-    bool isOver();
+    bool isOver(size_t seat);
     void warnOnce(const std::string& key, const std::string& text);
 
     // Its work: tuner.cpp
@@ -83,6 +83,8 @@ private:
     std::condition_variable backlogChanged_;
     std::map<std::string, Fleet> fleets_;
     std::set<std::string> warned_;
+    /// With --fresh: what this run has measured, for whoever takes a task over.
+    std::map<std::pair<std::string, Setup>, std::vector<Trial>> ownTrials_;
     TuneReport report_;
     int settled_ = 0;
     Recorder recorder_;

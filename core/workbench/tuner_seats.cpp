@@ -18,7 +18,11 @@ TuneReport Tuner::run() {
     std::vector<std::shared_ptr<Post>> posts;
     // Those that need not queue join first, so that the work of one model does not pass for all there is.
     for (size_t seat = 0; seat < report_.workers.size(); ++seat) {
-        posts.push_back(crew_.routeOf(seat).isQueued() ? nullptr : join(seat));
+        try {
+            posts.push_back(crew_.routeOf(seat).isQueued() ? nullptr : join(seat));
+        } catch (const DeviceLost&) { // It tries again, and reports the loss.
+            posts.emplace_back();
+        }
     }
     std::vector<std::future<void>> seats;
     for (size_t seat = 0; seat < posts.size(); ++seat) {
@@ -41,11 +45,15 @@ bool Tuner::shouldStop() {
     return job_.stopped() || options_.search.isPastDeadline() || recorder_.hasFailed() || isBroken_;
 }
 
-bool Tuner::isOver() {
+/// A queued seat does not wait for the sake of a model whose devices are all lost: it may get none of those,
+/// and the seats that are done may hold the place that it waits for.
+bool Tuner::isOver(size_t seat) {
     const std::scoped_lock lock(mutex_);
-    return shouldStop() || (!fleets_.empty() && std::ranges::all_of(fleets_, [](const auto& entry) {
-               return entry.second.backlog.isDone();
-           }));
+    const auto isDone = [](const auto& entry) { return entry.second.backlog.isDone(); };
+    return shouldStop() ||
+           (std::ranges::any_of(fleets_, isDone) && std::ranges::all_of(fleets_, [&](const auto& entry) {
+                return isDone(entry) || (entry.second.posts.empty() && crew_.routeOf(seat).isQueued());
+            }));
 }
 
 Tuner::Fleet& Tuner::fleetOf(const DeviceInfo& device) {
@@ -59,8 +67,8 @@ void Tuner::warnOnce(const std::string& key, const std::string& text) {
 }
 
 std::shared_ptr<Tuner::Post> Tuner::join(size_t seat) {
-    auto post =
-        std::make_shared<Post>(seat, crew_.open(seat, [this] { return isOver(); }), options_.timeoutSeconds);
+    auto post = std::make_shared<Post>(seat, crew_.open(seat, [this, seat] { return isOver(seat); }),
+                                       options_.timeoutSeconds);
     const DeviceInfo& device = post->desk.device;
     const std::scoped_lock lock(mutex_);
     fleetOf(device).posts.push_back(post);
@@ -102,10 +110,10 @@ bool Tuner::lose(size_t seat, const std::shared_ptr<Post>& post, const DeviceLos
         return false;
     }
     const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(250 << 2 * (losses - 1));
-    while (std::chrono::steady_clock::now() < end && !isOver()) {
+    while (std::chrono::steady_clock::now() < end && !isOver(seat)) {
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
-    if (isOver()) {
+    if (isOver(seat)) {
         return false;
     }
     if (crew_.routeOf(seat).isQueued()) {

@@ -1,8 +1,10 @@
 // Other hosts, through a real sshd and a real Slurm, with cpu workers.
+#include "core/support/shell.h"
 #include "tests/helpers/servers.h"
 #include "tests/helpers/tuning_run.h"
 
 #include <csignal>
+#include <thread>
 
 namespace fusebench::testing {
 namespace {
@@ -189,7 +191,60 @@ TEST_F(Slurm, NoJobOutlivesItsCommandAndABadRequestIsNamed) {
     expectRefused({"tune", "--launcher", "srun 'a"}, "quote is not closed");
 }
 
+TEST_F(Slurm, BehindSshAQueuedJobIsCancelledToo) {
+    const SshServer login(path(""), {"SLURM_CONF=" + std::string(std::getenv("SLURM_CONF"))});
+    const std::string srun = quoteWords({serverFolder() / "usr/bin/srun", "-c", "2"});
+    Background tuning =
+        start({"tune", model(16), "--device", "ssh://gpubox/cpu", "--launcher", srun, "--workers", "2"});
+    waitForQueue("PD R");
+    Background blocker(path("other"), {"srun", "-c", "2", "-p", "urgent", "sleep", "1000"});
+    EXPECT_TRUE(eventually([] { return SlurmCluster::queue() == "PD PD R"; }));
+    ::kill(tuning.id(), SIGKILL);
+    waitForQueue("R");
+    runCommand({"scancel", "--me"});
+    waitForQueue("");
+}
+
 using Launchers = TuningRunTest;
+
+TEST_F(Launchers, AStalledConnectionBlamesNoConfigAndAFreshSearchGoesOnAfterALoss) {
+    const std::string launcher = write("launcher", R"(echo $$ >"$0.id"; exec "$@")");
+    Background tuning = start(
+        {"tune", model(), "--device", "cpu", "--launcher", "sh " + launcher, "--timeout", "2s", "--fresh"});
+    const auto signal = [&](int number) { ::kill(std::stoi(readFile(launcher + ".id")), number); };
+    waitForTrials(2);
+    signal(SIGSTOP);
+    std::this_thread::sleep_for(std::chrono::milliseconds(2500));
+    signal(SIGCONT);
+    const auto earlier = waitForTrials(storedTrials().size() + 2);
+    signal(SIGKILL);
+    EXPECT_EQ(totalOf(expectComplete(tuning.wait(), earlier), "losses"), 1);
+    EXPECT_EQ(
+        succeed({"query", "SELECT count(DISTINCT identity || config) = count(*) AS n FROM store.trials"}),
+        "n\r\n1\r\n");
+}
+
+TEST_F(Launchers, ACapturedCommandThatIgnoresCtrlCEndsWithItsFront) {
+    Background capturing = start(
+        {"capture", "--launcher", "env", "--device", "cpu", "--", "sh", "-c", "trap '' INT; sleep 1000"});
+    ASSERT_TRUE(eventually([&] { return !markedProcesses(path(""), "sleep").empty(); }));
+    ::kill(capturing.id(), SIGKILL);
+    EXPECT_TRUE(eventually([&] { return markedProcesses(path("")).empty(); }));
+}
+
+TEST_F(Launchers, AConfigThatFoundTheDiskFullIsBuiltAgain) {
+    const std::string compiler = write("full-c++", R"(#!/bin/sh
+        for word; do case $word in *.cpp) grep -q 'XBLOCK = 512' "$word" && mkdir "$0.once" 2>/dev/null &&
+            { echo 'fatal error: No space left on device' >&2; exit 1; } ;; esac; done
+        exec c++ "$@")");
+    std::filesystem::permissions(compiler, std::filesystem::perms::owner_all);
+    const std::vector<std::string> command{"tune", model(1),     "--device",
+                                           "cpu",  "--launcher", "env FUSEBENCH_CXX=" + compiler};
+    succeed(command);
+    ASSERT_THAT(lines("trials", {"config", "status"}), Contains("XBLOCK=512|compile_error"));
+    succeed(command);
+    EXPECT_THAT(lines("trials", {"config", "status"}), Contains("XBLOCK=512|ok"));
+}
 
 TEST_F(Launchers, UnlikeDevicesEachTuneEveryKernelAndStayApart) {
     const std::string compiler =

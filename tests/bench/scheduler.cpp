@@ -1,8 +1,8 @@
-// fusebench-bench-scheduler [WORKERS [KERNELS [SECONDS]]]
+// fusebench-bench-scheduler [WORKERS [KERNELS [SECONDS [CORES]]]]
 //
-// A simulation: the real tuner, store and connections, with workers that only sleep. Each measurement takes
-// about SECONDS. It prints how busy the workers were from when each came up until the last kernel was handed
-// out.
+// A simulation: the real tuner, store and connections, with workers that only sleep. Each has CORES cores,
+// and each build and measurement takes about SECONDS. It prints how busy the workers were from when each came
+// up until the last kernel was handed out.
 #include "core/protocol/frames.h"
 #include "core/support/text.h"
 #include "core/workbench/tuning.h"
@@ -56,15 +56,18 @@ struct Simulation {
     }
 };
 
-void simulateHost(const Path& folder, double seconds) {
+void simulateHost(const Path& folder, double seconds, int cores) {
     const Simulation simulation{folder / fmt::format("{}.times", ::getpid()), seconds};
-    serveHost(STDIN_FILENO, STDOUT_FILENO, [&] {
+    Hello hello = Hello::ours();
+    hello.cores = cores;
+    const auto startWorker = [&] {
         return serveOnThread([&](int socket) {
             while (const auto frame = readFrame(socket)) {
                 writeFrame(socket, encode(std::visit(simulation, decodeRequest(*frame))));
             }
         });
-    });
+    };
+    serveHost(STDIN_FILENO, STDOUT_FILENO, startWorker, hello);
 }
 
 std::string graphWith(int kernels) {
@@ -80,7 +83,7 @@ std::string graphWith(int kernels) {
     return testing::graphText(join(parameters, ", "), statements);
 }
 
-void run(int workers, int kernels, const std::string& seconds) {
+void run(int workers, int kernels, const std::string& seconds, const std::string& cores) {
     const TemporaryFolder folder;
     writeFile(folder.path() / "fx_graph_readable.py", graphWith(kernels + 1));
     double lastHandedOut = 0;
@@ -92,7 +95,8 @@ void run(int workers, int kernels, const std::string& seconds) {
         lastHandedOut = lastHandedOut == 0 && handedOut >= kernels ? now() : lastHandedOut;
     }};
     const Launcher launcher{
-        {std::filesystem::read_symlink("/proc/self/exe"), "--simulate", folder.path(), seconds}, workers};
+        {std::filesystem::read_symlink("/proc/self/exe"), "--simulate", folder.path(), seconds, cores},
+        workers};
     const double start = now();
     const TuneReport report = tuneKernels({.database = folder.path() / "bench.db",
                                            .paths = {folder.path() / "fx_graph_readable.py"},
@@ -108,9 +112,8 @@ void run(int workers, int kernels, const std::string& seconds) {
             busy += std::min(to, lastHandedOut) - from;
         }
     }
-    fmt::print("Simulated: {} workers, {} kernels, {} trials in {:.1f} s. While kernels remained, the "
-               "workers measured "
-               "for {:.1f}% of the time.\n",
+    fmt::print("Simulated: {} workers, {} kernels, {} trials in {:.1f} s. While kernels remained, "
+               "the workers measured for {:.1f}% of the time.\n",
                workers, kernels, report.newTrials, now() - start, 100 * busy / present);
 }
 
@@ -124,8 +127,9 @@ int main(int argc, char** argv) {
     };
     try {
         word(0, "") == "--simulate"
-            ? fusebench::simulateHost(word(1, ""), std::stod(word(2, "")))
-            : fusebench::run(std::stoi(word(0, "64")), std::stoi(word(1, "1024")), word(2, "0.25"));
+            ? fusebench::simulateHost(word(1, ""), std::stod(word(2, "")), std::stoi(word(3, "")))
+            : fusebench::run(std::stoi(word(0, "64")), std::stoi(word(1, "1024")), word(2, "0.25"),
+                             word(3, "8"));
         return 0;
     } catch (const std::exception& error) {
         std::fputs(error.what(), stderr);

@@ -7,6 +7,7 @@ namespace fusebench {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::Pair;
 using Cost = std::function<std::optional<double>(const Config&)>;
 
 class Recorder : public Evaluator {
@@ -21,10 +22,12 @@ public:
     void prefetch(const std::vector<Config>& configs) override {
         prefetched.insert(configs.begin(), configs.end());
     }
+    void speculate(const Config& config) override { foreseen[order.size()] = config.toString(); }
     bool shouldStop() const override { return order.size() >= patience_; }
 
     std::vector<std::string> order;
     std::set<Config> prefetched;
+    std::map<size_t, std::string> foreseen; ///< By the position in `order` that would have to win.
 
 private:
     Cost cost_;
@@ -55,6 +58,14 @@ TEST(Descent, EndsAt16WhenTheCostIsTheDistanceFrom15) {
     for (const std::string& config : recorder.order) {
         EXPECT_TRUE(recorder.prefetched.contains(Config::parse(config))) << config;
     }
+}
+
+TEST(Descent, ForeseesWhatFollowsAWinAndEvaluatesNothingThatFollowsALoss) {
+    Recorder recorder(distanceFrom15);
+    descend(blocks(), {{{"XBLOCK", 4}}}, recorder);
+    EXPECT_THAT(recorder.order, ElementsAre("XBLOCK=4", "XBLOCK=8", "XBLOCK=2", "XBLOCK=16", "XBLOCK=32"));
+    EXPECT_THAT(recorder.foreseen, ElementsAre(Pair(1, "XBLOCK=16"), Pair(2, "XBLOCK=1"),
+                                               Pair(3, "XBLOCK=32"), Pair(4, "XBLOCK=64")));
 }
 
 TEST(Descent, MovesOnlyForMoreThanATenthOfAPercent) {
