@@ -123,6 +123,18 @@ private:
     }
 
     bool joinBackward(size_t forward) {
+        // Two versions of a script give the same ids, and often the same types.
+        const GraphRecord& own = subjects_[forward]->record;
+        for (const Phase phase : {Phase::Forward, Phase::Backward}) {
+            if (std::ranges::count_if(batch_.subjects(), [&](const Subject& each) {
+                    return each.record.phase == phase && compilationOf(each.record) == compilationOf(own);
+                }) > 1) {
+                job_.warn(
+                    own.title() +
+                    " was compiled several times, so its op has no gradient; choose one pair with --graph");
+                return false;
+            }
+        }
         for (size_t i = 0; i < graphs_.size(); ++i) {
             const GraphRecord& record = subjects_[i]->record;
             if (record.phase != Phase::Backward ||

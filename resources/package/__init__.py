@@ -4,7 +4,7 @@ FUNCTIONS has a function for each graph, or for each forward and backward pair. 
 this package, and if there is just one, it is `run` as well. It takes the inputs that its help() lists, and
 returns a tuple. They are in the order in which torch.compile passes a model's tensors, so
 
-    torch.compile(model, backend=lambda graph, inputs: run)
+    torch.compile(model, backend=backend)
 
 runs the model that the graph came from. plan.json has the steps and configs, and kernels/ the sources.
 """
@@ -13,7 +13,7 @@ import json
 import re
 from pathlib import Path
 
-from ._ops import define_functions
+from ._ops import as_backend, define_functions
 
 _FOLDER = Path(__file__).parent
 NAMESPACE = "fusebench_" + re.sub(r"\W", "_", __name__, flags=re.ASCII)  # Within torch.ops.
@@ -24,3 +24,4 @@ FUNCTIONS = define_functions(
 globals().update({name: function for name, function in FUNCTIONS.items() if name not in globals()})
 if len(FUNCTIONS) == 1:
     (run,) = FUNCTIONS.values()
+    backend = as_backend(run)

@@ -226,6 +226,26 @@ def with_numbers(graph: Graph, function: Function) -> Function:
     return run
 
 
+def as_backend(function: Function) -> Callable[[Any, Any], Function]:
+    """For torch.compile, which would take the first results for its outputs, however many there are."""
+
+    def backend(graph: Any, _inputs: Any) -> Function:
+        wanted = len(graph.graph.output_node().args[0])
+
+        def run(*inputs: Any) -> Any:
+            outputs = function(*inputs)
+            if len(outputs) != wanted:
+                raise RuntimeError(
+                    f"{function.__name__} returns {len(outputs)} values, and the model {wanted}. It is another "
+                    "model, or it leaves a mutation or a view for AOTAutograd's runtime to make"
+                )
+            return outputs
+
+        return run
+
+    return backend
+
+
 def define_functions(namespace: str, folder: Path, plan: Entry) -> dict[str, Function]:
     graphs = {name: Graph(name, folder, plan) for name in plan["graphs"]}
     links = {name: entry["backward"] for name, entry in plan["graphs"].items() if "backward" in entry}

@@ -57,6 +57,27 @@ TEST_F(Emit, WritesCudaWithoutAGpuAndJoinsAPair) {
                 HasSubstr("no backward graph that fits"));
 }
 
+TEST_F(Emit, JoinsNoPairWhoseGradientsCouldBeWrong) {
+    const auto emitPair = [&](const std::string& folder, const std::string& op, const std::string& results) {
+        write(folder + "/model__0_forward_1.0/fx_graph_readable.py",
+              graphText(R"(primals_1: "f32[8, 8]")",
+                        {"y = aten." + op + ".default(primals_1)", "a = aten.slice.Tensor(y, 1, 0, 4)",
+                         "v = aten.view.default(primals_1, [-1])", "return (" + results + ", primals_1)"}));
+        write(folder + "/model__0_backward_3.1/fx_graph_readable.py",
+              graphText(R"(primals_1: "f32[8, 8]", tangents_1: "f32[8, 8]")",
+                        {"d = aten." + op + ".default(primals_1)", "g = aten.mul.Tensor(tangents_1, d)",
+                         "return (g,)"}));
+        return fusebench({"emit", path(folder), "--name", "m", "--run", folder, "-o", path("out")}).errors;
+    };
+    EXPECT_THAT(emitPair("one", "exp", "y"), Not(HasSubstr("no gradient")));
+    EXPECT_THAT(emitPair("part", "exp", "a, y"), HasSubstr("no gradient"));
+    EXPECT_THAT(emitPair("alias", "exp", "y, v"), HasSubstr("no gradient"));
+    emitPair("other", "sinh", "y");
+    succeed({"import", path("other"), "--name", "m", "--run", "one"});
+    EXPECT_THAT(fusebench({"emit", "--run", "one", "-o", path("out")}).errors,
+                HasSubstr("compiled several times"));
+}
+
 TEST_F(Emit, LeavesOutWhatPyTorchCouldNotRunRightly) {
     writeGraph("all/good", centre);
     // PyTorch keeps the offset and the storage of a sliced operand, and we do not.

@@ -170,9 +170,17 @@ def trains_a_model():
 
     def backend(graph, inputs):
         seen.append([tensor.detach().clone().requires_grad_(tensor.requires_grad) for tensor in inputs])
-        return run
+        return package.backend(graph, inputs)
 
+    package = sys.modules[run.__module__.rpartition(".")[0]]
     assert_close(step(torch.compile(backend=backend)), expected, rtol=1e-3, atol=1e-3)
+    shorter = package.backend(torch.fx.symbolic_trace(lambda x: (x,)), [])
+    try:
+        shorter(*copy.deepcopy(seen[0]))
+    except RuntimeError as error:
+        assert "and the model 1" in str(error)
+    else:
+        raise AssertionError("another model's graph took its outputs")
 
     def train(function, inputs):
         outputs = function(*inputs)

@@ -3,6 +3,7 @@
 #include "core/compiler/codegen/cuda_kinds.h"
 #include "core/compiler/executable.h"
 #include "core/compiler/package/steps_json.h"
+#include "core/support/hash.h"
 #include "core/support/resources.h"
 
 #include <fmt/core.h>
@@ -21,9 +22,10 @@ Json describeKernels(const PackagedGraph& graph, const Target& target, Files& fi
         const Routine routine = kernelRoutine(*graph.compilation, kernel, target, graph.configs[kernel]);
         require(routine.modules.size() == 1 && routine.modules[0].starts_with(prelude),
                 "a kernel lacks the prelude");
-        const std::string file =
-            fmt::format("{}/{}_{}.{}", packageKernelFolder, graph.name,
-                        graph.compilation->plan.kernels[kernel].name, target.isCpu() ? "cpp" : "cu");
+        // With its hash, so that a running program cannot launch one version with another's grid.
+        const std::string file = fmt::format("{}/{}_{}_{:.8}.{}", packageKernelFolder, graph.name,
+                                             graph.compilation->plan.kernels[kernel].name,
+                                             sha256(routine.modules[0]), target.isCpu() ? "cpp" : "cu");
         files[file] = "#include \"fusebench.cuh\"\n" + routine.modules[0].substr(prelude.size());
         Json launches = Json::array();
         for (const Launch& launch : routine.launches) {

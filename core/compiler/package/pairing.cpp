@@ -89,6 +89,18 @@ std::optional<Pairing> pairGraphs(const Program& forward, const Program& backwar
         !std::equal(fromFront.begin(), fromFront.end(), fromBack.rbegin())) {
         return std::nullopt;
     }
+    // AOTAutograd gives no tangent to a view of an input or of another output: its runtime makes that anew.
+    const auto storageOf = [&](int position) {
+        return forward[forward.outputs[position].value.value()].storage;
+    };
+    for (const int output : outputs) {
+        if (forward.outputs[output].value && !contains(fromFront, output) &&
+            (forward[storageOf(output)].kind == Value::Kind::Input ||
+             std::ranges::any_of(fromFront,
+                                 [&](int other) { return storageOf(other) == storageOf(output); }))) {
+            return std::nullopt;
+        }
+    }
     append(pairing.sources, fromFront);
     return pairing;
 }

@@ -16,7 +16,8 @@ struct Pairing {
 /// The program's placeholders that are tensors, in order.
 std::vector<ValueId> placeholderTensors(const Program& program);
 
-/// Nothing if their types do not fit, or leave open which outputs have gradients.
+/// Nothing if their types do not fit, or leave open which outputs have gradients, or if a view would lose its
+/// gradient.
 std::optional<Pairing> pairGraphs(const Program& forward, const Program& backward);
 
 } // namespace fusebench
