@@ -17,6 +17,10 @@ target_link_libraries(fusebench-tests PRIVATE fusebench_test_helpers fusebench_d
 add_dependencies(fusebench-tests fusebench)
 gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
 
+file(GLOB fuzz CONFIGURE_DEPENDS fuzz/*.cpp) # Only for clang-tidy; tests/fuzz/run builds them.
+add_library(fusebench_fuzz_lint OBJECT EXCLUDE_FROM_ALL ${fuzz})
+target_link_libraries(fusebench_fuzz_lint PRIVATE fusebench_core LibArchive::LibArchive)
+
 add_executable(fusebench-bench-planning bench/planning.cpp)
 target_link_libraries(fusebench-bench-planning PRIVATE fusebench_core)
 
