@@ -2,6 +2,8 @@
 
 #include "core/support/containers.h"
 
+#include <set>
+
 namespace fusebench {
 
 void assignLifetimes(Plan& plan, const std::vector<BufferId>& kept) {
@@ -82,6 +84,20 @@ std::vector<Holding> holdingsAt(const Plan& plan, int step) {
             if (transfer.isWrite && position <= step && !transfer.name.empty()) {
                 all[transfer.buffer].name = transfer.name;
             }
+        }
+    }
+    // What is written in place is still the caller's, unless it was donated and has been reused.
+    std::set<std::string_view> reused;
+    for (const Decision& each : plan.decisions) {
+        if (each.kind == Decision::Kind::Reuse && each.verdict == Decision::Verdict::Accepted) {
+            reused.insert(each.first);
+        }
+    }
+    for (Holding& each : all) {
+        if (const Buffer& buffer = plan.buffers[each.buffer];
+            buffer.role == Buffer::Role::Input && !reused.contains(buffer.name)) {
+            each.name = buffer.name;
+            each.maker.reset();
         }
     }
     std::erase_if(all, [&](const Holding& each) {

@@ -175,11 +175,13 @@ private:
                         bool isTuned) {
         Difference difference;
         Row cells = start + row(match.relation);
+        Row graphs(2);
         for (const int side : {0, 1}) {
             std::vector<std::string> names;
             int launches = 0;
             for (const int position : match.kernels.at(side)) {
                 const auto [report, kernel] = sides.at(side).kernels[position];
+                graphs[side] = names.empty() ? Cell(report->graph.name) : graphs[side];
                 names.push_back(report->plan.kernels[kernel].name);
                 launches += report->plan.stepsOf(kernel) * report->plan.kernels[kernel].launchesPerStep;
                 difference.times.at(side).add(timeOf(*report, kernel, isTuned));
@@ -187,7 +189,7 @@ private:
             append(cells, row(join(names, " ")) + (launches > 0 ? row(launches) : Row(1)));
         }
         rows_.emplace_back(std::abs(difference.changeUs()),
-                           cells + difference.cells() + row(options_.before, options_.after));
+                           cells + difference.cells() + row(options_.before, options_.after) + graphs);
         return difference;
     }
 
@@ -214,7 +216,7 @@ private:
     std::vector<std::pair<double, Row>> rows_;
     CompareReport report_{
         tableWith(fmt::format("model_name origin phase relation before_kernels before_launches after_kernels "
-                              "after_launches {} before_run after_run",
+                              "after_launches {} before_run after_run before_graph after_graph",
                               timeColumns)),
         tableWith(fmt::format("model_name origin {} geometric_mean_ratio timed_matches before_library_calls "
                               "after_library_calls before_run after_run",

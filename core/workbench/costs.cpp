@@ -4,6 +4,7 @@
 #include "core/support/text.h"
 
 #include <cmath>
+#include <cstring>
 #include <fmt/core.h>
 #include <set>
 
@@ -30,6 +31,20 @@ std::vector<double> profiledSteps(const PlanReport& report) {
     }
     std::ranges::sort(busyUs);
     return busyUs;
+}
+
+/// Without a profile, each graph runs once; but a step is one rank's, and a joint graph only stands for its
+/// halves.
+void countRuns(std::span<const PlanReport> reports, Costs& costs) {
+    for (const PlanReport& report : reports) {
+        const bool isOtherRank =
+            report.graph.rank && reports[0].graph.rank && report.graph.rank != reports[0].graph.rank;
+        costs.runs.push_back(isOtherRank || (isJoint(report.graph) && reports.size() > 1) ? 0 : 1);
+    }
+    if (const auto others = std::ranges::count(costs.runs, 0.0); others > 0) {
+        costs.description +=
+            fmt::format(" Left out: {} of another rank, or joint.", counted(others, "graph"));
+    }
 }
 
 double sumOf(const Costs& costs) {
@@ -84,7 +99,6 @@ std::optional<Costs> fromKernelTimes(std::span<const PlanReport> reports, bool b
     int untimed = 0;
     for (const PlanReport& report : reports) {
         auto& times = costs.ofSteps.emplace_back();
-        costs.runs.push_back(1);
         untimed += report.plan.libraryCalls();
         for (const Step& step : report.plan.steps) {
             const KernelReport* kernel = step.kernel ? &report.kernels.at(*step.kernel) : nullptr;
@@ -119,7 +133,6 @@ Costs fromBytes(std::span<const PlanReport> reports) {
                                "since there is no profile and not every kernel is timed alike."};
     for (const PlanReport& report : reports) {
         auto& bytes = costs.ofSteps.emplace_back();
-        costs.runs.push_back(1);
         for (const Step& step : report.plan.steps) {
             const auto moved = step.bytesMoved();
             bytes.push_back(moved ? std::optional(static_cast<double>(*moved)) : std::nullopt);
@@ -129,6 +142,11 @@ Costs fromBytes(std::span<const PlanReport> reports) {
 }
 
 } // namespace
+
+bool isJoint(const GraphRecord& graph) {
+    // "Joint graph 0" and "aot_joint_graph" are PyTorch's names. A user's "joint_embedding" does run.
+    return strcasestr(replaceAll(" " + graph.name, "_", " ").c_str(), " joint graph") != nullptr;
+}
 
 std::string Costs::format(double cost) const {
     return isTime() ? formatTime(cost) : formatBytes(std::llround(cost));
@@ -162,6 +180,9 @@ Costs costsOf(std::span<const PlanReport> reports) {
         costs = costs ? costs : fromKernelTimes(reports, byTrials);
     }
     Costs result = costs ? std::move(*costs) : fromBytes(reports);
+    if (result.basis != Costs::Basis::Profile) {
+        countRuns(reports, result);
+    }
     result.total = sumOf(result) + result.outsideUs;
     return result;
 }

@@ -30,6 +30,9 @@ struct Costs {
     std::vector<Cell> cells(std::optional<double> cost) const;
 };
 
+/// Forward and backward in one, before they are parted. It never runs.
+bool isJoint(const GraphRecord& graph);
+
 /// The reports are of one model. A kernel of Inductor's counts with the config that the model runs, and a
 /// native one with its best.
 Costs costsOf(std::span<const PlanReport> reports);

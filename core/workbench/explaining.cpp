@@ -227,6 +227,11 @@ std::vector<PlanReport> plansToExplain(Request request, const Job& job) {
                 reportOn(database, graph, plan, reports.empty() ? nullptr : &reports.back(), 1));
         }
     }
+    if (reports.empty() && !graphs.empty() &&
+        std::ranges::all_of(graphs, [](const GraphRecord& each) { return each.id == 0; })) {
+        throw InputError("these files tell of no graph; `export profile_kernels`, `steps` or `snapshot_peak` "
+                         "has what they do tell");
+    }
     if (reports.empty()) {
         throw InputError(request.database.string(), 0,
                          "the database holds no such plan; import PyTorch's files first");

@@ -71,7 +71,14 @@ private:
     void addMissedFusions() {
         for (const Finding& finding : rankMissedFusions(plan_)) {
             const auto& [first, second, bytes, isEpilogue] = finding.example;
-            const auto each = costOfMoving(bytes, {first, second});
+            const auto isTemplate = [&](int step) {
+                return plan_.steps[step].kernel &&
+                       plan_.kernels[plan_.steps[step].kernel.value()].kind == "template";
+            };
+            // A measurement has spoken against it already, and no kernel holds two matmuls.
+            const bool couldPay = finding.decision.basis != Decision::Class::Measured &&
+                                  !(isTemplate(first) && isTemplate(second));
+            const auto each = couldPay ? costOfMoving(bytes, {first, second}) : std::nullopt;
             Whereabouts place = at(second);
             place.otherStep = first;
             leads_.push_back(

@@ -31,13 +31,15 @@ public:
     Compilation settle(const Graph& graph, PlanInputs inputs, RowId run);
 
 private:
-    StepTime timeStart(const Tunable& step, RowId run);
-    StepTime tune(const Tunable& step, RowId run);
+    StepTime timeStart(const Tunable& step, const std::vector<Trial>& known, RowId run);
+    StepTime tune(const Tunable& step, const KnownResults& known, RowId run);
+    void keep(const Trial& trial, const Tunable& step, RowId run);
 
     Database& database_;
     Bench& bench_;
     const Job& job_;
     Setup setup_;
+    bool hasWarned_ = false;
 };
 
 } // namespace fusebench

@@ -98,7 +98,9 @@ void addPeak(std::span<const PlanReport> reports, Summary& summary) {
     int64_t peak = 0;
     int unknown = 0;
     for (const PlanReport& report : reports) {
-        const auto own = report.plan.steps.empty() ? std::optional<int64_t>(0) : peakBytes(report.plan);
+        const auto own = report.plan.steps.empty() || (isJoint(report.graph) && reports.size() > 1)
+                             ? std::optional<int64_t>(0)
+                             : peakBytes(report.plan);
         unknown += own ? 0 : 1;
         highest = own > peak ? &report : highest;
         peak = std::max(peak, own.value_or(0));

@@ -81,6 +81,32 @@ TEST_F(Summaries, BothComputedPeaksOfGpt2AreJustBelowItsSnapshots) {
               std::to_string(*peakBytes(importPlan(evidence, "backward"))));
 }
 
+TEST_F(Summaries, BlamesNoKernelForTheCallersCacheAndPromisesNothingThatWasMeasuredToLose) {
+    for (const char* origin : {"inductor", "native"}) {
+        const Json result =
+            Json::parse(succeed({"summary", unpack("kv_cache_update"), "--origin", origin, "--json"}));
+        EXPECT_EQ(result.at("peak").at(0).at("made_by"), "inputs");
+    }
+    const Json findings = summary(unpack("matmul_epilogue")).at("findings");
+    EXPECT_EQ(findings.size(), 2U);
+    EXPECT_EQ(sumOf(findings, "share"), 0);
+}
+
+TEST_F(Summaries, CountsNoJointGraphBesideItsHalves) {
+    for (const std::string name : {"Forward", "Joint"}) {
+        write("net/" + name + " graph 0.py", transformerText(name == "Joint" ? 2 : 1));
+    }
+    const Json result = summary(path("net"));
+    EXPECT_THAT(result.at("notes").at(0).get<std::string>(), HasSubstr("Left out: 1 graph"));
+    EXPECT_EQ(sumOf(result.at("kernels"), "calls"), table("calls", {"--graph", "Forward*"}).size());
+}
+
+TEST_F(Summaries, CountsAGraphThatOnlySoundsJoint) {
+    write("net/joint_embedding.py", transformerText(1));
+    write("net/disjoint_graph.py", transformerText(2));
+    EXPECT_EQ(sumOf(summary(path("net")).at("kernels"), "calls"), table("calls").size());
+}
+
 TEST_F(Summaries, FindsAScatterThatCopiesAndNotOneInPlace) {
     for (const char* origin : {"inductor", "native"}) {
         const auto findings = [&](const std::string& model) {

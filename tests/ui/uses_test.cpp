@@ -139,6 +139,16 @@ TEST_F(Window, GivesTheDemoWithEveryPageFull) {
     EXPECT_EQ(samplesIn("time plot"), trials);
     EXPECT_TRUE(readFile(recording.database) == stored);
 
+    const QMetaObject::Connection leaving =
+        QObject::connect(&workspace, &Workspace::resultsChanged, &scope, [&] {
+            if (rowsIn("trials") > 0 && QObject::disconnect(leaving)) {
+                // It has fewer kernels than the replayed one's number.
+                workspace.show(workspace.graphs().front());
+            }
+        });
+    click("start tuning");
+    EXPECT_EQ(workspace.document()->report.graph.phase, Phase::Forward);
+
     click("tour next");
     EXPECT_GT(std::min(samplesIn("snapshot plot"), rowsIn("buffers")), 50);
     clickTab("Tuning peak");

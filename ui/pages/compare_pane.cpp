@@ -80,7 +80,8 @@ private:
         const std::string kernels = text(isGone ? "before_kernels" : "after_kernels");
         for (const GraphRecord& graph : workspace.graphs()) {
             if (graph.run.label == text(isGone ? "before_run" : "after_run") &&
-                graph.model == text("model_name") && nameOf(graph.phase) == text("phase")) {
+                graph.model == text("model_name") && nameOf(graph.phase) == text("phase") &&
+                graph.name == text(isGone ? "before_graph" : "after_graph")) {
                 return workspace.go(graph, fromName<Origin>(text("origin")), {},
                                     [name = kernels.substr(0, kernels.find(' '))](const Document& shown) {
                                         return Focus{shown.firstStepNamed(name)};

@@ -122,6 +122,7 @@ private:
     }
 
     void showDocument() override {
+        searched_.reset();
         kernel_->clear();
         for (const Kernel& kernel : document().plan().kernels) {
             kernel_->addItem(toQt(kernel.name));
