@@ -48,7 +48,7 @@ TEST_F(Manual, ItsCommandsRun) {
     }
     const std::regex needsMore("cuda:|ssh:|srun|--origin inductor|apply|verify|--fail-above|--arch");
     const std::regex lacks("no GPU|on a GPU|no such host here|no Triton kernel|no winner|tune --origin "
-                           "inductor|slower|without CUDA|tuned: No such file");
+                           "inductor|slower|without CUDA|tuned: No such file|six launches in a profile");
     ASSERT_GT(commands().size(), 20U);
     for (const std::string& command : commands()) {
         const CommandResult result =

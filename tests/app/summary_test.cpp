@@ -26,6 +26,11 @@ double sumOf(const Json& rows, const char* column) {
 
 class Summaries : public DumpsTest {
 protected:
+    /// Within a folder, a graph is known by how it frees its operands.
+    void writePrinted(const std::string& name, int layers) const {
+        write(name, replaceAll(transformerText(layers), "(tokens)", "(tokens);  tokens = None"));
+    }
+
     Json summary(const std::string& folder) const {
         return Json::parse(succeed({"summary", folder, "--json"}));
     }
@@ -93,18 +98,18 @@ TEST_F(Summaries, BlamesNoKernelForTheCallersCacheAndPromisesNothingThatWasMeasu
 }
 
 TEST_F(Summaries, CountsNoJointGraphBesideItsHalves) {
-    for (const std::string name : {"Forward", "Joint"}) {
-        write("net/" + name + " graph 0.py", transformerText(name == "Joint" ? 2 : 1));
-    }
+    writePrinted("net/Forward graph 0.py", 1);
+    writePrinted("net/Joint graph 0.py", 2);
     const Json result = summary(path("net"));
     EXPECT_THAT(result.at("notes").at(0).get<std::string>(), HasSubstr("Left out: 1 graph"));
     EXPECT_EQ(sumOf(result.at("kernels"), "calls"), table("calls", {"--graph", "Forward*"}).size());
 }
 
 TEST_F(Summaries, CountsAGraphThatOnlySoundsJoint) {
-    write("net/joint_embedding.py", transformerText(1));
-    write("net/disjoint_graph.py", transformerText(2));
-    EXPECT_EQ(sumOf(summary(path("net")).at("kernels"), "calls"), table("calls").size());
+    writePrinted("net/joint_embedding.py", 1);
+    writePrinted("net/disjoint_graph.py", 2);
+    const Json result = summary(path("net"));
+    EXPECT_EQ(sumOf(result.at("kernels"), "calls"), table("calls").size());
 }
 
 TEST_F(Summaries, FindsAScatterThatCopiesAndNotOneInPlace) {
