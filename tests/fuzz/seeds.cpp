@@ -6,9 +6,8 @@
 #include "core/protocol/messages.h"
 #include "core/support/text.h"
 #include "tests/fuzz/targets.h"
+#include "tests/helpers/archives.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <set>
 #include <unistd.h>
 
@@ -101,34 +100,16 @@ void addPlans(Seeds& seeds, std::map<Path, std::string>& files) {
     }
 }
 
-std::string pack(int format, int filter, const std::string& content) {
-    std::string bytes(size_t{1} << 16, '\0');
-    size_t used = 0;
-    archive* writer = archive_write_new();
-    archive_write_set_format(writer, format);
-    archive_write_add_filter(writer, filter);
-    archive_write_set_options(writer, "gzip:!timestamp");
-    archive_write_set_bytes_in_last_block(writer, 1);
-    archive_write_open_memory(writer, bytes.data(), bytes.size(), &used);
-    for (const char* name : {"run/a.log", "../é"}) {
-        archive_entry* entry = archive_entry_new();
-        archive_entry_set_pathname(entry, name);
-        archive_entry_set_filetype(entry, AE_IFREG);
-        archive_entry_set_size(entry, std::ssize(content));
-        archive_write_header(writer, entry);
-        archive_write_data(writer, content.data(), content.size());
-        archive_entry_free(entry);
-    }
-    archive_write_free(writer);
-    return bytes.substr(0, used);
+std::vector<Member> twice(const std::string& content) {
+    return {{"run/a.log", content}, {"../é", content}};
 }
 
 void addArchives(Seeds& seeds) {
     for (const int filter : {ARCHIVE_FILTER_NONE, ARCHIVE_FILTER_GZIP, ARCHIVE_FILTER_XZ,
                              ARCHIVE_FILTER_BZIP2, ARCHIVE_FILTER_ZSTD}) {
-        const std::string tar = pack(ARCHIVE_FORMAT_TAR_PAX_RESTRICTED, filter, "text");
+        const std::string tar = pack(ARCHIVE_FORMAT_TAR_PAX_RESTRICTED, filter, twice("text"));
         add(seeds, {"archive"}, tar);
-        add(seeds, {"archive"}, pack(ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE, tar));
+        add(seeds, {"archive"}, pack(ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE, twice(tar)));
     }
 }
 

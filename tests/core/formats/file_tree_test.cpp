@@ -1,9 +1,8 @@
 #include "core/formats/file_tree.h"
 
 #include "core/support/error.h"
+#include "tests/helpers/archives.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
@@ -15,31 +14,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Pair;
 using Files = std::vector<std::pair<std::string, std::string>>;
-
-std::string pack(int format, int filter, const Files& files) {
-    std::string bytes(size_t{1} << 20, '\0');
-    size_t used = 0;
-    archive* writer = archive_write_new();
-    archive_write_set_format(writer, format);
-    archive_write_add_filter(writer, filter);
-    archive_write_set_bytes_in_last_block(writer, 1);
-    archive_write_open_memory(writer, bytes.data(), bytes.size(), &used);
-    for (const auto& [name, content] : files) {
-        archive_entry* entry = archive_entry_new();
-        archive_entry_set_pathname(entry, name.c_str());
-        archive_entry_set_filetype(entry, AE_IFREG);
-        archive_entry_set_size(entry, std::ssize(content));
-        archive_write_header(writer, entry);
-        archive_write_data(writer, content.data(), content.size());
-        archive_entry_free(entry);
-    }
-    archive_write_free(writer);
-    return bytes.substr(0, used);
-}
-
-std::string gzip(const std::string& content) {
-    return pack(ARCHIVE_FORMAT_RAW, ARCHIVE_FILTER_GZIP, {{"", content}});
-}
 
 std::string numberedLines() {
     std::string text;
@@ -92,7 +66,8 @@ TEST_F(FileTree, WalksFoldersInOrderPastLoopsPipesAndLitter) {
 }
 
 TEST_F(FileTree, KnowsArchivesByContent) {
-    const Files members{{"./run/é.py", "1"}, {"__MACOSX/run/._a", "litter"}, {"run/long", numberedLines()}};
+    const std::vector<Member> members{
+        {"./run/é.py", "1"}, {"__MACOSX/run/._a", "litter"}, {"run/long", numberedLines()}};
     const Files expected{{"packed/run/é.py", "1"}, {"packed/run/long", numberedLines()}};
     for (const int filter : {ARCHIVE_FILTER_NONE, ARCHIVE_FILTER_GZIP, ARCHIVE_FILTER_XZ,
                              ARCHIVE_FILTER_BZIP2, ARCHIVE_FILTER_ZSTD}) {
