@@ -236,8 +236,8 @@ def as_backend(function: Function) -> Callable[[Any, Any], Function]:
             outputs = function(*inputs)
             if len(outputs) != wanted:
                 raise RuntimeError(
-                    f"{function.__name__} returns {len(outputs)} values, and the model {wanted}. It is another "
-                    "model, or it leaves a mutation or a view for AOTAutograd's runtime to make"
+                    f"{function.__name__} returns {len(outputs)} values, and the model {wanted}. It is "
+                    "another model, or it leaves a mutation or a view for AOTAutograd's runtime to make"
                 )
             return outputs
 
