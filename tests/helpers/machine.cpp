@@ -10,6 +10,9 @@
 namespace fusebench::testing {
 namespace {
 
+/// The bench's own bound is for real kernels. Here each barrier costs two system calls for every thread.
+constexpr double emulatorTimeoutSeconds = 600;
+
 Routine emulated(Routine routine) {
     std::set<std::pair<int, std::string>> exported;
     for (const Launch& launch : routine.launches) {
@@ -71,8 +74,9 @@ bool hasNvrtc() {
 }
 
 Machine::Machine(MachineKind kind)
-    : kind_(kind), bench_(kind == MachineKind::Gpu ? firstGpu().value() : findDevices({"cpu"}).at(0), pool_) {
-}
+    : kind_(kind),
+      bench_(kind == MachineKind::Gpu ? firstGpu().value() : findDevices({"cpu"}).at(0), pool_,
+             kind == MachineKind::EmulatedCuda ? std::optional(emulatorTimeoutSeconds) : std::nullopt) {}
 
 Target Machine::target() const {
     return kind_ == MachineKind::EmulatedCuda ? Target{"sm_90"} : bench_.device().target;
