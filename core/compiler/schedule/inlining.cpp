@@ -1,5 +1,6 @@
 #include "core/compiler/schedule/inlining.h"
 
+#include "core/compiler/loops/lower.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
 
@@ -27,6 +28,7 @@ struct Users {
 struct Effort {
     int64_t ops = 0;
     std::map<ValueId, int64_t> loads; ///< The bytes read of each stored value.
+    int reshapes = 0;                 ///< The most on any way to a load.
 
     int64_t loadedBytes() const {
         int64_t total = 0;
@@ -109,7 +111,9 @@ private:
     Effort costOf(const Value& value) const {
         Effort cost{value.isView || value.kind == Kind::Constant ? 0 : 1, {}};
         std::vector<ValueId> operands = value.operands;
-        sortUnique(operands);
+        if (value.kind != Kind::Concatenate) { // That reads each piece at a position of its own.
+            sortUnique(operands);
+        }
         for (const ValueId operand : operands) {
             const Effort part =
                 result_.stored[operand] ? Effort{0, {{operand, program_[operand].bytes()}}} : costs_[operand];
@@ -117,6 +121,7 @@ private:
                                                          std::max<int64_t>(value.layout.elements(), 1)
                                                    : 1;
             cost.ops = std::min<int64_t>(cost.ops + times * (part.ops + (value.isUnrolled ? 1 : 0)), 1 << 30);
+            cost.reshapes = std::max(cost.reshapes, part.reshapes + (value.kind == Kind::Reshape ? 1 : 0));
             for (const auto& [load, bytes] : part.loads) {
                 const int64_t reachable =
                     times * value.layout.elements() * elementBytes(program_[load].dtype());
@@ -155,6 +160,24 @@ private:
         return std::nullopt;
     }
 
+    /// A reshape after a permutation can multiply an index's terms, and its bound by the number of elements.
+    /// So this says whether there is no room for another.
+    bool isTangled(ValueId id) const {
+        constexpr int mostTerms = 256;
+        const int64_t elements = program_[id].layout.elements();
+        if (costs_[id].reshapes < 2 || elements == 0) {
+            return false;
+        }
+        bool found = false;
+        lowerValue(program_, result_.stored, id).nest.forEachIndex([&](const Index& index) {
+            int terms = 0;
+            index.forEachLevel([&](const Index& level, int64_t) { terms += count(level.terms()); });
+            found = found || terms > mostTerms ||
+                    index.magnitude() > std::max(1024 * elements, (int64_t{1} << 60) / elements);
+        });
+        return found;
+    }
+
     Decision judge(ValueId id) const {
         const std::string& name = program_.nameOf(id);
         const int64_t users = count(users_[id].shares);
@@ -175,6 +198,12 @@ private:
         if (splitOff_.contains(id)) {
             return refuse(Decision::Class::Forced, "split",
                           fmt::format("Not inlined: a split needs {} stored.", name));
+        }
+        if (isTangled(id)) {
+            return refuse(
+                Decision::Class::Illegal, "tangled_index",
+                fmt::format("Not inlined: after {}, the index arithmetic of {} has no room for more.",
+                            counted(costs_[id].reshapes, "reshape"), name));
         }
         if (overrides_.inlined.contains(program_[id].node)) {
             return {.verdict = Decision::Verdict::Accepted,
