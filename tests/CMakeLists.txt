@@ -15,7 +15,10 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp app/*.cpp)
 add_executable(fusebench-tests ${sources})
 target_link_libraries(fusebench-tests PRIVATE fusebench_test_helpers fusebench_device GTest::gmock_main LibArchive::LibArchive ${NETTLE_LIBRARY})
 add_dependencies(fusebench-tests fusebench)
-gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
+gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-AloneOnGpu.*"
+                     PROPERTIES TIMEOUT 900)
+gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "AloneOnGpu.*"
+                     PROPERTIES TIMEOUT 900 RUN_SERIAL TRUE)
 
 file(GLOB fuzz CONFIGURE_DEPENDS fuzz/*.cpp) # Only for clang-tidy; tests/fuzz/run builds them.
 add_library(fusebench_fuzz_lint OBJECT EXCLUDE_FROM_ALL ${fuzz})

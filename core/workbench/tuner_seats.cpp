@@ -71,6 +71,15 @@ std::shared_ptr<Tuner::Post> Tuner::join(size_t seat) {
                                        options_.timeoutSeconds);
     const DeviceInfo& device = post->desk.device;
     const std::scoped_lock lock(mutex_);
+    for (const auto& other : fleetOf(device).posts) {
+        Host* host = other->desk.station->host.get();
+        if (!device.target.isCpu() && other->desk.device.uuid == device.uuid &&
+            !(host != nullptr && host->isLost())) {
+            throw InputError(fmt::format("{} is the same GPU as {}, and is left out so as not to disturb its "
+                                         "times; ask the launcher for a GPU each, as with --gres=gpu:1",
+                                         device.name, other->desk.device.name));
+        }
+    }
     fleetOf(device).posts.push_back(post);
     WorkerStatus& status = report_.workers[seat];
     status.state = State::Running;
@@ -147,7 +156,7 @@ void Tuner::sit(size_t seat, std::shared_ptr<Post> post) {
                 isBroken_ = true;
                 throw;
             }
-            lose(seat, post, DeviceLost(error.what()), losses = 0); // This worker's host lacks the device.
+            lose(seat, post, DeviceLost(error.what()), losses = 0); // This worker has no device for us.
             return;
         } catch (...) {
             isBroken_ = true;

@@ -1,16 +1,13 @@
 // Compiling and tuning Inductor's own kernels.
 #include "core/support/text.h"
-#include "tests/helpers/machine.h"
 #include "tests/helpers/triton.h"
 
 namespace fusebench::testing {
 namespace {
 
 using ::testing::Contains;
-using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using ::testing::Not;
 using ::testing::StartsWith;
 
 using Triton = TritonTest;
@@ -178,44 +175,6 @@ TEST_F(Triton, SaysWhenIntegersOfUnknownRangeAreZero) {
     const CommandResult result =
         tuneOnCpu({write("cut/output_code.py", wrapper), "--kernel", "*index_put*", "--baseline-only"});
     EXPECT_THAT(result.output, HasSubstr("timed with 0 in in_ptr0, whose range is unknown")) << result.errors;
-}
-
-class TritonOnGpu : public DumpsTest {
-protected:
-    void SetUp() override { SKIP_WITHOUT_GPU(); }
-
-    static std::string python() {
-        return std::filesystem::exists(torchPython()) ? torchPython().string() : "python3";
-    }
-};
-
-// PyTorch issue 129258: cloning mutated inputs inflated the memory peak.
-TEST_F(TritonOnGpu, KeepingThePeakSavesTheSizeOfTheCache) {
-    const auto peakWith = [&, folder = unpack("kv_cache_update")](const char* flag) {
-        succeed({"tune", folder, "--origin", "inductor", "--python", python(), "--kernel", "*index_put*",
-                 "--baseline-only", "--fresh", flag});
-        return parseInteger(table("kernels").at(0).at("tuning_peak_bytes")).value_or(0);
-    };
-    const int64_t cloned = peakWith("--no-optimize-mem");
-    // The device counts pages of 2 MiB, and a small argument may or may not open one.
-    EXPECT_LE(std::abs(cloned - peakWith("--optimize-mem") - (int64_t{512} << 20)), 2 << 20);
-}
-
-TEST_F(TritonOnGpu, WinnersTakeInARealModelAndKeepItRight) {
-    const auto model = [&](std::vector<std::string> command, const char* steps) {
-        command.insert(command.end(),
-                       {"--", "env", "TORCHINDUCTOR_CACHE_DIR=" + path("cache"), python(),
-                        fixture("triton/varied.py"), steps, "mix_order", "lookups", "two_sizes"});
-        return fusebench(command);
-    };
-    ASSERT_EQ(model({"capture"}, "9").status, 0);
-    succeed({"tune", "--origin", "inductor", "--python", python()});
-    EXPECT_THAT(lines("trials", {"status"}), Each(Not("wrong_output")));
-    succeed({"apply", "-o", path("winners"), "--python", python()});
-    const CommandResult verified = model({"verify", "--module", path("winners")}, "1000000");
-    EXPECT_EQ(verified.status, 0) << verified.errors;
-    EXPECT_THAT(verified.output, HasSubstr("The results equal eager PyTorch's."));
-    EXPECT_THAT(lines("verifications", {"status", "benchmarks", "step_pairs"}), Each("took|0|20"));
 }
 
 } // namespace

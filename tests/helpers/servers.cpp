@@ -136,12 +136,17 @@ SlurmdParameters=config_overrides
 SchedulerParameters=sched_interval=1,sched_min_interval=100000
 PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
-NodeName={1} NodeAddr=127.0.0.1 CPUs=2
+GresTypes=gpu
+NodeName={1} NodeAddr=127.0.0.1 CPUs=2 Gres=gpu:1
 PartitionName=usual Nodes=ALL Default=YES PriorityTier=1
 PartitionName=urgent Nodes=ALL PriorityTier=2
 )",
                                                own, split(hostName(), '.').at(0),
                                                ::getpwuid(::geteuid())->pw_name, freePort(), freePort()));
+    // With no cgroups, Slurm only looks that the file is there, and tells a job the GPU's number.
+    writeFile(own + "/gres.conf", "Name=gpu File=/dev/null\n");
+    // None are used, but the plugin for version 2 does not even load without systemd.
+    writeFile(own + "/cgroup.conf", "CgroupPlugin=cgroup/v1\n");
     ::setenv("SLURM_CONF", (own + "/slurm.conf").c_str(), 1);
     path_ = prependToPath(serverFolder() / "usr/bin");
     const auto start = [&](const std::vector<std::string>& command) -> const Background& {
@@ -153,9 +158,13 @@ PartitionName=urgent Nodes=ALL PriorityTier=2
         [&] { return fs::exists(own + "/munge.socket"); });
     makeFolders(own + "/state");
     makeFolders(own + "/spool");
-    waitUntilServing(start({programs + "/slurmctld-wlm", "-D"}),
+    // Under Debian's names for them, they do not know that they are daemons, and pass over the GPU.
+    for (const std::string name : {"/slurmctld", "/slurmd", "/slurmstepd"}) {
+        fs::create_symlink(programs + name + "-wlm", own + name);
+    }
+    waitUntilServing(start({own + "/slurmctld", "-D"}),
                      [] { return runCommand({"scontrol", "ping"}).status == 0; });
-    waitUntilServing(start({programs + "/slurmd-wlm", "-D", "-d", programs + "/slurmstepd-wlm"}),
+    waitUntilServing(start({own + "/slurmd", "-D", "-d", own + "/slurmstepd"}),
                      [] { return runCommand({"sinfo", "-h", "-o", "%t"}).output == "idle\n"; });
 }
 

@@ -26,7 +26,8 @@ private:
     std::optional<Background> daemon_;
 };
 
-/// Its node has two cores. A job in the partition "urgent" pre-empts those in the default one.
+/// Its node has two cores, and one GPU to hand out. A job in the partition "urgent" pre-empts those in the
+/// default one.
 class SlurmCluster {
 public:
     /// Whether this host's name leads to loopback, or can be made to for this process.

@@ -12,6 +12,11 @@ inline Path torchPython() {
     return programFolder().parent_path() / "torch/bin/python";
 }
 
+/// A GPU's host may have a PyTorch of its own.
+inline std::string gpuPython() {
+    return std::filesystem::exists(torchPython()) ? torchPython().string() : "python3";
+}
+
 /// Writes a program for --python whose kernels run on the cpu device, and lets Fusebench use it so.
 inline std::string makePythonOnCpu(const Path& folder) {
     const Path program = folder / "python_on_cpu";
