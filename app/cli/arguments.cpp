@@ -151,12 +151,12 @@ private:
     void addNameFilters(bool withKernels) {
         Request& request = result_.request;
         option("--model", "NAME", "Only this model; * and ? are wildcards",
-               [&](const auto& text) { request.models.push_back(text); });
+               [&](const auto& text) { request.models.push_back(toValidUtf8(text)); });
         option("--graph", "NAME", "Only this graph, or this phase: inference, forward, backward",
-               [&](const auto& text) { request.graphs.push_back(text); });
+               [&](const auto& text) { request.graphs.push_back(toValidUtf8(text)); });
         if (withKernels) {
             option("--kernel", "NAME", "Only this kernel",
-                   [&](const auto& text) { request.kernels.push_back(text); });
+                   [&](const auto& text) { request.kernels.push_back(toValidUtf8(text)); });
         }
         option("--origin", "native|inductor", "Only the plans of this compiler",
                [&](const auto& text) { request.origin = fromName<Origin>(text); });

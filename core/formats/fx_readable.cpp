@@ -4,6 +4,7 @@
 #include "core/formats/limits.h"
 #include "core/formats/python_expression.h"
 #include "core/formats/python_lines.h"
+#include "core/graph/bind.h"
 #include "core/support/text.h"
 
 #include <cmath>
@@ -104,7 +105,23 @@ private:
         return node;
     }
 
+    /// A value that is only computed with may be larger than any memory, as a mask over a long context is.
+    static void checkSizes(const TensorType& type, bool isStored) {
+        checkRank(type.sizes.size());
+        Sizes sizes;
+        for (const Term& size : type.sizes) {
+            sizes.push_back(size.is(Term::Kind::Integer) ? std::max<int64_t>(size.integer, 0) : 1);
+        }
+        checkedMultiply(product(sizes), elementBytes(type.dtype));
+        if (isStored && !type.strides) {
+            checkSize(View::contiguous(type.dtype, sizes));
+        }
+    }
+
     void add(Node node) {
+        if (node.tensor) {
+            checkSizes(*node.tensor, node.kind == NodeKind::Placeholder);
+        }
         if (!ids_.emplace(node.name, count(graph_.nodes)).second) {
             throw InputError(node.name + " is defined twice");
         }

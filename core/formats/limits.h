@@ -3,6 +3,8 @@
 // tensor's size is in core/graph/bind.h, which lies below this layer.
 #pragma once
 
+#include "core/support/files.h"
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -31,7 +33,7 @@ namespace limits {
 constexpr std::int64_t mebibyte = std::int64_t{1} << 20;
 
 // Logs, traces and profiles are streamed, so only their pieces have limits.
-constexpr Limit wholeFile{"the file", 2048 * mebibyte};
+constexpr Limit wholeFile{"the file", mostFileBytes};
 constexpr Limit textLines{"the text", 50'000'000, "lines"};
 constexpr Limit traceRecord{"a record of the trace", 1024 * mebibyte};
 /// A lost quote makes the rest of a file look like one value.

@@ -126,7 +126,11 @@ private:
             splitOutsideBrackets(line.statements.empty() ? "" : std::string_view(line.statements[0]), '=');
         if (sides.size() == 2 && (sides[1].starts_with("rand_strided(") || parseInteger(sides[1]))) {
             line_ = line.number;
-            assign(std::string(sides[0]), valueOf(parsePythonExpression(sides[1])), true);
+            try {
+                assign(std::string(sides[0]), valueOf(parsePythonExpression(sides[1])), true);
+            } catch (const SizeError& error) {
+                throw InputError(file_, line_, error.what());
+            }
         }
     }
 
@@ -148,6 +152,9 @@ private:
                         return valueOf(parsePythonExpression(code.substr(6)));
                     }
                     statement(code, line.comment, arguments);
+                } catch (const SizeError& error) {
+                    isPastLimit_ = true;
+                    throw InputError(file_, line_, error.what());
                 } catch (const InputError&) {
                     if (isPastLimit_) {
                         throw;
@@ -261,6 +268,7 @@ private:
         if (WrapperStorage& storage = wrapper_.storages[tensor.storage.value()];
             view &&
             (!storage.elements || (storage.isInput && !bound_.empty() && tensor.variable == storage.name))) {
+            checkSize({storage.dtype.value_or(DType::U8), view->sizes, view->strides});
             storage.sizes = view->sizes;
             storage.elements = view->extentBytes();
         }

@@ -29,7 +29,7 @@ std::optional<Scalar> integerOperator(std::string_view name, int64_t a, int64_t 
         return Scalar::ofInteger(floorDivide(checkedAdd(a, b - 1), b));
     }
     if (name == "%" || name == "Mod" || name == "PythonMod") {
-        return Scalar::ofInteger(a % b < 0 ? a % b + b : a % b); // floorModulo() overflows at the extremes.
+        return Scalar::ofInteger(floorModulo(a, b));
     }
     return std::nullopt;
 }
@@ -118,10 +118,7 @@ void bindType(TensorType& type, const Bindings& bindings) {
         }
     }
     bindSize(type.offset, bindings);
-    const View view = viewOf(type);
-    if (view.elements() > maxTensorBytes || view.extentBytes() > maxTensorBytes) {
-        throw InputError(describeTensor(view.dtype, view.sizes) + " is larger than the limit of 64 TiB");
-    }
+    checkSize(viewOf(type));
 }
 
 void replaceSymbolicNodes(Term& term, const std::vector<Node>& nodes) {
@@ -137,6 +134,19 @@ void replaceSymbolicNodes(Term& term, const std::vector<Node>& nodes) {
 }
 
 } // namespace
+
+void checkRank(size_t rank) {
+    if (rank > maxRank) {
+        throw SizeError(fmt::format("a tensor is over the limit of {} dimensions", maxRank));
+    }
+}
+
+void checkSize(const View& view) {
+    checkRank(view.sizes.size());
+    if (view.elements() > maxTensorBytes || view.extentBytes() > maxTensorBytes) {
+        throw SizeError(describeTensor(view.dtype, view.sizes) + " is larger than the limit of 64 TiB");
+    }
+}
 
 std::optional<Scalar> evaluate(const Term& term, const Bindings& bindings) {
     if (term.is(Kind::Name)) {

@@ -10,6 +10,13 @@ namespace fusebench {
 /// 64 TiB: far beyond any device, yet small enough that sums of sizes cannot overflow.
 constexpr int64_t maxTensorBytes = int64_t{1} << 46;
 
+constexpr int maxRank = 256;
+
+/// Throws SizeError if there are more dimensions than maxRank.
+void checkRank(size_t rank);
+/// Throws SizeError if it is past either limit.
+void checkSize(const View& view);
+
 /// Evaluates arithmetic over numbers and bound symbols, as Python and SymPy print it.
 /// Returns nothing if the term is anything else or names an unbound symbol.
 std::optional<Scalar> evaluate(const Term& term, const Bindings& bindings);

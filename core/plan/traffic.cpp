@@ -6,12 +6,17 @@
 namespace fusebench {
 namespace {
 
+/// The step's last, if it has any.
+const Transfer* readBy(int step, const Content& content) {
+    const auto after =
+        std::ranges::upper_bound(content.reads, step, {}, &std::pair<int, const Transfer*>::first);
+    return after != content.reads.begin() && (after - 1)->first == step ? (after - 1)->second : nullptr;
+}
+
 std::optional<Sharing> share(const Content& content, int first, int second, const Plan& plan) {
-    Sharing sharing{&content, content.writer == first, content.writer == first ? content.write : nullptr};
-    for (const auto& [step, read] : content.reads) {
-        sharing.first = step == first && !sharing.isVertical ? read : sharing.first;
-        sharing.second = step == second ? read : sharing.second;
-    }
+    const bool isVertical = content.writer == first;
+    Sharing sharing{&content, isVertical, isVertical ? content.write : readBy(first, content),
+                    readBy(second, content)};
     if (sharing.first == nullptr || sharing.second == nullptr) {
         return std::nullopt;
     }
@@ -22,8 +27,7 @@ std::optional<Sharing> share(const Content& content, int first, int second, cons
     const int64_t larger = std::max(*sharing.first->bytes, *sharing.second->bytes);
     if (sharing.isVertical) {
         const bool vanishes =
-            !content.isKept && std::all_of(content.reads.begin(), content.reads.end(),
-                                           [&](const auto& read) { return read.first == second; });
+            !content.isKept && content.reads.front().first == second && content.reads.back().first == second;
         sharing.bytesSaved = smaller + (vanishes ? *sharing.first->bytes : 0);
     } else {
         // Two parts of one buffer, such as the queries and the keys, may have nothing in common.

@@ -11,7 +11,7 @@ struct Content {
     BufferId buffer = 0;
     std::optional<int> writer;
     const Transfer* write = nullptr;
-    std::vector<std::pair<int, const Transfer*>> reads;
+    std::vector<std::pair<int, const Transfer*>> reads; ///< In the order of the steps.
     bool isKept = false; ///< It outlives the graph, so it must be written in any case.
 };
 

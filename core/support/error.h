@@ -16,6 +16,13 @@ public:
     InputError(const std::string& file, int line, const std::string& message);
 };
 
+/// A size is beyond what we can count or hold. A reader that passes over what it does not know must not pass
+/// over this.
+class SizeError : public InputError {
+public:
+    using InputError::InputError;
+};
+
 /// The input was fine but the work could not be done. Exit status 1.
 class WorkError : public std::runtime_error {
 public:

@@ -7,17 +7,25 @@
 #include <array>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace fusebench {
 
 namespace fs = std::filesystem;
 
-std::string readFile(const Path& path) {
+std::string readFile(const Path& path, std::int64_t mostBytes) {
     const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file.isOpen()) {
         throw InputError(path.string(), 0, lastSystemError());
     }
+    const auto check = [&](std::int64_t size) {
+        if (size > mostBytes) {
+            throw InputError(path.string(), 0, "the file is over the limit of " + formatBytes(mostBytes));
+        }
+    };
+    struct stat status{};
+    check(::fstat(file.get(), &status) == 0 ? status.st_size : 0); // A pipe's size shows only as it is read.
     std::string bytes;
     std::array<char, 1 << 16> chunk{};
     for (;;) {
@@ -26,22 +34,12 @@ std::string readFile(const Path& path) {
             return bytes;
         }
         if (size > 0) {
+            check(std::ssize(bytes) + size);
             bytes.append(chunk.data(), size);
         } else if (errno != EINTR) {
             throw InputError(path.string(), 0, lastSystemError());
         }
     }
-}
-
-std::string readTextFile(const Path& path) {
-    auto text = decodeText(readFile(path));
-    if (!text) {
-        throw InputError(path.string(), 0, "the file is binary, not text");
-    }
-    if (trim(*text).empty()) {
-        throw InputError(path.string(), 0, "the file is empty");
-    }
-    return std::move(*text);
 }
 
 void writeFile(const Path& path, std::string_view bytes) {

@@ -2,6 +2,7 @@
 
 #include "core/support/descriptor.h"
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -11,11 +12,10 @@ namespace fusebench {
 
 using Path = std::filesystem::path;
 
-/// Throws InputError if the file cannot be read.
-std::string readFile(const Path& path);
+constexpr std::int64_t mostFileBytes = std::int64_t{2} << 30;
 
-/// The file as UTF-8 (see decodeText). Throws InputError if it is unreadable, empty or binary.
-std::string readTextFile(const Path& path);
+/// Throws InputError if the file cannot be read, or is larger than `mostBytes`.
+std::string readFile(const Path& path, std::int64_t mostBytes = mostFileBytes);
 
 /// Replaces a regular file atomically, so that a failure leaves the old one whole. Pipes and
 /// devices are written to directly. Throws InputError if the place cannot be written to, and

@@ -17,7 +17,8 @@ constexpr int64_t floorDivide(int64_t a, int64_t b) {
 }
 
 constexpr int64_t floorModulo(int64_t a, int64_t b) {
-    return a - floorDivide(a, b) * b;
+    const int64_t rest = a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 /// For a >= 0 and b > 0.
@@ -33,7 +34,7 @@ constexpr int64_t nextPowerOfTwo(int64_t value) {
 inline int64_t checkedMultiply(int64_t a, int64_t b) {
     int64_t result = 0;
     if (__builtin_mul_overflow(a, b, &result)) {
-        throw InputError("a size overflows 64 bits");
+        throw SizeError("a size overflows 64 bits");
     }
     return result;
 }
@@ -41,7 +42,7 @@ inline int64_t checkedMultiply(int64_t a, int64_t b) {
 inline int64_t checkedAdd(int64_t a, int64_t b) {
     int64_t result = 0;
     if (__builtin_add_overflow(a, b, &result)) {
-        throw InputError("a size overflows 64 bits");
+        throw SizeError("a size overflows 64 bits");
     }
     return result;
 }

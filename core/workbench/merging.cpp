@@ -196,9 +196,13 @@ void ModelMerge::storeGraph(Database& database, size_t position, GraphRecord& re
     saveGraphRecord(database, record);
     saveDumpParts(database, record.id, entry.dump, entry.newParts);
     if (evidence->tellsOfAPlan()) {
-        Plan plan = importPlan(*evidence, record.name);
-        applyBestConfigs(bestConfigs, plan);
-        savePlan(database, record.id, plan);
+        try {
+            Plan plan = importPlan(*evidence, record.name);
+            applyBestConfigs(bestConfigs, plan);
+            savePlan(database, record.id, plan);
+        } catch (const InputError& error) { // Some sizes show only when its files are put together.
+            job.warn(fmt::format("{}: {}; so Inductor's plan is missing", record.title(), error.what()));
+        }
     }
 }
 

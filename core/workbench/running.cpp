@@ -72,14 +72,21 @@ private:
     bool indexOutOfRange_ = false;
 };
 
+NamedTensors readInputs(const std::string& file, const Plan& plan) {
+    int64_t mostBytes = mostFileBytes;
+    for (const Buffer& buffer : plan.buffers) {
+        mostBytes += buffer.role == Buffer::Role::Input ? buffer.bytes.value_or(0) : 0;
+    }
+    return readSafetensors(readFile(file, mostBytes), file);
+}
+
 Measured<Execution> runOne(const Batch& batch, const Subject& subject, Bench& bench,
                            const RunOptions& options, const Job& job) {
     Runner runner(batch.database(), subject, bench, bench.setup(generatorVersion(), options.cache, job), job);
     const std::string file = options.inputs.value_or("").string();
     const Workload workload =
-        options.inputs
-            ? runner.executable().workloadWith(readSafetensors(readFile(*options.inputs), file), file)
-            : runner.executable().seededWorkload(options.seed);
+        options.inputs ? runner.executable().workloadWith(readInputs(file, subject.compilation.plan), file)
+                       : runner.executable().seededWorkload(options.seed);
     const auto memory = runner.run(workload, options.outputs.has_value());
     if (runner.indexOutOfRange() && options.inputs) {
         throw InputError(file, 0, "an index is out of range for the dimension that it indexes");

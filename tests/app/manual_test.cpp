@@ -74,6 +74,8 @@ TEST_F(Manual, ItsLinksLeadSomewhere) {
              ++each) {
             const Path target = each->length(1) > 0 ? page.parent_path() / each->str(1) : page;
             ASSERT_TRUE(std::filesystem::exists(target)) << page << each->str();
+            EXPECT_TRUE(target.extension() == ".md" || target.extension() == ".png")
+                << "an installed manual lacks " << target;
             const std::regex heading("\n#+ " + replaceAll(each->str(2), "-", "[^a-z0-9\n]+") + "\\W*\n",
                                      std::regex::icase);
             EXPECT_TRUE(each->length(2) == 0 || std::regex_search(readFile(target), heading))

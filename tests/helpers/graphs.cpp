@@ -29,7 +29,7 @@ Graph graphOf(const std::string& parameters, const std::vector<std::string>& sta
 }
 
 Graph readGraph(const Path& file) {
-    return readFxGraph(readTextFile(file), file.string());
+    return readFxGraph(readFile(file), file.string());
 }
 
 std::string transformerText(int layers) {

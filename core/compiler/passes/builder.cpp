@@ -1,6 +1,7 @@
 #include "core/compiler/passes/builder.h"
 
 #include "core/compiler/passes/shapes.h"
+#include "core/graph/bind.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
 
@@ -142,7 +143,8 @@ ValueId Builder::add(Value value) {
     if (std::any_of(value.sizes().begin(), value.sizes().end(), [](int64_t size) { return size < 0; })) {
         throw Unsupported("the shape " + formatList(value.sizes()) + " has a negative size");
     }
-    if (value.layout.elements() > int64_t{1} << 46) {
+    checkRank(value.sizes().size());
+    if (value.layout.elements() > maxTensorBytes) {
         throw InputError("the shape " + formatList(value.sizes()) + " is larger than the limit of 64 TiB");
     }
     const ValueId id = count(program_.values);

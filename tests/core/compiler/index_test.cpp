@@ -42,6 +42,8 @@ TEST(Index, SimplifyingKeepsTheValueAndTheRangeHoldsIt) {
     }
 }
 
+static_assert(floorModulo(-7, 3) == 2 && floorModulo(7, -3) == -2 && floorModulo(INT64_MIN, 3) == 1);
+
 TEST(Index, DigitsThatArePutTogetherAgainCancel) {
     const Index flat = Index::axis(0, 120);
     EXPECT_EQ(flat.floorDiv(10) * 10 + flat.modulo(10), flat);

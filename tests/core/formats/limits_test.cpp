@@ -11,8 +11,8 @@
 #include "core/formats/python_expression.h"
 #include "core/formats/safetensors.h"
 #include "core/formats/torch_trace.h"
+#include "core/formats/wrapper.h"
 #include "core/graph/bind.h"
-#include "core/inductor/imported_plan.h"
 #include "tests/helpers/archives.h"
 
 #include <cstring>
@@ -157,8 +157,7 @@ TEST(Limits, SizesCannotOverflow) {
     }
     const std::string text =
         wrapperWith("    a = empty_strided((4294967296, 65536), (65536, 1), torch.float32)\n");
-    EXPECT_THAT(refusalOf([&] { importPlan({.wrapper = readWrapper(text, "w", {}, {})}, "g"); }),
-                HasSubstr("64 TiB"));
+    EXPECT_THAT(refusalOf([&] { readWrapper(text, "w", {}, {}); }), HasSubstr("64 TiB"));
 }
 
 const std::string zeros(limits::mebibyte, '\0');
