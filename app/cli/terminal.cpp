@@ -14,10 +14,18 @@ namespace {
 
 std::atomic<std::atomic<bool>*> stopFlag = nullptr;
 
+void dieOf(int signal) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+}
+
 void requestStop(int signal) {
+    constexpr unsigned graceSeconds = 10;
     if (std::atomic<bool>* flag = stopFlag; flag == nullptr || flag->exchange(true)) {
-        std::signal(signal, SIG_DFL);
-        std::raise(signal);
+        dieOf(signal);
+    } else if (signal == SIGTERM) { // Its sender may not ask twice, and work that is blocked does not stop.
+        std::signal(SIGALRM, [](int) { dieOf(SIGTERM); });
+        ::alarm(graceSeconds);
     }
 }
 

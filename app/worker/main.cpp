@@ -2,6 +2,8 @@
 #include "core/device/server.h"
 #include "core/host/escort.h"
 #include "core/host/steward.h"
+#include "core/support/process_tree.h"
+#include "core/support/text.h"
 
 #include <cstdio>
 #include <exception>
@@ -15,6 +17,10 @@ int main(int argc, char** argv) {
     const std::string_view mode = argc > 1 ? argv[1] : "";
     if (argc > 2 && (mode == "--escort" || mode == "--escort-in-terminal")) {
         return fusebench::escort(argv + 2, mode != "--escort");
+    }
+    if (argc == 3 && mode == "--watch") {
+        fusebench::watchUserCommand(static_cast<int>(fusebench::parseInteger(argv[2]).value_or(0)));
+        return 0;
     }
     if (argc > (mode == "--host" ? 2 : 1) || ::isatty(STDIN_FILENO) != 0) {
         std::puts("fusebench-worker " FUSEBENCH_VERSION "\n"

@@ -4,6 +4,7 @@
 #include "core/support/process.h"
 #include "core/support/text.h"
 
+#include <fmt/core.h>
 #include <mutex>
 #include <unistd.h>
 
@@ -36,6 +37,25 @@ LatestFolder& latestFolder() {
     return folder;
 }
 
+/// Integers wrap as PyTorch's do, and each operation rounds by itself.
+CommandResult runCompiler(const Path& folder) {
+    std::vector<std::string> command{"env", "TMPDIR=" + folder.string(), compiler()};
+    for (const std::string_view flag :
+         split("-std=c++17 -O2 -w -pipe -fwrapv -ffp-contract=off -fno-math-errno -fno-strict-aliasing "
+               "-fno-exceptions -fno-threadsafe-statics -ftemplate-depth=4096 -fPIC "
+               "-fno-semantic-interposition -shared -nodefaultlibs",
+               ' ')) {
+        command.emplace_back(flag);
+    }
+    command.insert(command.end(), {folder / "kernel.cpp", "-o", folder / "kernel.so", "-lm", "-lc", "-lgcc"});
+    return runCommand(command);
+}
+
+/// As by a signal or a full disk.
+bool wasCutShort(const CommandResult& result) {
+    return result.status != 0 && result.errors.find("kernel.cpp:") == std::string::npos;
+}
+
 } // namespace
 
 DeviceInfo describeCpu() {
@@ -59,32 +79,14 @@ BuildReply buildForCpu(const std::string& source) {
             latestFolder().path = folder.path();
         }
         writeFile(folder.path() / "kernel.cpp", source);
-        // Integers wrap as PyTorch's do, and each operation rounds by itself.
-        const CommandResult result = runCommand({compiler(),
-                                                 "-std=c++17",
-                                                 "-O2",
-                                                 "-w",
-                                                 "-pipe",
-                                                 "-fwrapv",
-                                                 "-ffp-contract=off",
-                                                 "-fno-math-errno",
-                                                 "-fno-strict-aliasing",
-                                                 "-fno-exceptions",
-                                                 "-fno-threadsafe-statics",
-                                                 "-ftemplate-depth=4096",
-                                                 "-fPIC",
-                                                 "-fno-semantic-interposition",
-                                                 "-shared",
-                                                 "-nodefaultlibs",
-                                                 folder.path() / "kernel.cpp",
-                                                 "-o",
-                                                 folder.path() / "kernel.so",
-                                                 "-lm",
-                                                 "-lc",
-                                                 "-lgcc"});
+        CommandResult result = runCompiler(folder.path());
+        result = wasCutShort(result) ? runCompiler(folder.path()) : result;
+        const std::string log = replaceAll(result.errors, folder.path().string() + "/", "");
         if (result.status != 0) {
             return {.status = BuildReply::Status::Rejected,
-                    .log = replaceAll(result.errors, folder.path().string() + "/", "")};
+                    .log = wasCutShort(result) ? fmt::format("{} (status {}): {}", cutShortWords,
+                                                             result.status, singleLine(log.substr(0, 300)))
+                                               : log};
         }
         return {.binary = readFile(folder.path() / "kernel.so"), .compiler = compiler()};
     } catch (const std::runtime_error& error) {

@@ -53,6 +53,9 @@ struct BuildRequest {
     std::string source;
 };
 
+/// In the log of a compiler that ended with nothing to say about the source.
+constexpr const char* cutShortWords = "the compiler was cut short";
+
 struct BuildReply {
     enum class Status : std::uint8_t { Built, Rejected, UnknownTarget, NoCompiler };
 

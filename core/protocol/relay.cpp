@@ -88,7 +88,9 @@ std::string Relay::receive() {
             const std::string_view bytes = readSome(input_, buffer);
             try {
                 for (const Packet& packet : reader.feed(bytes.empty() ? "\n" : bytes)) {
-                    deliver(packet);
+                    if (!bytes.empty()) { // Otherwise its line was cut off.
+                        deliver(packet);
+                    }
                     heard = Clock::now();
                 }
             } catch (const std::exception& error) {

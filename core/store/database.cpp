@@ -15,11 +15,16 @@ namespace fs = std::filesystem;
 
 constexpr int applicationId = 0x46427731; // "FBw1"
 constexpr int busyMilliseconds = 60'000;
+constexpr const char* notOurs = "this is not a Fusebench database";
 
 // The journal stays in its default mode: a write-ahead log does not work on the network file
 // systems that hold many users' homes.
 std::unique_ptr<SQLite::Database> connect(const std::string& file, int flags) {
     auto connection = std::make_unique<SQLite::Database>(file, flags, busyMilliseconds);
+    // Whoever left a write-ahead log, it is not for us to fold it into a file that we may yet refuse.
+    if (std::error_code ignored; Path(file).is_absolute() && fs::exists(file + "-wal", ignored)) {
+        sqlite3_db_config(connection->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    }
     connection->exec("PRAGMA foreign_keys = ON");
     return connection;
 }
@@ -49,6 +54,9 @@ Database::Database(Path path, Access access) : path_(std::move(path)) {
     if (path_.empty() || fs::is_directory(path_, ignored)) {
         throw InputError(fmt::format("the database must be a file, and '{}' is not", path_.string()));
     }
+    if (fs::file_size(path_, ignored) == 1) { // SQLite takes that for an empty database.
+        throw InputError(path_.string(), 0, notOurs);
+    }
     // An absolute path cannot be taken for ":memory:" or a URI.
     const Path file = fs::absolute(path_);
     try {
@@ -72,8 +80,7 @@ Database::Database(Path path, Access access) : path_(std::move(path)) {
     } catch (const SQLite::Exception& error) {
         const bool isForeign = error.getErrorCode() == SQLITE_NOTADB;
         throw InputError(path_.string(), 0,
-                         isForeign ? "this is not a Fusebench database"
-                                   : fmt::format("cannot be opened: {}", error.what()));
+                         isForeign ? notOurs : fmt::format("cannot be opened: {}", error.what()));
     }
 }
 
@@ -89,6 +96,10 @@ int Database::storedVersion() const {
     const bool isBlank = owner == 0 && version == 0 && header.getColumn(2).getInt() == 0;
     if (owner != applicationId && !isBlank) {
         throw InputError(path_.string(), 0, "this is another program's SQLite database, not Fusebench's");
+    }
+    if (version <= 0 && !isBlank) {
+        throw InputError(path_.string(), 0,
+                         fmt::format("this database is damaged: there is no format {}", version));
     }
     if (version > schemaVersion) {
         throw InputError(
@@ -137,6 +148,21 @@ void Database::transaction(const std::function<void()>& work) {
         connection_->tryExec("ROLLBACK");
         throw;
     }
+}
+
+void Database::waitForOthers(const Job& job) {
+    waiter_ = job;
+    const auto wait = [](void* self, int tries) {
+        constexpr int triesInSecond = 100;
+        constexpr int quietTries = 2 * triesInSecond;
+        const Database& database = *static_cast<Database*>(self);
+        if (tries == quietTries) {
+            database.waiter_.warn(database.path_.string() + " is locked by another program; waiting for it");
+        }
+        sqlite3_sleep(1000 / triesInSecond);
+        return tries < quietTries || !database.waiter_.stopped() ? 1 : 0;
+    };
+    sqlite3_busy_handler(connection_->getHandle(), wait, this);
 }
 
 Path defaultDatabasePath() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/support/files.h"
+#include "core/support/job.h"
 
 #include <cstdint>
 #include <functional>
@@ -37,6 +38,9 @@ public:
     /// All of `work` is stored, or none of it. Within another transaction it is part of that one.
     void transaction(const std::function<void()>& work);
 
+    /// From now on, another program's lock is waited for until the job stops, and not just for a minute.
+    void waitForOthers(const Job& job);
+
     const Path& path() const { return path_; }
     /// For the store's own files; see sql.h.
     SQLite::Database& connection() const { return *connection_; }
@@ -47,6 +51,7 @@ private:
     void upgradeCopy();
 
     Path path_;
+    Job waiter_;
     std::unique_ptr<SQLite::Database> connection_;
     bool inTransaction_ = false;
 };

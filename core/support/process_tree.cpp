@@ -2,6 +2,7 @@
 
 #include "core/support/descriptor.h"
 #include "core/support/error.h"
+#include "core/support/process.h"
 #include "core/support/text.h"
 
 #include <array>
@@ -14,6 +15,7 @@
 #include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
+#include <thread>
 #include <unistd.h>
 
 namespace fusebench {
@@ -104,6 +106,8 @@ public:
     }
     ProcessTree(const ProcessTree&) = delete;
     ProcessTree& operator=(const ProcessTree&) = delete;
+
+    pid_t root() const { return root_; }
 
     /// Leaves the root unreaped, so that its id cannot pass to another process yet.
     bool hasRootEnded() const {
@@ -249,6 +253,10 @@ int runUserCommand(const UserCommand& command, const Job& job) {
     }
     Descriptor output(ends[0]);
     ProcessTree tree(spawn(command, Descriptor(ends[1])));
+    std::optional<ChildProcess> watcher;
+    if (const Path worker = programFolder() / "fusebench-worker"; ::access(worker.c_str(), X_OK) == 0) {
+        watcher.emplace(std::vector<std::string>{worker, "--watch", std::to_string(tree.root())});
+    }
 
     while (!tree.hasRootEnded() && !job.stopped()) {
         forwardOutput(output, command, pollMilliseconds);
@@ -273,7 +281,21 @@ int runUserCommand(const UserCommand& command, const Job& job) {
         }
     }
     forwardOutput(output, command, 0);
+    if (watcher) {
+        writeAll(watcher->socket(), "\n");
+    }
     return tree.reap();
+}
+
+void watchUserCommand(int root) {
+    if (char word = 0; root <= 1 || ::read(STDIN_FILENO, &word, 1) > 0) {
+        return;
+    }
+    ProcessTree tree(root);
+    tree.send(SIGTERM);
+    for (const auto end = Clock::now() + timeBetweenSignals; tree.hasLivingMembers() && Clock::now() < end;) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(pollMilliseconds));
+    }
 }
 
 } // namespace fusebench

@@ -32,4 +32,8 @@ struct UserCommand {
 /// first gets half a minute, since it may be saving its work.
 int runUserCommand(const UserCommand& command, const Job& job);
 
+/// For `fusebench-worker --watch`, which the above starts: if standard input ends without a word, its
+/// program was killed, and the command and its descendants are ended too.
+void watchUserCommand(int root);
+
 } // namespace fusebench

@@ -11,12 +11,13 @@ namespace {
 constexpr double buildTimeoutSeconds = 300;
 
 std::string firstComplaint(const std::string& log) {
-    for (const std::string_view line : split(log, '\n')) {
-        if (line.find("error") != std::string_view::npos) {
-            return singleLine(line);
-        }
+    const auto lines = split(log, '\n');
+    auto found = std::ranges::find_if(lines, tellsOfPassingTrouble);
+    if (found == lines.end()) {
+        found = std::ranges::find_if(
+            lines, [](std::string_view line) { return line.find("error") != std::string_view::npos; });
     }
-    return singleLine(log.substr(0, 300));
+    return singleLine(found != lines.end() ? *found : std::string_view(log).substr(0, 300));
 }
 
 /// A compiler that crashes on a source has rejected it. Anything else is no fault of the source.
@@ -57,6 +58,13 @@ std::string keyOf(const BuildRequest& request) {
 }
 
 } // namespace
+
+bool tellsOfPassingTrouble(std::string_view text) {
+    return std::ranges::any_of(std::array{cutShortWords, "No space left", "quota exceeded", "Killed signal",
+                                          "Cannot allocate memory", "MemoryError", "out of memory",
+                                          "memory exhausted"},
+                               [&](const char* words) { return text.find(words) != std::string_view::npos; });
+}
 
 BuildPool::BuildPool(Python* python, Host* host)
     : python_(python), host_(host), processes_(host != nullptr ? host->hello().cores : usableCores()) {}

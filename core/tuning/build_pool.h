@@ -21,6 +21,9 @@ struct BuiltRoutine {
     std::string ptx;    ///< Of the first launch.
 };
 
+/// Whether a compiler's words blame its host and not the source.
+bool tellsOfPassingTrouble(std::string_view text);
+
 class BuildPool {
 public:
     /// As many processes as there are usable cores, here or on `host`. They start only when there is work.

@@ -131,6 +131,9 @@ public:
         const Trial& trial =
             trials_.emplace_back(known_.contains(config) ? known_.at(config) : measure(config));
         sink_(trial);
+        if (config == kernel_.start && mayWorkNextTime(trial)) { // Any other config would pass for a gain.
+            throw WorkError("its starting config could not be timed for now: " + trial.message);
+        }
         if (!trial.timing) {
             return std::nullopt;
         }
@@ -287,13 +290,8 @@ Tunable askingForSameBits(Tunable kernel, Bench& bench, bool isChecked, const Jo
 } // namespace
 
 bool mayWorkNextTime(const Trial& trial) {
-    const auto isSaid = [&](const char* words) { return trial.message.find(words) != std::string::npos; };
     return trial.status == TrialStatus::OutOfMemory || trial.status == TrialStatus::TimerError ||
-           (trial.status == TrialStatus::CompileError &&
-            std::ranges::any_of(std::array{"No space left", "quota exceeded", "Killed signal",
-                                           "Cannot allocate memory", "MemoryError", "out of memory",
-                                           "memory exhausted"},
-                                isSaid));
+           (trial.status == TrialStatus::CompileError && tellsOfPassingTrouble(trial.message));
 }
 
 Outcome searchKernel(const Tunable& kernel, Bench& bench, const SearchOptions& options,

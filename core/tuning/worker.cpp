@@ -7,6 +7,7 @@
 #include <chrono>
 #include <fmt/core.h>
 #include <sys/socket.h>
+#include <utility>
 
 namespace fusebench {
 
@@ -32,12 +33,17 @@ WorkerReply Worker::ask(const WorkerRequest& request, double timeoutSeconds,
             std::make_unique<ChildProcess>(std::vector{(programFolder() / "fusebench-worker").string()});
     }
     const int socket = channel_ ? channel_->socket.get() : process_->socket();
-    const auto start = std::chrono::steady_clock::now();
+    auto lastLook = std::chrono::steady_clock::now();
+    double waitedSeconds = 0;
     const double heardBefore = host_ != nullptr ? host_->secondsHeard() : 0;
     bool timedOut = false;
     const auto giveUp = [&] {
-        timedOut =
-            std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() > timeoutSeconds;
+        // A longer gap means that we were suspended, and the worker may have been too.
+        constexpr double longestGapSeconds = 0.25;
+        const auto now = std::chrono::steady_clock::now();
+        waitedSeconds += std::min(std::chrono::duration<double>(now - std::exchange(lastLook, now)).count(),
+                                  longestGapSeconds);
+        timedOut = waitedSeconds > timeoutSeconds;
         return timedOut || (abort && abort());
     };
     std::string garbage;

@@ -43,13 +43,37 @@ Crew::Crew(const std::vector<std::string>& names, const Launcher& launcher, Rout
                 seats_.push_back(
                     {&route, address.device, route.name() + (own.size() > 1 ? ", " + address.device : "")});
                 if (!route.isQueued()) {
-                    const DeviceInfo device = open(seats_.size() - 1, [&] { return job.stopped(); }).device;
-                    seats_.back().name = device.name;
-                    seats_.resize(seats_.size() - (contains(uuids, device.uuid) ? 1 : 0));
-                    uuids.push_back(device.uuid);
+                    connectLastSeat(uuids, job);
                 }
             }
         }
+    }
+    if (std::ranges::all_of(seats_, [](const Seat& seat) { return !seat.whyDown.empty(); })) {
+        throw DeviceLost(seats_.at(0).whyDown);
+    }
+}
+
+void Crew::connectLastSeat(std::vector<std::string>& uuids, const Job& job) {
+    Seat& seat = seats_.back();
+    const bool isRemote = !seat.route->name().empty();
+    if (seats_.size() > 1 && seats_.end()[-2].route == seat.route && !seats_.end()[-2].whyDown.empty()) {
+        seat.whyDown = seats_.end()[-2].whyDown;
+        return;
+    }
+    const auto start = std::chrono::steady_clock::now();
+    try {
+        if (isRemote) {
+            job.progress("Connecting to " + seat.route->name());
+        }
+        const DeviceInfo device = open(seats_.size() - 1, [&] { return job.stopped(); }).device;
+        seat.name = device.name;
+        seats_.resize(seats_.size() - (contains(uuids, device.uuid) ? 1 : 0));
+        uuids.push_back(device.uuid);
+    } catch (const DeviceLost& loss) {
+        seat.whyDown = loss.what();
+    }
+    if (isRemote) {
+        timeConnecting_ += std::chrono::steady_clock::now() - start;
     }
 }
 
@@ -63,6 +87,9 @@ std::vector<WorkerStatus> Crew::statuses() const {
 }
 
 Desk Crew::open(size_t seat, const std::function<bool()>& abort) const {
+    if (!seats_.at(seat).whyDown.empty()) {
+        throw DeviceLost(seats_[seat].whyDown);
+    }
     Route& route = routeOf(seat);
     return on(route, [&] {
         const auto station = route.connect(abort);
@@ -74,6 +101,8 @@ Desk Crew::open(size_t seat, const std::function<bool()>& abort) const {
 Desk Crew::openAny(const Job& job) const {
     constexpr int ticksInSecond = 50;
     std::vector<bool> hasFailed(seats_.size());
+    std::transform(seats_.begin(), seats_.end(), hasFailed.begin(),
+                   [](const Seat& seat) { return !seat.whyDown.empty(); });
     for (int tick = 1;; ++tick) {
         for (size_t seat = 0; seat < seats_.size(); ++seat) {
             try {
@@ -128,9 +157,18 @@ ListReply listDevicesAt(const std::vector<std::string>& names, const Launcher& l
         addOnce(hosts, Address::parse(name).host);
     }
     ListReply all;
-    for (const std::string& host : hosts) {
+    for (size_t down = 0; const std::string& host : hosts) {
         Route route(host, launcher, 1, {});
-        const auto station = on(route, [&] { return route.connect([&] { return job.stopped(); }); });
+        std::shared_ptr<Station> station;
+        try {
+            station = on(route, [&] { return route.connect([&] { return job.stopped(); }); });
+        } catch (const DeviceLost& loss) {
+            if (++down == hosts.size()) {
+                throw;
+            }
+            job.warn(loss.what());
+            continue;
+        }
         for (const DeviceInfo& device : station->present.devices) {
             all.devices.push_back(route.qualified(device, *station));
         }

@@ -22,7 +22,8 @@ class Crew {
 public:
     /// A name is one of findDevices(), maybe after "ssh://HOST/". With a launcher, each of its workers has a
     /// seat for each name, and is only queued. Any other host is connected to now. Throws InputError for a
-    /// device that is unknown or absent, and DeviceLost.
+    /// device that is unknown or absent, and DeviceLost if no host answers. The seats of one that does not
+    /// are lost from the start.
     Crew(const std::vector<std::string>& names, const Launcher& launcher, Route::Needs needs, const Job& job);
 
     /// For each seat.
@@ -32,14 +33,21 @@ public:
     Desk open(size_t seat, const std::function<bool()>& abort) const;
     /// The first that is up. Throws if none will be.
     Desk openAny(const Job& job) const;
+    /// What the constructor spent on other hosts.
+    std::chrono::steady_clock::duration timeConnecting() const { return timeConnecting_; }
 
 private:
     struct Seat {
         Route* route;
         std::string wish;
         std::string name;
+        std::string whyDown;
     };
 
+    /// Drops the seat if its device is among `uuids`.
+    void connectLastSeat(std::vector<std::string>& uuids, const Job& job);
+
+    std::chrono::steady_clock::duration timeConnecting_{};
     std::deque<Route> routes_;
     std::vector<Seat> seats_;
 };

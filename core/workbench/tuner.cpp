@@ -13,6 +13,7 @@ Tuner::Tuner(Database& database, const Crew& crew, std::vector<Task> tasks, Tuni
              const TuneOptions& options, const Job& job, const TuneListener& listener)
     : database_(database), crew_(crew), tasks_(std::move(tasks)), style_(std::move(style)), options_(options),
       job_(job), listener_(listener), recorder_(database, mutex_) {
+    database.waitForOthers(job); // Giving up would lose what has been measured.
     std::ranges::stable_sort(tasks_, std::greater(), &Task::cost);
     tasks_.resize(std::min<size_t>(tasks_.size(), options.top.value_or(count(tasks_))));
     if (options.search.config && (tasks_.size() != 1 || options.search.baselineOnly)) {

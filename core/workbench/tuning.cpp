@@ -100,20 +100,25 @@ void settleChoices(Batch& batch, const Desk& desk, const TuneOptions& options, c
     }
 }
 
-/// Time in a queue is not spent from the budget.
+/// Time in a queue, or on logging in, is not spent from the budget.
+void excuse(std::chrono::steady_clock::duration time, TuneOptions& options) {
+    if (options.search.deadline) {
+        *options.search.deadline += time;
+    }
+}
+
 Desk waitForADevice(const Crew& crew, TuneOptions& options, const Job& job, const TuneListener& listener) {
     listener.onWorkers(crew.statuses());
     const auto start = std::chrono::steady_clock::now();
     Desk desk = crew.openAny(job);
-    if (options.search.deadline) {
-        *options.search.deadline += std::chrono::steady_clock::now() - start;
-    }
+    excuse(std::chrono::steady_clock::now() - start, options);
     return desk;
 }
 
 TuneReport tuneNative(const Request& request, TuneOptions options, const Job& job,
                       const TuneListener& listener) {
     const Crew crew(options.devices, request.launcher, {}, job);
+    excuse(crew.timeConnecting(), options);
     Batch batch(request, job);
     batch.compile(Batch::Inputs::OrEarlier);
     batch.store();
@@ -159,6 +164,7 @@ TuneReport tuneTriton(const Request& request, TuneOptions options, const Job& jo
                       const TuneListener& listener) {
     const Crew crew(options.devices, request.launcher, {.python = true, .pythonProgram = options.python},
                     job);
+    excuse(crew.timeConnecting(), options);
     if (request.launcher.command.empty()) {
         checkTakesTriton(crew.openAny(job).device);
     }

@@ -1,4 +1,5 @@
 // Bad input gets one line that names the cause and exit status 2, and the database stays as it was.
+#include "core/support/text.h"
 #include "tests/helpers/graphs.h"
 #include "tests/helpers/machine.h"
 #include "tests/helpers/program.h"
@@ -41,6 +42,37 @@ TEST_F(BadInput, OneBrokenFileDoesNotStopAFolder) {
     write("all/b/fx_graph_readable.py", readFile(good));
     EXPECT_THAT(fusebench({"import", path("all")}).errors, HasSubstr("this file is skipped"));
     EXPECT_EQ(table("graphs").size(), 1U);
+}
+
+TEST_F(BadInput, AnAbsurdSizeCostsOnlyItsFile) {
+    const auto wrapper = [](const std::string& sizes) {
+        return "#\nimport torch\nfrom torch._inductor import x\nasync_compile = AsyncCompile()\ndef "
+               "call(args):\n    buf0 = empty_strided_cuda((" +
+               sizes + "), (4294967296, 1), torch.float32)\n    return (buf0, )\n";
+    };
+    const auto graph = [](const std::string& sizes) {
+        return graphText("x: \"f32[" + sizes + "]\"", {"return (x,)"});
+    };
+    for (const auto& [sizes, cause] : {std::pair("4294967296, 4294967296", "overflows 64 bits"),
+                                       {"65536, 4294967296", "the limit of 64 TiB"}}) {
+        const std::string folder = "all/" + std::to_string(std::string(cause).size());
+        expectRefused({"import", write(folder + "a/output_code.py", wrapper(sizes))}, "output_code.py:6: ");
+        expectRefused({"import", path(folder + "a")}, cause);
+        expectRefused({"import", write(folder + "b/fx_graph_readable.py", graph(sizes))}, cause);
+    }
+    const std::string ones = join(std::vector<std::string>(257, "1"), ", ");
+    expectRefused({"import", write("rank.py", graph(ones))},
+                  "rank.py:2: a tensor is over the limit of 256 dim");
+    write("all/good/fx_graph_readable.py", readFile(good));
+    EXPECT_THAT(fusebench({"import", path("all")}).errors, HasSubstr("this file is skipped"));
+    EXPECT_EQ(table("graphs").size(), 1U);
+
+    write("all/late/output_code.py",
+          replaceAll(wrapper("4096, 4294967296"), "    return (buf0, )",
+                     "    buf1 = extern_kernels.convolution(buf0)\n    assert_size_stride(buf1, (8192, "
+                     "4294967296), (4294967296, 1))\n    return (buf1, )"));
+    EXPECT_THAT(fusebench({"import", path("all/late"), path("all/good")}).errors,
+                HasSubstr("64 TiB; so Inductor's plan is missing"));
 }
 
 TEST_F(BadInput, Devices) {
@@ -89,10 +121,15 @@ TEST_F(BadInput, Tensors) {
     const std::string bytes = writeSafetensors(tensors);
     refuse(bytes, "an index is out of range");
     refuse(bytes.substr(0, bytes.size() - 1), "in.safetensors: ");
+    std::filesystem::resize_file(path("in.safetensors"), std::uintmax_t{1} << 40);
+    expectRefused({"run", graph, "--device", "cpu", "--inputs", path("in.safetensors")},
+                  "over the limit of 2.0 GiB");
 }
 
 TEST_F(BadInput, Databases) {
     write("data/test.db", "These are my notes, and no database at all.\n");
+    expectRefused({"import", good}, "not a Fusebench database");
+    write("data/test.db", "x");
     expectRefused({"import", good}, "not a Fusebench database");
     std::filesystem::remove(database());
     SQLite::Database(database(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE)
@@ -102,6 +139,17 @@ TEST_F(BadInput, Databases) {
     succeed({"import", good});
     SQLite::Database(database(), SQLite::OPEN_READWRITE).exec("PRAGMA user_version = 99");
     expectRefused({"runs"}, "a later Fusebench wrote this database (format 99)");
+    SQLite::Database(database(), SQLite::OPEN_READWRITE).exec("PRAGMA user_version = -1");
+    expectRefused({"runs"}, "this database is damaged");
+}
+
+TEST_F(BadInput, AnotherProgramsWriteAheadLogIsLeftAlone) {
+    SQLite::Database other(path("other.db"), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+    other.exec("PRAGMA journal_mode = WAL; CREATE TABLE bookmarks (url)");
+    write("data/test.db", readFile(path("other.db")));
+    const std::string log = write("data/test.db-wal", readFile(path("other.db-wal")));
+    expectRefused({"runs"}, "another program's");
+    EXPECT_TRUE(readFile(log) == readFile(path("other.db-wal")));
 }
 
 } // namespace

@@ -4,6 +4,8 @@
 
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <csignal>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <thread>
 
 namespace fusebench::testing {
@@ -137,6 +139,63 @@ TEST_F(Faults, TwoProgramsWriteOneNewDatabaseWhileAThirdReads) {
     }
     EXPECT_EQ(storedTrials().size(), measured);
     EXPECT_EQ(table("kernels").size(), 6U);
+}
+
+TEST_F(Faults, ATuningWaitsForAReaderThatHoldsTheDatabase) {
+    Background tuning = start({"tune", model(), "--device", "cpu"});
+    const auto earlier = waitForTrials(1);
+    {
+        SQLite::Database reader(database(), SQLite::OPEN_READONLY, 60'000);
+        reader.exec("BEGIN; SELECT count(*) FROM trials");
+        EXPECT_TRUE(eventually([&] { return tuning.errors().find("waiting for it") != std::string::npos; }));
+    }
+    expectComplete(tuning.wait(), earlier);
+}
+
+TEST_F(Faults, SuspendingTheWholeJobBlamesNoConfig) {
+    Background tuning = start({"tune", model(3), "--device", "cpu", "--timeout", "2s"});
+    const auto signalAll = [&](int signal, const std::string& name) {
+        std::ranges::for_each(markedProcesses(path(""), name), [&](pid_t id) { ::kill(id, signal); });
+    };
+    const auto earlier = waitForTrials(1);
+    signalAll(SIGSTOP, "fusebench-worker"); // First, so that a request is waiting.
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    signalAll(SIGSTOP, "");
+    std::this_thread::sleep_for(std::chrono::milliseconds(2500));
+    signalAll(SIGCONT, "fusebench");
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    signalAll(SIGCONT, "");
+    expectComplete(tuning.wait(), earlier);
+}
+
+TEST_F(Faults, ACompilerThatIsCutShortBlamesNoConfigAndMakesNoWinner) {
+    const std::string compiler = write("c++", R"(#!/bin/sh
+        for word; do case $word in *.cpp) grep -qf "$0.fatal" "$word" && kill -9 $$ ;; esac; done
+        exec c++ "$@")");
+    std::filesystem::permissions(compiler, std::filesystem::perms::owner_all);
+    const auto tune = [&](const std::string& fatal) {
+        write("c++.fatal", fatal);
+        return start({"tune", model(1), "--device", "cpu", "--launcher", "env FUSEBENCH_CXX=" + compiler})
+            .wait();
+    };
+    const CommandResult first = tune("XBLOCK = ");
+    EXPECT_EQ(first.status, 1);
+    EXPECT_THAT(first.errors, HasSubstr("could not be timed for now: the compiler was cut short"));
+    EXPECT_EQ(tune("XBLOCK = 512").status, 0);
+    ASSERT_THAT(lines("trials", {"config", "status"}), ::testing::Contains("XBLOCK=512|compile_error"));
+    EXPECT_NE(table("kernels").at(0).at("baseline_us"), "");
+    EXPECT_EQ(tune("nothing of the kind").status, 0);
+    EXPECT_THAT(lines("trials", {"config", "status"}), ::testing::Contains("XBLOCK=512|ok"));
+}
+
+TEST_F(Faults, OneSigtermEndsACommandThatIsBlocked) {
+    ASSERT_EQ(::mkfifo(path("pipe").c_str(), 0600), 0);
+    Background importing = start({"import", path("pipe")});
+    const Descriptor silent(::open(path("pipe").c_str(), O_WRONLY)); // It waits for the reader.
+    pause(200);
+    ::kill(importing.id(), SIGTERM);
+    ASSERT_TRUE(eventually([&] { return importing.hasEnded(); }));
+    EXPECT_NE(importing.wait().status, 0);
 }
 
 class Formats : public Faults, public ::testing::WithParamInterface<int> {

@@ -59,6 +59,16 @@ TEST_F(Ssh, ADroppedConnectionIsMadeAgain) {
     EXPECT_THAT(result.errors, HasSubstr("ssh://gpubox/cpu was lost"));
 }
 
+TEST_F(Ssh, AHostThatIsDownDoesNotHoldUpTheOthers) {
+    const CommandResult result =
+        start({"tune", model(2), "--device", "ssh://off/cpu,ssh://off/cuda:0,ssh://gpubox/cpu"}).wait();
+    const Json workers = expectComplete(result).at("workers");
+    EXPECT_THAT(result.errors, HasSubstr("warning: ssh://off: ssh started no worker"));
+    EXPECT_EQ(workers.at(0).at("state"), "lost");
+    EXPECT_EQ(workers.at(2).at("kernels"), 2);
+    EXPECT_THAT(succeed({"devices", "--device", "ssh://off,ssh://gpubox"}), HasSubstr("ssh://gpubox/cpu"));
+}
+
 TEST_F(Ssh, CtrlCReachesOnlyUsSoTheBestSoFarIsKept) {
     Background tuning = start({"tune", model(), "--device", "ssh://gpubox/cpu"});
     const auto earlier = waitForTrials(1);
@@ -88,6 +98,8 @@ TEST_F(Ssh, SaysWhatIsWrongWithAHost) {
     std::filesystem::permissions(old, std::filesystem::perms::owner_all);
     EXPECT_THAT(errorsWith("ssh://gpubox/cpu", old),
                 HasSubstr("is of version 0.0.9 (protocol 1), and this program of"));
+    write("old", "#!/bin/sh\nprintf '@fusebench-hello 1 0.'\n");
+    EXPECT_THAT(errorsWith("ssh://gpubox/cpu", old), HasSubstr("ssh started no worker"));
     for (const char* name :
          {"ssh://-oProxyCommand=x/cpu", "ssh://a b/cpu", "ssh://a;b/cpu", "ssh:///cpu", "ssh://gpubox/tpu"}) {
         expectRefused({"tune", model(1), "--device", name}, "is not a device");
@@ -176,7 +188,7 @@ TEST_F(Slurm, WorkersQueueArePreemptedAndComeBack) {
 
 TEST_F(Slurm, NoJobOutlivesItsCommandAndABadRequestIsNamed) {
     Background tuning =
-        start({"tune", model(), "--device", "cpu", "--launcher", "srun -c 2", "--workers", "2"});
+        start({"tune", model(), "--device", "cpu", "--launcher", "srun --gres=gpu:1", "--workers", "2"});
     waitForQueue("PD R");
     const auto earlier = waitForTrials(1);
     ::kill(tuning.id(), SIGKILL);
@@ -225,17 +237,23 @@ TEST_F(Launchers, AStalledConnectionBlamesNoConfigAndAFreshSearchGoesOnAfterALos
 }
 
 TEST_F(Launchers, ACapturedCommandThatIgnoresCtrlCEndsWithItsFront) {
-    Background capturing = start(
-        {"capture", "--launcher", "env", "--device", "cpu", "--", "sh", "-c", "trap '' INT; sleep 1000"});
-    ASSERT_TRUE(eventually([&] { return !markedProcesses(path(""), "sleep").empty(); }));
-    ::kill(capturing.id(), SIGKILL);
-    EXPECT_TRUE(eventually([&] { return markedProcesses(path("")).empty(); }));
+    for (std::vector<std::string> command :
+         {std::vector<std::string>{"capture"}, {"capture", "--launcher", "env", "--device", "cpu"}}) {
+        command.insert(command.end(), {"--", "sh", "-c", "trap '' INT; sleep 1000; true"});
+        Background capturing = start(command);
+        ASSERT_TRUE(eventually([&] {
+            return !markedProcesses(path(""), "sleep").empty() &&
+                   !markedProcesses(path(""), "fusebench-worker").empty();
+        }));
+        ::kill(capturing.id(), SIGKILL);
+        EXPECT_TRUE(eventually([&] { return markedProcesses(path("")).empty(); }));
+    }
 }
 
 TEST_F(Launchers, AConfigThatFoundTheDiskFullIsBuiltAgain) {
     const std::string compiler = write("full-c++", R"(#!/bin/sh
         for word; do case $word in *.cpp) grep -q 'XBLOCK = 512' "$word" && mkdir "$0.once" 2>/dev/null &&
-            { echo 'fatal error: No space left on device' >&2; exit 1; } ;; esac; done
+            { printf 'kernel.cpp:1: error\nld: No space left on device' >&2; exit 1; } ;; esac; done
         exec c++ "$@")");
     std::filesystem::permissions(compiler, std::filesystem::perms::owner_all);
     const std::vector<std::string> command{"tune", model(1),     "--device",
