@@ -30,7 +30,8 @@ std::vector<std::int64_t> neighbourValues(const Field& field, std::int64_t value
 
 class Descent {
 public:
-    Descent(const Space& space, Evaluator& evaluator) : space_(space), evaluator_(evaluator) {}
+    Descent(const Space& space, Evaluator& evaluator, const std::vector<Config>& rivals)
+        : space_(space), evaluator_(evaluator), rivals_(rivals) {}
 
     DescentResult run(const std::vector<Config>& starts, const DescentOptions& options) {
         result_.best = starts.at(0);
@@ -39,7 +40,7 @@ public:
         for (const Config& start : starts) {
             tryConfig(start, 1);
         }
-        while (sweep() || (options.allDirections && tryAllDirections(options.radius))) {
+        while (sweep() || (options.allDirections && tryAllDirections(options.radius)) || tryAll(rivals_)) {
         }
         return result_;
     }
@@ -55,6 +56,7 @@ private:
 
     void prefetchNeighbours(size_t firstField, std::vector<Config> configs = {}) {
         append(configs, neighboursOf(space_, result_.best, firstField));
+        append(configs, rivals_);
         prefetch(configs);
     }
 
@@ -114,6 +116,10 @@ private:
                 }
             }
         }
+        return tryAll(configs);
+    }
+
+    bool tryAll(const std::vector<Config>& configs) {
         prefetch(configs);
         bool improved = false;
         for (const Config& config : configs) {
@@ -124,6 +130,7 @@ private:
 
     const Space& space_;
     Evaluator& evaluator_;
+    const std::vector<Config>& rivals_;
     std::map<Config, std::optional<double>> costs_;
     DescentResult result_;
 };
@@ -142,8 +149,8 @@ std::vector<Config> neighboursOf(const Space& space, const Config& config, size_
 }
 
 DescentResult descend(const Space& space, const std::vector<Config>& starts, Evaluator& evaluator,
-                      const DescentOptions& options) {
-    return Descent(space, evaluator).run(starts, options);
+                      const DescentOptions& options, const std::vector<Config>& rivals) {
+    return Descent(space, evaluator, rivals).run(starts, options);
 }
 
 } // namespace fusebench

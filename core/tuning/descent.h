@@ -31,8 +31,9 @@ struct DescentResult {
 
 /// Starts from the cheapest of `starts`; the first is evaluated whatever happens. Changes one field
 /// at a time, moves as soon as a neighbour is more than 0.1% cheaper, and sweeps until none is.
+/// Then it tries the `rivals`, and goes on from any that is cheaper still.
 DescentResult descend(const Space& space, const std::vector<Config>& starts, Evaluator& evaluator,
-                      const DescentOptions& options = {});
+                      const DescentOptions& options = {}, const std::vector<Config>& rivals = {});
 
 /// In the order in which a sweep from that field meets them.
 std::vector<Config> neighboursOf(const Space& space, const Config& config, size_t firstField = 0);

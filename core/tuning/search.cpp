@@ -75,10 +75,12 @@ public:
                         .device = bench_.device().name,
                         .otherLaunches = describeOtherLaunches(kernel_)};
         try {
-            outcome.complete = descend(searches && !options_.config ? kernel_.space : Space(), starts, *this,
-                                       options_.descent)
-                                   .complete &&
-                               !options_.config;
+            // The compiler may take any of its defaults next time, so a winner must beat them all.
+            const DescentResult result =
+                searches && !options_.config
+                    ? descend(kernel_.space, starts, *this, options_.descent, kernel_.peers)
+                    : descend(Space(), starts, *this, options_.descent);
+            outcome.complete = result.complete && !options_.config;
         } catch (const Stopped&) {
             if (trials_.empty()) {
                 throw;

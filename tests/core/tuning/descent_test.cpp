@@ -47,6 +47,17 @@ std::optional<double> distanceFrom15(const Config& config) {
     return static_cast<double>(std::abs(config["XBLOCK"] - 15));
 }
 
+TEST(Descent, GoesOnFromARivalThatBeatsWhereItEnded) {
+    Recorder recorder([](const Config& config) {
+        const std::map<int64_t, double> costs{{2, 5}, {128, 4}, {256, 3}};
+        return costs.contains(config["XBLOCK"]) ? costs.at(config["XBLOCK"]) : 9;
+    });
+    const std::vector<Config> rivals{{{"XBLOCK", 2}}, {{"XBLOCK", 16}}, {{"XBLOCK", 128}}};
+    EXPECT_EQ(descend(blocks(), {{{"XBLOCK", 1}}}, recorder, {}, rivals).cost, 3);
+    EXPECT_THAT(recorder.order, ElementsAre("XBLOCK=1", "XBLOCK=2", "XBLOCK=4", "XBLOCK=16", "XBLOCK=128",
+                                            "XBLOCK=256", "XBLOCK=64", "XBLOCK=512"));
+}
+
 TEST(Descent, EndsAt16WhenTheCostIsTheDistanceFrom15) {
     Recorder recorder(distanceFrom15);
     const DescentResult result = descend(blocks(), {{{"XBLOCK", 1}}}, recorder);
