@@ -2,6 +2,7 @@
 
 #include "core/protocol/frames.h"
 #include "core/support/text.h"
+#include "core/support/waking_time.h"
 #include "core/tuning/host.h"
 
 #include <fmt/core.h>
@@ -38,10 +39,15 @@ TritonVersions Python::versions(const std::function<bool()>& abort) {
 TritonReply Python::ask(Descriptor& connection, const std::string& request,
                         const std::function<bool()>& abort) {
     const TritonVersions have = versions(abort);
-    const auto start = std::chrono::steady_clock::now();
-    // The first may have been killed. One that was endless is not waited for again.
-    for (int attempt = 0; attempt < 2 && std::chrono::steady_clock::now() - start < std::chrono::minutes(1);
-         ++attempt) {
+    WakingTime waited;
+    const auto giveUp = [&] {
+        waited.seconds();
+        return abort();
+    };
+    // The first may have been killed, or have run out of time while suspended. One that was endless is not
+    // waited for again.
+    constexpr double endlessSeconds = 240;
+    for (int attempt = 0; attempt < 2 && waited.seconds() < endlessSeconds; ++attempt) {
         // Unless the whole reply arrives, the connection is not used again.
         Descriptor used = std::exchange(connection, Descriptor());
         Relay::Channel channel;
@@ -51,7 +57,7 @@ TritonReply Python::ask(Descriptor& connection, const std::string& request,
             used = std::move(channel.socket);
         }
         if (auto reply =
-                writeFrame(used.get(), request) ? readTritonReply(used.get(), abort) : std::nullopt) {
+                writeFrame(used.get(), request) ? readTritonReply(used.get(), giveUp) : std::nullopt) {
             connection = std::move(used);
             return std::move(*reply);
         }

@@ -3,11 +3,10 @@
 #include "core/protocol/frames.h"
 #include "core/support/files.h"
 #include "core/support/job.h"
+#include "core/support/waking_time.h"
 
-#include <chrono>
 #include <fmt/core.h>
 #include <sys/socket.h>
-#include <utility>
 
 namespace fusebench {
 
@@ -33,17 +32,11 @@ WorkerReply Worker::ask(const WorkerRequest& request, double timeoutSeconds,
             std::make_unique<ChildProcess>(std::vector{(programFolder() / "fusebench-worker").string()});
     }
     const int socket = channel_ ? channel_->socket.get() : process_->socket();
-    auto lastLook = std::chrono::steady_clock::now();
-    double waitedSeconds = 0;
+    WakingTime waited;
     const double heardBefore = host_ != nullptr ? host_->secondsHeard() : 0;
     bool timedOut = false;
     const auto giveUp = [&] {
-        // A longer gap means that we were suspended, and the worker may have been too.
-        constexpr double longestGapSeconds = 0.25;
-        const auto now = std::chrono::steady_clock::now();
-        waitedSeconds += std::min(std::chrono::duration<double>(now - std::exchange(lastLook, now)).count(),
-                                  longestGapSeconds);
-        timedOut = waitedSeconds > timeoutSeconds;
+        timedOut = waited.seconds() > timeoutSeconds;
         return timedOut || (abort && abort());
     };
     std::string garbage;
