@@ -12,11 +12,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 # Designated initialisers leave members at their defaults on purpose. GCC 12 wrongly reports
-# -Wrestrict inside std::string's operator+ (GCC bug 105651).
+# -Wrestrict and -Wstringop-overflow inside std::string's members (GCC bug 105651).
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
-                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
+                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overflow>"
+                    "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 include_directories("${PROJECT_SOURCE_DIR}")
+include(resources/cmake/precompiled.cmake)
 
 add_subdirectory(core)
 if(FUSEBENCH_GUI)

@@ -5,6 +5,7 @@ find_package(CLI11 REQUIRED)
 file(GLOB cli CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fusebench ${cli})
 target_link_libraries(fusebench PRIVATE fusebench_core CLI11::CLI11)
+precompile(fusebench)
 add_dependencies(fusebench fusebench-worker)
 
 # For the tarball's libraries. Unlike a run path, this older kind also holds for the libraries that they need.

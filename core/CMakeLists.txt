@@ -23,20 +23,27 @@ file(GLOB_RECURSE base CONFIGURE_DEPENDS support/*.cpp graph/*.cpp plan/*.cpp pr
 add_library(fusebench_base STATIC ${base} resources.cpp)
 target_link_libraries(fusebench_base PUBLIC fmt::fmt Threads::Threads PRIVATE nlohmann_json::nlohmann_json ${NETTLE_LIBRARY})
 target_compile_definitions(fusebench_base PUBLIC "FUSEBENCH_VERSION=\"${PROJECT_VERSION}\"")
+precompile(fusebench_base)
 
-file(GLOB_RECURSE core CONFIGURE_DEPENDS layout/*.cpp formats/*.cpp inductor/*.cpp compiler/*.cpp tuning/*.cpp store/*.cpp workbench/*.cpp)
-add_library(fusebench_core STATIC ${core})
+# The default preset asks for -O1, which builds in 60% of the time. These parts' time grows with users' files.
+file(GLOB_RECURSE hot CONFIGURE_DEPENDS formats/*.cpp inductor/*.cpp layout/*.cpp compiler/loops/*.cpp)
+add_library(fusebench_hot OBJECT ${hot})
+target_link_libraries(fusebench_hot PRIVATE fusebench_base nlohmann_json::nlohmann_json LibArchive::LibArchive ZLIB::ZLIB)
+target_compile_options(fusebench_hot PRIVATE $<$<CONFIG:Release>:-O2>)
+precompile(fusebench_hot)
+
+file(GLOB_RECURSE core CONFIGURE_DEPENDS compiler/*.cpp tuning/*.cpp store/*.cpp workbench/*.cpp)
+list(REMOVE_ITEM core ${hot})
+add_library(fusebench_core STATIC ${core} $<TARGET_OBJECTS:fusebench_hot>)
 target_link_libraries(fusebench_core PUBLIC fusebench_base PRIVATE nlohmann_json::nlohmann_json SQLiteCpp
                       LibArchive::LibArchive ZLIB::ZLIB ${NETTLE_LIBRARY})
-
-# The preset asks for -O1, which builds in 60% of the time. These parts' time grows with users' files.
-file(GLOB_RECURSE hot CONFIGURE_DEPENDS formats/*.cpp inductor/*.cpp layout/*.cpp compiler/loops/*.cpp support/sheet.cpp)
-set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+precompile(fusebench_core)
 
 # CUDA's libraries are loaded when first needed, so only its headers are used here.
 file(GLOB device CONFIGURE_DEPENDS device/*.cpp)
 add_library(fusebench_device STATIC ${device})
 target_link_libraries(fusebench_device PUBLIC fusebench_base PRIVATE ${CMAKE_DL_LIBS})
+precompile(fusebench_device)
 if(FUSEBENCH_CUDA_ROOT)
   file(GLOB cuda CONFIGURE_DEPENDS device/cuda/*.cpp)
   target_sources(fusebench_device PRIVATE ${cuda})

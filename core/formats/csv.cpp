@@ -12,7 +12,7 @@ std::string field(const Cell& cell) {
     }
     const size_t firstMark = text.find_first_of("=+-@\t\r");
     if (firstMark != std::string::npos && firstMark == text.find_first_not_of(' ')) {
-        text.insert(0, "'");
+        text.insert(0, 1, '\'');
     }
     if (text.find_first_of(",;\"\r\n\t") != std::string::npos) {
         return '"' + replaceAll(text, "\"", "\"\"") + '"';

@@ -12,10 +12,10 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 get_filename_component(root "${PROJECT_SOURCE_DIR}/../.." ABSOLUTE)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-# Without its time stamp, the precompiled header does not defeat ccache.
-add_compile_options(-O1 -gline-tables-only ${sanitizers} "SHELL:-Xclang -fno-pch-timestamp")
+add_compile_options(-O1 -gline-tables-only ${sanitizers})
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 include_directories("${root}")
+include("${root}/resources/cmake/precompiled.cmake")
 
 file(GLOB sources CONFIGURE_DEPENDS "${root}/core/support/*.cpp" "${root}/core/graph/*.cpp" "${root}/core/plan/*.cpp"
      "${root}/core/protocol/*.cpp" "${root}/core/formats/*.cpp" "${root}/core/inductor/*.cpp")
@@ -23,8 +23,7 @@ file(GLOB sources CONFIGURE_DEPENDS "${root}/core/support/*.cpp" "${root}/core/g
 list(FILTER sources EXCLUDE REGEX "/(csv|json_table|markup|pictures|process|process_tree|sheet)\\.cpp$")
 add_library(readers STATIC ${sources})
 target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json LibArchive::LibArchive ZLIB::ZLIB ${NETTLE_LIBRARY})
-target_precompile_headers(readers PRIVATE <algorithm> <deque> <filesystem> <functional> <map> <memory> <optional> <set>
-                          <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
+precompile(readers)
 
 file(GLOB targets CONFIGURE_DEPENDS *.cpp)
 add_executable(fusebench-fuzz ${targets})
