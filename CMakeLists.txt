@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
+if(NOT DEFINED ENV{CXX})
+  find_program(CMAKE_CXX_COMPILER NAMES clang++-22 c++)
+endif()
 project(Fusebench VERSION 0.1.0 LANGUAGES CXX)
 
 option(FUSEBENCH_GUI "Build the window, which needs Qt" ON)
@@ -11,10 +14,10 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
-# Designated initialisers leave members at their defaults on purpose. GCC 12 wrongly reports
-# -Wrestrict and -Wstringop-overflow inside std::string's members (GCC bug 105651).
+include(resources/cmake/check_compiler.cmake)
+
+# Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
-                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overflow>"
                     "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 include_directories("${PROJECT_SOURCE_DIR}")

@@ -15,6 +15,7 @@ set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_compile_options(-O1 -gline-tables-only ${sanitizers})
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 include_directories("${root}")
+include("${root}/resources/cmake/check_compiler.cmake")
 include("${root}/resources/cmake/precompiled.cmake")
 
 file(GLOB sources CONFIGURE_DEPENDS "${root}/core/support/*.cpp" "${root}/core/graph/*.cpp" "${root}/core/plan/*.cpp"
