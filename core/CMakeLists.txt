@@ -8,14 +8,13 @@ find_library(NETTLE_LIBRARY nettle REQUIRED)
 
 set(resources "${PROJECT_SOURCE_DIR}/resources")
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${resources}" "${resources}/kernels/*" "${resources}/sql/*" "${resources}/python/*.py"
-     "${resources}/package/*.py" "${resources}/report/*")
-file(GLOB generator CONFIGURE_DEPENDS compiler/codegen/* "${resources}/kernels/*" graph/pointwise_ops.cpp)
+     "${resources}/package/*.py" "${resources}/report/*" "${resources}/generator/*")
 list(TRANSFORM embedded PREPEND "${resources}/" OUTPUT_VARIABLE embedded_paths)
 add_custom_command(
   OUTPUT resources.cpp
-  COMMAND "${CMAKE_COMMAND}" "-DROOT=${resources}" "-DFILES=${embedded}" "-DGENERATOR=${generator}"
+  COMMAND "${CMAKE_COMMAND}" "-DROOT=${resources}" "-DFILES=${embedded}"
           -DOUTPUT=resources.cpp -P "${resources}/cmake/embed.cmake"
-  DEPENDS ${embedded_paths} ${generator} "${resources}/cmake/embed.cmake"
+  DEPENDS ${embedded_paths} "${resources}/cmake/embed.cmake"
   VERBATIM)
 
 # What the worker shares with the fronts.

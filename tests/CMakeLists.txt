@@ -17,9 +17,11 @@ add_executable(fusebench-tests ${sources})
 target_link_libraries(fusebench-tests PRIVATE fusebench_test_helpers fusebench_device GTest::gmock_main LibArchive::LibArchive ${NETTLE_LIBRARY})
 precompile(fusebench-tests <gmock/gmock.h>)
 add_dependencies(fusebench-tests fusebench)
-gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-AloneOnGpu.*"
+# Another test on the GPU would disturb their trials, which are then measured again.
+set(alone "AloneOnGpu.*:On/Search.*/gpu:By/GpuRoutes.*")
+gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-${alone}"
                      PROPERTIES TIMEOUT 900)
-gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "AloneOnGpu.*"
+gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "${alone}"
                      PROPERTIES TIMEOUT 900 RUN_SERIAL TRUE)
 
 file(GLOB fuzz CONFIGURE_DEPENDS fuzz/*.cpp) # Only for clang-tidy; tests/fuzz/run builds them.

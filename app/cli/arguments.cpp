@@ -62,6 +62,8 @@ public:
         addCommand("devices", "List what can be tuned on, and what else runs there");
         addDevices("List these hosts instead, as in ssh://HOST", result_.devices);
         addCommand("runs", "List the runs that are stored");
+        option("--delete", "LABEL", "First remove this run, and leave nothing of it in the file",
+               [this](const auto& text) { result_.request.run = toValidUtf8(text); });
     }
 
     Arguments parse(int argc, const char* const* argv) {
@@ -247,7 +249,7 @@ private:
                               "and import them. This executes your Python");
         option("--name", "MODEL", "The model's name (default: the script's)",
                [this](const auto& text) { result_.request.modelName = toValidUtf8(text); });
-        option("--run", "LABEL", "The run to add to (default: the latest)",
+        option("--run", "LABEL", "The run to add to (default: a new one)",
                [this](const auto& text) { result_.request.run = toValidUtf8(text); });
         option("--device", "D",
                "Run it on this device's host, as in ssh://HOST/cuda:0, and let it see only that GPU",
@@ -255,7 +257,7 @@ private:
         addLauncher();
         addWorkingFolder(result_.capture.workingFolder);
         option("--keep", "DIR", "Leave the dumps there", [this](const auto& text) { result_.keep = text; });
-        option("--steps", "N", "How many warm steps to profile (default: 5)", [this](const auto& text) {
+        option("--steps", "N", "How many warm steps to profile (default: 10)", [this](const auto& text) {
             result_.capture.profiledSteps = static_cast<int>(parseCount("--steps", text, 1, 10000));
         });
         current_->add_flag_callback(
@@ -449,10 +451,8 @@ private:
         option("--cache-dir", "DIR", "That cache (default: $TORCHINDUCTOR_CACHE_DIR, or else Inductor's)",
                [&](const auto& text) { apply.cache = text; });
         current_->add_flag("--undo", apply.undo, "Put that cache's files back as they were");
-        current_->add_flag("--drop-losers", apply.dropLosers,
-                           "Go back to the start for winners that lost when verified");
-        current_->add_flag("--skip-stale", apply.skipStale,
-                           "Leave out winners from another GPU model or toolchain");
+        current_->add_flag("--drop-losers,--skip-stale")
+            ->description("As always: leave out winners that lost when verified, or are stale");
         addTargetDevice(apply.device);
         addPython(apply.python);
     }
@@ -487,7 +487,7 @@ private:
                [&](const auto& text) { emitting.device = text; });
         addWorkerProgram();
         option("--arch", "sm_90",
-               "With no GPU here: write CUDA, and start untuned kernels as for this architecture",
+               "With no GPU here: write CUDA for this architecture, with the winners of a GPU that has it",
                [&](const auto& text) { emitting.arch = text; });
     }
 
@@ -499,7 +499,8 @@ private:
         addNameFilters(false);
         addOutput("Write the kernels' table there as CSV; - is standard output");
         option("--fail-above", "PERCENT",
-               "Exit with 1 if a model's total is clearly slower and by more than this, or is unknown",
+               "Exit with 1 if a model's GPU work or wall time is clearly slower and by more than this, or "
+               "is unknown",
                [this](const std::string& text) {
                    const auto percent =
                        parseReal(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)));

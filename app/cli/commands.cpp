@@ -70,14 +70,10 @@ public:
         checkOutput(output, request_.database);
         const Sheet sheet = querySheet(request_, arguments_.sql, terminal_.job());
         const auto produce = [&](const TextSink& write) {
-            Table table{sheet.columns()};
-            write(arguments_.json ? "" : writeCsv(table));
-            sheet.scan(
-                [&](size_t, const Row& cells) {
-                    arguments_.json ? table.rows.push_back(cells) : write(writeCsvLine(cells));
-                },
-                terminal_.job());
-            write(arguments_.json ? writeJson(table) : "");
+            const auto scan = [&](const RowSink& sink) {
+                sheet.scan([&](size_t, const Row& cells) { sink(cells); }, terminal_.job());
+            };
+            writeRows(sheet.columns(), arguments_.json, scan, write);
         };
         output == "-" ? produce([this](std::string_view text) { terminal_.print(text); })
                       : writeFile(output, produce);
@@ -231,25 +227,17 @@ public:
         if (!output.empty() && output != "-") {
             writeFile(output, writeCsv(report.kernels));
         }
-        const std::string text =
-            output == "-"
-                ? writeCsv(report.kernels)
-                : layOut(report.kernels, {"model_name", "phase", "relation", "before_us", "after_us", "ratio",
-                                          "verdict", "before_kernels", "after_kernels"}) +
-                      "\n" +
-                      layOut(report.totals, {"model_name", "origin", "before_us", "after_us", "ratio",
-                                             "verdict", "geometric_mean_ratio", "before_library_calls",
-                                             "after_library_calls", "after_measured"});
-        return finish({.failures = report.failures}, text,
-                      {.tables = {{"kernels", report.kernels}, {"totals", report.totals}}});
+        return finish(
+            {.failures = report.failures},
+            output == "-" ? writeCsv(report.kernels) : describeComparison(report),
+            {.tables = {{"kernels", report.kernels}, {"totals", report.totals}, {"work", report.work}}});
     }
 
     int exporting() {
         ExportOptions options = arguments_.exporting;
         options.json = arguments_.json;
-        const Exported exported = exportTables(request_, options);
-        terminal_.print(exported.text);
-        if (!exported.hasGraphs) {
+        const auto print = [this](std::string_view text) { terminal_.print(text); };
+        if (!exportTables(request_, options, print, terminal_.job())) {
             terminal_.job().warn(request_.database.string() +
                                  " holds nothing of that kind, so there are no rows");
         }
@@ -270,6 +258,12 @@ public:
     }
 
     int runs() {
+        if (request_.run) {
+            const RunRecord run =
+                findRun(Database(request_.database, Database::Access::Read), request_).value();
+            Database database(request_.database, Database::Access::Write);
+            deleteRun(database, run);
+        }
         const Table table = runsTable(Database(request_.database, Database::Access::Read));
         terminal_.print(arguments_.json
                             ? writeJson(table)

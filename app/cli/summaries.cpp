@@ -114,6 +114,27 @@ std::string describeApplied(const ApplyReport& report) {
     return text + describeNextSteps(report.done, report.nextSteps);
 }
 
+std::string describeComparison(const CompareReport& report) {
+    std::vector<std::string> sections{
+        layOut(report.kernels, {"model_name", "phase", "relation", "before_us", "after_us", "ratio",
+                                "verdict", "before_kernels", "after_kernels"})};
+    if (!report.work.rows.empty()) {
+        sections.push_back(
+            layOut(report.work, {"model_name", "category", "before_us", "after_us", "ratio", "verdict"}));
+    }
+    sections.push_back(layOut(report.totals, {"model_name", "origin", "before_us", "after_us", "ratio",
+                                              "verdict", "geometric_mean_ratio", "before_library_calls",
+                                              "after_library_calls", "after_measured"}));
+    Table timed = report.totals;
+    std::erase_if(timed.rows,
+                  [&](const auto& cells) { return cells[timed.columnIndex("wall_ratio")] == Cell(); });
+    if (!timed.rows.empty()) {
+        sections.push_back(layOut(timed, {"model_name", "wall_before_us", "wall_after_us", "wall_ratio",
+                                          "wall_verdict", "wall_after_measured"}));
+    }
+    return join(sections, "\n");
+}
+
 Answer answerWithTotals(const VerifyReport& report) {
     static const std::map<std::string, std::string> titles{
         {"step", "Whole step"}, {"gpu_work", "Its GPU work"}, {"tuned_kernels", "Tuned kernels"}};
@@ -130,16 +151,16 @@ Answer answerWithTotals(const VerifyReport& report) {
                         share(change.difference.highUs), replaceAll(nameOf(change.verdict), "_", " "));
     }
     if (!report.totals.empty()) {
-        answer.text += fmt::format(
-            "Measured on {} over {} of steps, with PyTorch's configs and ours by turns. A kernel's "
-            "time is that of all its launches in a step.\n",
-            singleLine(report.deviceModel), counted(report.totals[0].second.pairs, "pair"));
+        answer.text +=
+            fmt::format("Measured on {} over {} of steps, with the configs that a fresh compile chooses and "
+                        "ours by turns. A kernel's "
+                        "time is that of all its launches in a step.\n",
+                        singleLine(report.deviceModel), counted(report.totals[0].second.pairs, "pair"));
     }
     if (report.losers > 0) {
-        answer.text +=
-            fmt::format("{} slower inside the model. To drop {}, apply again with --drop-losers.\n",
-                        counted(report.losers, "winner") + (report.losers == 1 ? " is" : " are"),
-                        report.losers == 1 ? "it" : "them");
+        answer.text += fmt::format("{} slower inside the model. Apply again, which leaves {} out.\n",
+                                   counted(report.losers, "winner") + (report.losers == 1 ? " is" : " are"),
+                                   report.losers == 1 ? "it" : "them");
     }
     return answer;
 }

@@ -3,6 +3,7 @@
 
 #include "app/cli/answers.h"
 #include "core/workbench/applying.h"
+#include "core/workbench/comparing.h"
 #include "core/workbench/summary.h"
 #include "core/workbench/verifying.h"
 
@@ -19,5 +20,7 @@ std::string describeNotes(const PlanReport& report, const std::vector<std::strin
 std::string describeNextSteps(const std::string& done, const std::vector<std::string>& steps);
 std::string describeApplied(const ApplyReport& report);
 Answer answerWithTotals(const VerifyReport& report);
+
+std::string describeComparison(const CompareReport& report);
 
 } // namespace fusebench

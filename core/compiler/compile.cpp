@@ -7,7 +7,6 @@
 #include "core/compiler/plan_builder.h"
 #include "core/graph/bind.h"
 #include "core/support/containers.h"
-#include "core/support/resources.h"
 
 #include <fmt/core.h>
 
@@ -20,6 +19,7 @@ bool looksAlike(const Program& before, const Program& after) {
         return std::ranges::count(program.values, Value::Kind::Library, &Value::kind);
     };
     return libraryCalls(before) == libraryCalls(after) &&
+           before.assertions.size() == after.assertions.size() &&
            std::ranges::equal(before.outputs, after.outputs,
                               [&](const ProgramOutput& a, const ProgramOutput& b) {
                                   if (!a.value || !b.value) {
@@ -98,11 +98,13 @@ std::vector<Decision> reinplace(Compilation& compilation, const Settings& settin
 
 } // namespace
 
-Compilation compile(const Graph& graph, const PlanInputs& inputs) {
-    const Settings settings = Settings::parse(inputs.settings);
+Compilation compile(const Graph& graph, const PlanInputs& inputs, const Job& job) {
+    const Settings settings = Settings::parse(inputs.settings, graph.torch);
+    Graph bound = bindSizes(graph, inputs.bindings);
+    bound.torch = settings.torch;
     Compilation compilation;
-    compilation.program = compilation.untouched =
-        std::make_shared<const Program>(decode(bindSizes(graph, inputs.bindings)));
+    compilation.untouched = std::make_shared<const Program>(decode(std::move(bound)));
+    compilation.program = compilation.untouched;
     Plan& plan = compilation.plan;
     plan.decisions = rewrite(compilation, settings, inputs);
     append(plan.decisions, reinplace(compilation, settings));
@@ -121,15 +123,11 @@ Compilation compile(const Graph& graph, const PlanInputs& inputs) {
         return std::nullopt;
     };
     const Program& program = *compilation.program;
-    buildPlan(
-        scheduleProgram(program, settings, resolveOverrides(program, inputs), {costOf, inputs.measuredOn}),
-        settings, compilation);
+    buildPlan(scheduleProgram(program, settings, resolveOverrides(program, inputs),
+                              {costOf, inputs.measuredOn}, job),
+              settings, compilation);
     plan.inputs.measuredOn = plan.inputs.costs.empty() ? "" : inputs.measuredOn;
     return compilation;
-}
-
-std::string generatorVersion() {
-    return std::string(resource("generator_version"));
 }
 
 } // namespace fusebench

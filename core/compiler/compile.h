@@ -8,6 +8,7 @@
 
 #include "core/compiler/codegen/generate.h"
 #include "core/plan/plan.h"
+#include "core/support/job.h"
 
 namespace fusebench {
 
@@ -35,10 +36,7 @@ struct Compilation {
 };
 
 /// bind sizes -> decode -> rewrite -> reinplace -> inline, lower, fuse, order and allocate -> choose
-/// strategies. Throws InputError for a bad setting or override, or a size without a value.
-Compilation compile(const Graph& graph, const PlanInputs& inputs);
-
-/// Changes whenever the generated code can. Trials of different versions are never mixed.
-std::string generatorVersion();
+/// strategies. Throws InputError for a bad setting or override, or a size without a value, and Stopped.
+Compilation compile(const Graph& graph, const PlanInputs& inputs, const Job& job = {});
 
 } // namespace fusebench

@@ -198,10 +198,9 @@ Workload Executable::seededWorkload(std::uint64_t seed) const {
             arguments[value.storage] = argumentOf((own++)->storage);
         }
     }
-    for (size_t i = 0; i < untouched.outputs.size(); ++i) {
-        if (const auto output = untouched.outputs[i].value) {
-            arguments[untouched[*output].storage] = argumentOf(program_->outputs[i].value.value());
-        }
+    const std::vector<ValueId> results = program_->results();
+    for (size_t i = 0; const ValueId result : untouched.results()) {
+        arguments[untouched[result].storage] = argumentOf(results.at(i++));
     }
     std::vector<LoopNest> nests;
     for (const Group& group :
@@ -220,6 +219,15 @@ Workload Executable::workloadWith(const NamedTensors& inputs, const std::string&
         workload.arguments[argumentOf(storage)].data = std::move(bytes);
     }
     return workload;
+}
+
+std::optional<std::string> Executable::failedAssertion(const std::vector<std::string>& memory) const {
+    for (const auto& [holds, message] : program_->assertions) {
+        if (readView((*program_)[holds].layout, memory.at(argumentOf(holds))).at(0).integer == 0) {
+            return message;
+        }
+    }
+    return std::nullopt;
 }
 
 NamedTensors Executable::results(const std::vector<std::string>& memory) const {

@@ -36,6 +36,8 @@ public:
 
     /// The outputs and inputs (see passes/tensors.h), given each argument's memory after a run.
     NamedTensors results(const std::vector<std::string>& memory) const;
+    /// The message of the graph's first assertion that does not hold there.
+    std::optional<std::string> failedAssertion(const std::vector<std::string>& memory) const;
 
 private:
     void addArguments();

@@ -189,6 +189,12 @@ private:
                 addTransfer(step, member, true, program_[member].bytes());
             }
         }
+        if (call.unusedBytes > 0) {
+            const std::string name = program_.nameOf(group.members[0]) + " (unused)";
+            step.writes.push_back(count(plan_.buffers));
+            step.transfers.push_back({step.writes.back(), true, call.unusedBytes, name});
+            plan_.buffers.push_back({.name = name, .bytes = call.unusedBytes});
+        }
     }
 
     /// Steps that do the same, as those of repeated layers do, share one kernel.

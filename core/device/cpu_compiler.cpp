@@ -1,5 +1,7 @@
 // Builds the cpu device's kernels with the host's C++ compiler.
 #include "core/device/backends.h"
+#include "core/plan/build_flags.h"
+#include "core/support/containers.h"
 #include "core/support/files.h"
 #include "core/support/process.h"
 #include "core/support/text.h"
@@ -37,16 +39,10 @@ LatestFolder& latestFolder() {
     return folder;
 }
 
-/// Integers wrap as PyTorch's do, and each operation rounds by itself.
 CommandResult runCompiler(const Path& folder) {
-    std::vector<std::string> command{"env", "TMPDIR=" + folder.string(), compiler()};
-    for (const std::string_view flag :
-         split("-std=c++17 -O2 -w -pipe -fwrapv -ffp-contract=off -fno-math-errno -fno-strict-aliasing "
-               "-fno-exceptions -fno-threadsafe-statics -ftemplate-depth=4096 -fPIC "
-               "-fno-semantic-interposition -shared -nodefaultlibs",
-               ' ')) {
-        command.emplace_back(flag);
-    }
+    std::vector<std::string> command{"env", "TMPDIR=" + folder.string(), compiler(), "-pipe",
+                                     "-nodefaultlibs"};
+    append(command, buildFlags(Target()));
     command.insert(command.end(), {folder / "kernel.cpp", "-o", folder / "kernel.so", "-lm", "-lc", "-lgcc"});
     return runCommand(command);
 }

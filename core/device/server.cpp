@@ -24,6 +24,7 @@ public:
             }
         } catch (const std::runtime_error& error) {
             reply.whyNoGpu = error.what();
+            reply.hasUnusableGpu = isGpuPresent();
         }
         try {
             reply.devices.push_back(describeCpu());
@@ -40,7 +41,12 @@ public:
     WorkerReply operator()(MeasureRequest& request) {
         try {
             if (!device_) {
-                device_ = request.deviceUuid.starts_with("cpu") ? openCpu() : openGpu(request.deviceUuid);
+                if (request.deviceUuid.starts_with("cpu")) {
+                    device_ = openCpu();
+                } else {
+                    watch_.emplace(request.deviceUuid);
+                    device_ = openGpu(request.deviceUuid);
+                }
                 harness_ = std::make_unique<Harness>(*device_);
                 deviceUuid_ = request.deviceUuid;
             }
@@ -76,8 +82,8 @@ private:
     /// Asking can take longer than a trial, so an answer holds for a moment.
     std::string disturbance() {
         const auto now = std::chrono::steady_clock::now();
-        if (!device_->target().isCpu() && now - lastAsked_ > std::chrono::milliseconds(250)) {
-            disturbance_ = stateOfGpu(deviceUuid_, true).disturbance(1);
+        if (watch_ && now - lastAsked_ > std::chrono::milliseconds(250)) {
+            disturbance_ = watch_->disturbance();
             lastAsked_ = std::chrono::steady_clock::now();
         }
         return disturbance_;
@@ -99,6 +105,7 @@ private:
     }
 
     std::string deviceUuid_;
+    std::optional<DisturbanceWatch> watch_;
     std::string disturbance_;
     std::chrono::steady_clock::time_point lastAsked_;
     std::unique_ptr<Device> device_;

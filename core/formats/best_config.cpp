@@ -11,8 +11,8 @@ namespace {
 using namespace std::string_view_literals;
 
 /// RBLOCK is what R0_BLOCK was called before 2.7.
-constexpr std::array blockFields{"XBLOCK"sv,   "YBLOCK"sv,  "ZBLOCK"sv,  "RBLOCK"sv, "R0_BLOCK"sv,
-                                 "R1_BLOCK"sv, "BLOCK_M"sv, "BLOCK_N"sv, "BLOCK_K"sv};
+constexpr std::array blockFields{"XBLOCK"sv,   "YBLOCK"sv,   "ZBLOCK"sv,  "Z0_BLOCK"sv, "RBLOCK"sv,
+                                 "R0_BLOCK"sv, "R1_BLOCK"sv, "BLOCK_M"sv, "BLOCK_N"sv,  "BLOCK_K"sv};
 constexpr std::array launchFields{"num_warps"sv, "num_stages"sv};
 
 Config configOf(const Json& json) {

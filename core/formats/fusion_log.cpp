@@ -46,18 +46,6 @@ std::vector<std::string> namesInSet(std::string_view text) {
     return names;
 }
 
-/// From a line's prefix, which ends in "[0/1] " or, for a second attempt, "[0/1_1] ".
-std::string compileIdOf(std::string_view prefix) {
-    prefix = trim(prefix);
-    const size_t open = prefix.rfind('[');
-    if (open == npos || !prefix.ends_with(']')) {
-        return {};
-    }
-    const std::string_view id = prefix.substr(open + 1, prefix.size() - open - 2);
-    const bool valid = id.find_first_of("/!") != npos && id.find_first_not_of("0123456789/_!-") == npos;
-    return valid ? std::string(id.substr(0, id.find('_'))) : std::string();
-}
-
 /// From "SchedulerNode(name='op1'), Pointwise(['[8]', 'origins=OrderedSet([relu, add])', ...".
 FusionLogNode parseNode(std::string_view text) {
     FusionLogNode node;
@@ -196,19 +184,14 @@ private:
     std::optional<FusionLogEntry> approval_;
 };
 
-/// Where the marker starts, if the line is one of the log and not, say, a script that looks for it.
-size_t findMarker(std::string_view line) {
-    const size_t at = line.find(marker);
-    return at != npos && (at == 0 || line[at - 1] == ' ') ? at : npos;
-}
-
 } // namespace
 
 bool looksLikeFusionLog(std::string_view text) {
-    return findMarker(text) != npos;
+    return findLogMarker(text, marker) != npos;
 }
 
-std::vector<FusionLog> readFusionLogs(InputFile& file, const Job& job) {
+std::vector<FusionLog> readFusionLogs(InputFile& file, const Job& job,
+                                      const std::function<void(std::string_view)>& onLine) {
     std::vector<FusionLog> logs;
     std::map<std::optional<int>, RankLog> ranks;
     LineReader lines(file);
@@ -216,14 +199,12 @@ std::vector<FusionLog> readFusionLogs(InputFile& file, const Job& job) {
         if (job.stopped()) {
             throw Stopped();
         }
-        const size_t at = findMarker(*line);
+        onLine(*line);
+        const size_t at = findLogMarker(*line, marker);
         if (at == npos && (logs.empty() || line->find(" debug trace: ") == npos)) {
             continue;
         }
-        // A progress bar or a timestamp may come before the rank.
-        std::string_view prefix = line->substr(0, at);
-        prefix.remove_prefix(prefix.find("[rank") == npos ? 0 : prefix.find("[rank"));
-        const std::optional<int> rank = takeRankPrefix(prefix);
+        const auto [rank, compileId] = originOf(line->substr(0, at));
         RankLog& log = ranks.try_emplace(rank, logs, rank).first->second;
         if (at == npos) {
             log.nameFolder(*line);
@@ -232,7 +213,7 @@ std::vector<FusionLog> readFusionLogs(InputFile& file, const Job& job) {
         const std::string_view message = line->substr(std::min(at + marker.size() + 1, line->size()));
         // Half a line could read "fusing op1 with op2" for op23. These endings cannot be halves.
         if (lines.lastLineWasComplete() || message.ends_with(" =====") || message.ends_with(" fusions")) {
-            log.add(message, compileIdOf(prefix), lines.lineNumber());
+            log.add(message, compileId, lines.lineNumber());
         } else {
             log.markCutOff();
         }

@@ -61,7 +61,10 @@ struct FusionLog {
 bool looksLikeFusionLog(std::string_view text);
 
 /// In the order in which they start. Empty for a file without such lines. A log that is cut off
-/// keeps its complete lines, with a warning. Throws Stopped when the job is stopped.
-std::vector<FusionLog> readFusionLogs(InputFile& file, const Job& job);
+/// keeps its complete lines, with a warning. Throws Stopped when the job is stopped. A file can be read only
+/// once, so `onLine` gets every line, for other logs that share it.
+std::vector<FusionLog> readFusionLogs(
+    InputFile& file, const Job& job,
+    const std::function<void(std::string_view)>& onLine = [](std::string_view) {});
 
 } // namespace fusebench

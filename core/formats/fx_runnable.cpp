@@ -15,13 +15,34 @@ using Kind = Term::Kind;
 
 constexpr std::string_view loadArgs = "def load_args(";
 
+bool saturatesFloat8(std::string_view torchVersion) {
+    const auto parts = split(torchVersion, '.');
+    return parts.size() > 1 &&
+           std::pair(parseInteger(parts[0]).value_or(0), parseInteger(parts[1]).value_or(0)) >=
+               std::pair<int64_t, int64_t>(2, 13);
+}
+
+/// PyTorch writes the first of each itself, and `capture` adds the second.
+void readSetting(std::string_view line, TorchSettings& torch) {
+    if (line == "torch._inductor.config.deterministic = True" ||
+        line == "torch.use_deterministic_algorithms(True)") {
+        torch.isDeterministic = true;
+    }
+    if (line == "os.environ['TORCH_ALLOW_TF32_CUBLAS_OVERRIDE'] = '1'" ||
+        line == "torch.backends.cuda.matmul.allow_tf32 = True") {
+        torch.allowsTf32 = true;
+    }
+}
+
 /// The comments and the "s77 = 4" lines before the inputs.
 void readPreamble(std::string_view text, RunnableInfo& info) {
     constexpr std::string_view versionMark = "# torch version:";
     bool gpuFollows = false;
     for (const std::string_view line : split(text, '\n')) {
+        readSetting(trim(line), info.torch);
         if (line.starts_with(versionMark)) {
             info.torchVersion = trim(line.substr(versionMark.size()));
+            info.torch.saturatesFloat8 = saturatesFloat8(info.torchVersion);
         } else if (gpuFollows && line.starts_with("# ")) {
             info.gpu = trim(line.substr(2, line.rfind(':') - 2));
         } else if (const auto sides = split(line, '='); sides.size() == 2 && !line.starts_with(' ')) {
@@ -126,6 +147,9 @@ RunnableInfo readRunnable(std::string_view text, const std::string& file) {
         try {
             if (!line->statements.empty()) {
                 readInput(*line, info);
+            } else if (line->comment.find(" was unsupported type for dumping") != std::string::npos) {
+                info.inputs.push_back(
+                    {.kind = NodeKind::Placeholder, .line = line->number}); // Such as a generator.
             }
         } catch (const InputError& error) {
             throw InputError(file, line->number, error.what());
@@ -137,6 +161,7 @@ RunnableInfo readRunnable(std::string_view text, const std::string& file) {
 void applyRunnable(const RunnableInfo& info, Graph& graph) {
     Graph merged = graph;
     merged.hasLayouts = true;
+    merged.torch = info.torch;
     merged.hints.insert(info.hints.begin(), info.hints.end());
     size_t next = 0;
     for (Node& node : merged.nodes) {

@@ -11,6 +11,7 @@ struct RunnableInfo {
     std::string torchVersion; ///< Empty if unknown.
     std::string gpu;          ///< Empty if unknown.
     Bindings hints;
+    TorchSettings torch;
     /// The inputs as nodes, in the order of forward()'s parameters.
     std::vector<Node> inputs;
 };

@@ -32,6 +32,9 @@ size_t stringEnd(std::string_view text, size_t at) {
         if (text[at] == '"') {
             return at + 1;
         }
+        if (text[at] == '\n') { // A bare quote must not make one string of the rest of the file.
+            return damaged;
+        }
         if (text[at] == '\\') {
             ++at;
         }
@@ -45,6 +48,9 @@ size_t containerEnd(std::string_view text, size_t at) {
         const char character = text[at];
         if (character == '"') {
             at = stringEnd(text, at);
+            if (at == damaged) {
+                return damaged;
+            }
             continue;
         }
         ++at;
@@ -85,6 +91,9 @@ size_t objectEnd(std::string_view text, std::vector<JsonMember>& members) {
             return text[at] == '}' ? at + 1 : damaged;
         }
         const size_t keyEnd = stringEnd(text, at);
+        if (keyEnd >= damaged) {
+            return keyEnd;
+        }
         const size_t colon = spaceEnd(text, keyEnd);
         if (colon >= text.size() || text[colon] != ':') {
             return colon >= text.size() ? incomplete : damaged;
@@ -170,6 +179,25 @@ bool JsonStream::object(std::vector<JsonMember>& members) {
     }
     position_ += end < damaged ? end : 0;
     return end < damaged;
+}
+
+std::optional<std::string_view> JsonStream::takeUntilObjectWith(std::string_view firstKey) {
+    for (size_t from = 0;;) {
+        const std::string_view text = rest();
+        const size_t key = text.find(firstKey, from);
+        if (key == std::string_view::npos) {
+            if (!refill()) {
+                return std::nullopt;
+            }
+            continue;
+        }
+        const size_t brace = key == 0 ? 0 : text.find_last_not_of(" \t\r\n", key - 1);
+        if (brace > 0 && brace != std::string_view::npos && text[brace] == '{') {
+            position_ += brace;
+            return text.substr(0, brace);
+        }
+        from = key + 1;
+    }
 }
 
 int JsonStream::line() const {

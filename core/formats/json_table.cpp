@@ -40,6 +40,11 @@ std::string writeJson(const Table& table) {
     return dump(toJson(table));
 }
 
+std::string writeJsonRow(const std::vector<std::string>& columns, const std::vector<Cell>& cells) {
+    const std::string list = writeJson(Table{columns, {cells}});
+    return list.substr(2, list.size() - 5); // Without "[\n" and "\n]\n".
+}
+
 std::string writeJson(const JsonDocument& document) {
     Ordered json = Ordered::object();
     for (const auto& [name, table] : document.tables) {

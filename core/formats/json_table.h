@@ -6,6 +6,8 @@
 namespace fusebench {
 
 std::string writeJson(const Table& table);
+/// One item of that list, for a table that is too long to hold.
+std::string writeJsonRow(const std::vector<std::string>& columns, const std::vector<Cell>& cells);
 
 /// One object, with a member for each table, each single value and each list of texts.
 struct JsonDocument {

@@ -34,7 +34,7 @@ struct KernelModule {
     // Of Triton kernels only.
     bool descends = false; ///< It was generated with Inductor's coordinate descent on.
     std::string variant;   ///< See Kernel.
-    std::string lookupKey; ///< Its key in Inductor's autotune_lookup_table, which ignores types.
+    std::string lookupKey; ///< A hash of its size hints and function, by which a running model knows it.
     /// "*bf16 i32 constexpr". A mix-order reduction adds its split, for which the wrapper sizes its
     /// workspace.
     std::string types;

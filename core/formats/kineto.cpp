@@ -159,7 +159,10 @@ std::vector<ProfiledRegion> listRegions(const Events& events, Attribution& attri
     }
     for (size_t region = 0; region < regions.size(); ++region) {
         for (size_t i = 0; i < timesNs[region].size(); ++i) {
-            regions[region].launches[i].timeUs = medianUs(timesNs[region][i]);
+            RegionLaunch& launch = regions[region].launches[i];
+            launch.timeUs = medianUs(timesNs[region][i]);
+            launch.minimumUs = microseconds(timesNs[region][i].front());
+            launch.maximumUs = microseconds(timesNs[region][i].back());
         }
     }
     return regions;

@@ -97,6 +97,8 @@ struct RegionLaunch {
     std::string name; ///< A generated kernel's name, or an op such as "aten::mm".
     WorkCategory category = WorkCategory::Eager;
     double timeUs = 0; ///< The sum of the call's kernels, copies and fills; the median over the calls.
+    double minimumUs = 0;
+    double maximumUs = 0;
 };
 
 /// The calls of one compiled graph that made the same launches in the same order. Under CUDA graphs

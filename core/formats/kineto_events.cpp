@@ -1,6 +1,7 @@
 #include "core/formats/kineto_events.h"
 
 #include "core/formats/json_stream.h"
+#include "core/formats/kineto_repair.h"
 #include "core/formats/limits.h"
 #include "core/support/numbers.h"
 #include "core/support/text.h"
@@ -118,6 +119,9 @@ public:
                 events_.cut ? "; later events, and the steps and calls that need them, are lost"
                             : ", after its last event"));
         }
+        if (lost_ > 0) {
+            job_.warn(fmt::format("{}: skipped {} that could not be read", file_, counted(lost_, "event")));
+        }
         if (untimed_ > 0) {
             job_.warn(fmt::format("{}: skipped {} without a valid time", file_, counted(untimed_, "event")));
         }
@@ -165,7 +169,7 @@ private:
             if (job_.stopped()) {
                 throw Stopped();
             }
-            if (!stream_.object(members_)) {
+            if (!stream_.object(members_) && !readDamaged()) {
                 events_.cut = true;
                 return false;
             }
@@ -177,6 +181,17 @@ private:
                 job_.progress(fmt::format("Reading {}: {}", file_, formatBytes(reportedBytes)));
             }
         }
+        return true;
+    }
+
+    /// Mends an event, or else passes over it. False if no event follows, as in a file that is cut off.
+    bool readDamaged() {
+        const auto text = stream_.takeUntilObjectWith("\"ph\"");
+        if (!text) {
+            return false;
+        }
+        repaired_ = escapeStrings(*text);
+        lost_ += jsonMembers(repaired_, members_) ? 0 : 1;
         return true;
     }
 
@@ -266,6 +281,8 @@ private:
     Events events_;
     int64_t eventCount_ = 0;
     int64_t untimed_ = 0;
+    int64_t lost_ = 0;
+    std::string repaired_; ///< What members_ looks into, after damage.
     std::unordered_map<std::string, int> threads_;
     std::unordered_map<std::string, int> names_;
     std::unordered_map<std::string, int> details_;

@@ -60,7 +60,8 @@ std::optional<WorkCategory> kernelCategory(std::string_view kernel) {
     if (mentionsAny(name, {"flash", "fmha", "sdpa", "attention", "attn_fwd", "attn_bwd"})) {
         return WorkCategory::Attention;
     }
-    if (mentionsAny(name, {"gemm", "gemv", "nvjet", "cijk_", "xmma", "cublas", "convolve", "winograd"})) {
+    if (mentionsAny(name, {"gemm", "gemv", "nvjet", "cijk_", "xmma", "cublas", "convolve", "winograd",
+                           "matmul", "fused_moe_kernel", "marlin", "machete", "grouped_mm", "gmm_kernel"})) {
         return WorkCategory::Matmul;
     }
     return std::nullopt;

@@ -62,6 +62,7 @@ std::optional<LogicalLine> PythonLines::next() {
         return std::nullopt;
     }
     result.number = line_;
+    result.offset = at_;
 
     std::string code;
     int depth = 0;

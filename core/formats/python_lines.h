@@ -10,7 +10,8 @@
 namespace fusebench {
 
 struct LogicalLine {
-    int number = 0; ///< Of its first physical line, from 1.
+    int number = 0;    ///< Of its first physical line, from 1.
+    size_t offset = 0; ///< Of its first character in the text.
     int indent = 0;
     /// The parts between semicolons, with continuation lines joined. Empty for a comment line.
     std::vector<std::string> statements;

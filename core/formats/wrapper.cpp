@@ -39,6 +39,12 @@ bool isSymbol(std::string_view name) {
     return startsWithAny(name, {"s", "u"}) && parseInteger(name.substr(1));
 }
 
+/// An example of a generator, a script object or a real number.
+bool holdsNoTensor(std::string_view example) {
+    return example.find("generators[") != std::string_view::npos || parseReal(example) ||
+           startsWithAny(example, {"pickle.loads(", "torch.Generator(", "True", "False", "None"});
+}
+
 /// Statements that neither compute nor allocate.
 bool isBookkeeping(std::string_view code) {
     const std::string_view value = code.substr(code.find(" = ") < code.find('(') ? code.find(" = ") + 3 : 0);
@@ -105,7 +111,7 @@ public:
 private:
     /// Unlike a statement that we do not know, this ends the reading.
     void check(const Limit& limit, int64_t amount) {
-        isPastLimit_ = amount > limit.most;
+        isFatal_ = amount > limit.most;
         limit.check(amount, file_, line_);
     }
 
@@ -131,6 +137,8 @@ private:
             } catch (const SizeError& error) {
                 throw InputError(file_, line_, error.what());
             }
+        } else if (sides.size() == 2 && isPythonIdentifier(sides[0]) && holdsNoTensor(sides[1])) {
+            assign(std::string(sides[0]), {});
         }
     }
 
@@ -153,10 +161,10 @@ private:
                     }
                     statement(code, line.comment, arguments);
                 } catch (const SizeError& error) {
-                    isPastLimit_ = true;
+                    isFatal_ = true;
                     throw InputError(file_, line_, error.what());
                 } catch (const InputError&) {
-                    if (isPastLimit_) {
+                    if (isFatal_) {
                         throw;
                     }
                     depth_ = depth;
@@ -377,6 +385,12 @@ private:
             launch(receiver, term);
             return {};
         }
+        if ((method == "run" && !variables_.contains(receiver)) ||
+            startsWithAny(name, {"cpp_fused", "triton_"})) {
+            isFatal_ = true;
+            throw InputError(file_, line_,
+                             fmt::format("it launches {}, whose definition was not found", receiver));
+        }
         if (name.starts_with("empty") || name == "rand_strided") {
             return allocate(term);
         }
@@ -542,7 +556,7 @@ private:
     int line_ = 0;
     int64_t steps_; ///< Beyond one for each byte of the text.
     int depth_ = 0;
-    bool isPastLimit_ = false;
+    bool isFatal_ = false; ///< The error on its way ends the reading, and not just a statement.
 };
 
 } // namespace

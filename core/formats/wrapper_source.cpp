@@ -72,6 +72,54 @@ KernelModule readDefinition(std::string_view statement) {
     return kernel;
 }
 
+/// After PyTorch 2.14 a kernel's module is part of the wrapper's own code, with its helpers renamed and its
+/// file spelled out. This gives it back as it is compiled and cached.
+KernelModule readInlineDefinition(std::string_view code) {
+    const std::string name = readTritonModule(code).name;
+    std::string source = replaceAll(
+        std::string(code), "import os\nfrom torch._inductor.runtime.runtime_utils import cache_dir\n", "");
+    source = name.empty() ? source : replaceAll(source, "_" + name, "");
+    constexpr std::string_view keyword = "filename=", join = "os.path.join";
+    if (const size_t at = source.find(fmt::format("{}{}(cache_dir()", keyword, join)); at != npos) {
+        const size_t value = at + keyword.size();
+        source.replace(value, join.size() + bracketed(source, value + join.size()).size() + 2, "__file__");
+    }
+    return readTritonModule(source);
+}
+
+/// Follows the wrapper's top-level lines, to find where such a module begins and ends.
+class InlineKernels {
+public:
+    explicit InlineKernels(std::string_view text) : text_(text) {}
+
+    /// Gives the module's text if the line is the first after it.
+    std::optional<std::string_view> endedBy(const LogicalLine& line) {
+        if (!hasFunction_) {
+            return std::nullopt;
+        }
+        const std::string_view code = text_.substr(start_, line.offset - start_);
+        *this = InlineKernels(text_);
+        return code;
+    }
+
+    /// Whether the statement is the kernel's own function.
+    bool take(const LogicalLine& line) {
+        const std::string& statement = line.statements[0];
+        const bool isOthers = statement.find("async_compile") != npos;
+        start_ = isOthers ? npos : std::min(start_, line.offset);
+        hasDecorator_ = !isOthers && (hasDecorator_ || statement.starts_with("@triton_heuristics."));
+        return hasFunction_ = hasDecorator_ && statement.starts_with("def ");
+    }
+
+    void restart() { start_ = npos; }
+
+private:
+    std::string_view text_;
+    size_t start_ = npos;
+    bool hasDecorator_ = false;
+    bool hasFunction_ = false;
+};
+
 } // namespace
 
 bool isWrapper(std::string_view text) {
@@ -101,9 +149,29 @@ WrapperSource splitWrapper(std::string_view text, const std::string& file, const
     WrapperKernel next;
     std::vector<std::pair<int, std::vector<LogicalLine>*>> open; // The functions that we are in.
     PythonLines lines(text, startOfCode(text), file);
+    InlineKernels inlineKernels(text);
+    const auto define = [&](KernelModule (*read)(std::string_view), std::string_view code, int line) {
+        try {
+            next.module = read(code);
+            source.kernels.push_back(std::move(next));
+        } catch (const InputError& error) {
+            job.warn(fmt::format("{}:{}: a kernel is left out: {}", file, line, error.what()));
+        }
+        next = {};
+    };
     while (auto line = lines.next()) {
         const std::string_view statement =
             line->statements.empty() ? std::string_view() : line->statements[0];
+        if (const auto code = line->indent == 0 ? inlineKernels.endedBy(*line) : std::nullopt) {
+            define(readInlineDefinition, *code, line->number);
+        }
+        if (line->comment.starts_with("kernel path: ")) {
+            inlineKernels.restart();
+        }
+        if (line->indent == 0 && !statement.empty() && inlineKernels.take(*line)) {
+            open.clear();
+            continue;
+        }
         while (!statement.empty() && !open.empty() && line->indent <= open.back().first) {
             open.pop_back();
         }
@@ -114,13 +182,7 @@ WrapperSource splitWrapper(std::string_view text, const std::string& file, const
             body.clear();
             open.emplace_back(line->indent, &body);
         } else if (statement.substr(0, statement.find('(')).find("= async_compile.") != npos) {
-            try {
-                next.module = readDefinition(statement);
-                source.kernels.push_back(std::move(next));
-            } catch (const InputError& error) {
-                job.warn(fmt::format("{}:{}: a kernel is left out: {}", file, line->number, error.what()));
-            }
-            next = {};
+            define(readDefinition, statement, line->number);
         } else if (line->indent == 0 && statement.empty()) {
             readComment(line->comment, next);
         } else if (!open.empty()) {

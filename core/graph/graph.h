@@ -81,12 +81,22 @@ constexpr auto enumNames(Phase) {
 /// For an op's name, such as "addmm".
 bool isMatmul(std::string_view op);
 
+/// What decides a graph's results in the user's PyTorch, beside its nodes.
+struct TorchSettings {
+    bool isDeterministic = false;
+    bool allowsTf32 = false;
+    bool saturatesFloat8 = false; ///< A cast to e4m3fn gives 448 for what is too large, and not NaN.
+
+    bool operator==(const TorchSettings&) const = default;
+};
+
 struct Graph {
     std::string file; ///< Where it was read from, for messages.
     Phase phase = Phase::Unknown;
     std::vector<Node> nodes;   ///< Each after those that it uses.
     std::vector<Term> outputs; ///< Nodes, numbers or None.
     Bindings hints;            ///< The values that symbolic sizes had when PyTorch compiled.
+    TorchSettings torch;
 
     /// A file has described the inputs' layouts, so one without strides is known to be contiguous.
     bool hasLayouts = false;

@@ -77,9 +77,9 @@ int64_t philox(int64_t seed, int64_t offset) {
 
 // clang-format off
 constexpr PointwiseOp table[] = {
-    {"add", 2, Promote, Rounded, "{0} + {1}", REAL(a + b), INTEGER(bits(a) + bits(b))},
-    {"sub", 2, Promote, Rounded, "{0} - {1}", REAL(a - b), INTEGER(bits(a) - bits(b))},
-    {"mul", 2, Promote, Rounded, "{0} * {1}", REAL(a * b), INTEGER(bits(a) * bits(b))},
+    {"add", 2, Promote, Rounded, "{0} + {1}", REAL(a + b), INTEGER(bits(a) + bits(b)), Any, "fb::plus({0}, {1})"},
+    {"sub", 2, Promote, Rounded, "{0} - {1}", REAL(a - b), INTEGER(bits(a) - bits(b)), Any, "fb::minus({0}, {1})"},
+    {"mul", 2, Promote, Rounded, "{0} * {1}", REAL(a * b), INTEGER(bits(a) * bits(b)), Any, "fb::times({0}, {1})"},
     {"div", 2, ToFloat, Rounded, "{0} / {1}", REAL(a / b), nullptr, SecondNonZero},
     {"fma", 3, Promote, Rounded, "fb::fma({0}, {1}, {2})", REAL(std::fma(a, b, c)), INTEGER(bits(a) * bits(b) + bits(c))},
     {"floor_divide", 2, Promote, Rounded, "fb::floorDivide({0}, {1})", REAL(realFloorDivide(a, b)), INTEGER(integerQuotient(a, b, true)), SecondNonZero},
@@ -87,7 +87,7 @@ constexpr PointwiseOp table[] = {
     {"remainder", 2, Promote, Rounded, "fb::floorModulo({0}, {1})", REAL(realRemainder(a, b)), INTEGER(integerRest(a, b, true)), SecondNonZero},
     {"fmod", 2, Promote, Exact, "fb::truncModulo({0}, {1})", REAL(std::fmod(a, b)), INTEGER(integerRest(a, b, false)), SecondNonZero},
     {"pow", 2, Promote, Library, "fb::pow({0}, {1})", REAL(std::pow(a, b)), INTEGER(integerPower(a, b)), FirstPositive},
-    {"neg", 1, Promote, Exact, "-{0}", REAL(-a), INTEGER(0 - bits(a))},
+    {"neg", 1, Promote, Exact, "-{0}", REAL(-a), INTEGER(0 - bits(a)), Any, "fb::negated({0})"},
     {"abs", 1, Promote, Exact, "fb::abs({0})", REAL(std::abs(a)), INTEGER(a < 0 ? 0 - bits(a) : bits(a))},
     {"sign", 1, Promote, Exact, "fb::sign({0})", BOTH((a > 0) - (a < 0))},
     {"relu", 1, Promote, Exact, "fb::relu({0})", BOTH(a < 0 ? 0 : a)},
@@ -146,7 +146,7 @@ constexpr PointwiseOp table[] = {
     {"bitwise_xor", 2, Promote, Exact, "{0} ^ {1}", nullptr, INTEGER(a ^ b)},
     {"bitwise_left_shift", 2, Promote, Exact, "fb::shiftLeft({0}, {1})", nullptr, INTEGER(bits(b) > 63 ? 0 : bits(a) << b)},
     {"bitwise_right_shift", 2, Promote, Exact, "fb::shiftRight({0}, {1})", nullptr, INTEGER(a >> (bits(b) > 63 ? 63 : b))},
-    {"unsigned_remainder", 2, Promote, Exact, "fb::truncModulo<fb::u64>({0}, {1})", nullptr, INTEGER(b == 0 ? 0 : bits(a) % bits(b)), SecondNonZero},
+    {"unsigned_remainder", 2, Promote, Exact, "i64(fb::truncModulo<fb::u64>({0}, {1}))", nullptr, INTEGER(b == 0 ? 0 : bits(a) % bits(b)), SecondNonZero},
     {"philox", 2, Promote, Exact, "fb::philox({0}, {1})", nullptr, INTEGER(philox(a, b))},
     {"where", 3, Select, Exact, "{0} ? {1} : {2}", BOTH(a != 0 ? b : c)},
 };

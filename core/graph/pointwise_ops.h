@@ -38,6 +38,8 @@ struct PointwiseOp {
     double (*onReals)(double, double, double);
     std::int64_t (*onIntegers)(std::int64_t, std::int64_t, std::int64_t);
     Domain domain = Domain::Any;
+    /// In place of `code` for integers, where that would leave an overflow undefined.
+    std::string_view wrappingCode = {};
 };
 
 std::span<const PointwiseOp> pointwiseOps();

@@ -13,10 +13,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array hookFiles{"sitecustomize.py",     "fusebench_imports.py",     "fusebench_output.py",
-                               "fusebench_dumps.py",   "fusebench_steps.py",       "fusebench_recorders.py",
-                               "fusebench_calls.py",   "fusebench_verify.py",      "fusebench_pins.py",
-                               "fusebench_choices.py", "fusebench_fusion_check.py"};
+constexpr std::array hookFiles{"sitecustomize.py",         "fusebench_imports.py", "fusebench_output.py",
+                               "fusebench_dumps.py",       "fusebench_steps.py",   "fusebench_recorders.py",
+                               "fusebench_calls.py",       "fusebench_verify.py",  "fusebench_pins.py",
+                               "fusebench_choices.py",     "fusebench_clock.py",   "fusebench_fresh.py",
+                               "fusebench_fusion_check.py"};
 
 std::string variable(const char* name) {
     const char* value = std::getenv(name);

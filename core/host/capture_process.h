@@ -24,7 +24,7 @@ struct CaptureOptions {
     bool profile = true;
     /// Record the CUDA allocator's history over warm steps.
     bool memorySnapshot = false;
-    int profiledSteps = 5;
+    int profiledSteps = 10;
     /// Ours, if not given.
     std::optional<Path> workingFolder;
     /// If set, gets the command's standard output and error as they come, on the calling thread,

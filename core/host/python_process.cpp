@@ -41,8 +41,8 @@ std::optional<TritonReply> readTritonReply(int socket, const std::function<bool(
 
 PythonProcess::PythonProcess(const std::optional<std::string>& program)
     : program_(program ? *program : defaultProgram()) {
-    for (const std::string name :
-         {"fusebench_triton.py", "fusebench_triton_kernel.py", "fusebench_triton_data.py"}) {
+    for (const std::string name : {"fusebench_triton.py", "fusebench_triton_kernel.py",
+                                   "fusebench_triton_data.py", "fusebench_pins.py", "fusebench_fresh.py"}) {
         writeFile(folder_.path() / name, resource("python/" + name));
     }
     const Descriptor log(

@@ -56,8 +56,15 @@ void applyFacts(const TraceFacts& facts, Graph& graph) {
     }
 }
 
-/// The values of symbolic sizes, and the inputs that it overwrites.
+/// The values of symbolic sizes, the inputs that it overwrites, and the settings that show in its kernels.
 void takeFromWrapper(const Wrapper& wrapper, Graph& graph) {
+    for (const WrapperKernel& kernel : wrapper.kernels) {
+        const auto shows = [&](const char* words) {
+            return kernel.module.source.find(words) != std::string::npos;
+        };
+        graph.torch.isDeterministic |= shows("'are_deterministic_algorithms_enabled': True");
+        graph.torch.allowsTf32 |= shows("ALLOW_TF32 : tl.constexpr = True");
+    }
     for (const std::string& symbol : symbolsOf(graph)) {
         if (wrapper.sizes.contains(symbol)) {
             graph.hints.emplace(symbol, wrapper.sizes.at(symbol));

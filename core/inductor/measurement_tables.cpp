@@ -1,5 +1,6 @@
 #include "core/inductor/measurement_tables.h"
 
+#include "core/formats/secrets.h"
 #include "core/support/cells.h"
 #include "core/support/text.h"
 
@@ -32,8 +33,9 @@ NamedTables emptyMeasurementTables() {
             {"profile_kernels",
              tableWith("kernel_name op category calls total_us median_us min_us max_us num_regs shared_bytes "
                        "grid block config compile_id device_model rank low_us high_us")},
-            {"profile_regions",
-             tableWith("region compile_id backward calls position name category time_us device_model rank")},
+            {"profile_regions", tableWith("region compile_id backward calls position name category time_us "
+                                          "device_model rank min_us max_us")},
+            {"wall_steps", tableWith("step wall_us device_model rank")},
             {"snapshot_timeline", tableWith("device event time_us allocated_bytes")},
             {"snapshot_peak", tableWith("device peak_bytes size_bytes event user_frame wrapper_frame stack")},
             {"dynamo_events", tableWith("compile_id rank kind reason file line code detail")}};
@@ -60,12 +62,20 @@ NamedTables tablesOf(const Profile& profile) {
     }
     for (int number = 0; const ProfiledRegion& region : profile.regions) {
         for (int position = 0; const RegionLaunch& launch : region.launches) {
-            tables["profile_regions"].rows.push_back(row(number, region.name.compileId, region.name.backward,
-                                                         region.calls, position++, launch.name,
-                                                         launch.category, rounded(launch.timeUs)) +
-                                                     where);
+            tables["profile_regions"].rows.push_back(
+                row(number, region.name.compileId, region.name.backward, region.calls, position++,
+                    launch.name, launch.category, rounded(launch.timeUs)) +
+                where + row(rounded(launch.minimumUs), rounded(launch.maximumUs)));
         }
         ++number;
+    }
+    return tables;
+}
+
+NamedTables tablesOf(const StepTimes& times) {
+    NamedTables tables = emptyMeasurementTables();
+    for (int step = 0; const double wallUs : times.wallUs) {
+        tables["wall_steps"].rows.push_back(row(step++, rounded(wallUs), times.deviceModel, times.rank));
     }
     return tables;
 }
@@ -91,11 +101,12 @@ NamedTables tablesOf(const MemorySnapshot& snapshot) {
 
 void addEvents(const TraceCompilation& compilation, NamedTables& tables) {
     for (const TraceEvent& event : compilation.events) {
+        const auto mask = event.kind == TraceEvent::Kind::Recompile ? maskGuards : maskVariables;
         Table& table =
             tables.try_emplace("dynamo_events", emptyMeasurementTables().at("dynamo_events")).first->second;
-        table.rows.push_back(row(compilation.compileId, compilation.rank, event.kind, event.reason,
+        table.rows.push_back(row(compilation.compileId, compilation.rank, event.kind, mask(event.reason),
                                  event.file, event.line > 0 ? std::optional(event.line) : std::nullopt,
-                                 event.code, event.detail));
+                                 event.code, mask(event.detail)));
     }
 }
 

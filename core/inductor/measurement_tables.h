@@ -3,6 +3,7 @@
 
 #include "core/formats/kineto.h"
 #include "core/formats/memory_snapshot.h"
+#include "core/formats/step_times.h"
 #include "core/formats/torch_trace.h"
 #include "core/support/table.h"
 
@@ -12,6 +13,7 @@ using NamedTables = std::map<std::string, Table>;
 
 /// "steps", "profile_kernels" and "profile_regions".
 NamedTables tablesOf(const Profile& profile);
+NamedTables tablesOf(const StepTimes& times);
 /// "snapshot_timeline" and "snapshot_peak".
 NamedTables tablesOf(const MemorySnapshot& snapshot);
 /// Appends to "dynamo_events".

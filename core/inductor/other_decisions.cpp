@@ -5,6 +5,7 @@
 #include "core/support/text.h"
 
 #include <fmt/core.h>
+#include <span>
 
 namespace fusebench {
 namespace {
@@ -75,6 +76,23 @@ bool isScatter(std::string_view op) {
                     op);
 }
 
+/// Inductor writes into an input only if the scatter's own result is what a copy_ then puts there.
+std::string whyInputIsKept(const Graph& graph, NodeId scatter, NodeId input) {
+    const std::string& name = graph.nodes[input].name;
+    for (const Node& copy : std::span(graph.nodes).subspan(scatter)) {
+        const std::vector<NodeId> operands = copy.inputs();
+        if (copy.opName() != "copy_" || operands.size() != 2 || operands[0] != input) {
+            continue;
+        }
+        return operands[1] == scatter
+                   ? fmt::format("Inductor did not fold {}, which overwrites the input {}, into it",
+                                 copy.name, name)
+                   : fmt::format("{} comes between it and {}, which overwrites the input {}",
+                                 graph.nodes[operands[1]].name, copy.name, name);
+    }
+    return name + " is an input of the graph, which the program does not overwrite";
+}
+
 /// Why a scatter into `target` had to copy it, as far as the graph shows.
 std::pair<Class, std::string> whyCopied(const Graph& graph, NodeId scatter, NodeId target) {
     const auto baseOf = [&](NodeId id) {
@@ -94,10 +112,9 @@ std::pair<Class, std::string> whyCopied(const Graph& graph, NodeId scatter, Node
         }
     }
     if (graph.nodes[base].kind != NodeKind::Call) {
-        return {Class::Illegal,
-                base == target
-                    ? name + " is an input of the graph, which the program does not overwrite"
-                    : fmt::format("{} is a view of the graph's input {}", graph.nodes[target].name, name)};
+        return {Class::Illegal, base == target ? whyInputIsKept(graph, scatter, base)
+                                               : fmt::format("{} is a view of the graph's input {}",
+                                                             graph.nodes[target].name, name)};
     }
     return {Class::Heuristic, "Inductor did not make it in place"};
 }

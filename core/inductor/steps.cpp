@@ -2,6 +2,7 @@
 #include "core/formats/limits.h"
 #include "core/formats/triton_accesses.h"
 #include "core/graph/bind.h"
+#include "core/graph/unused_results.h"
 #include "core/inductor/imported_plan.h"
 #include "core/plan/memory.h"
 #include "core/support/containers.h"
@@ -178,6 +179,7 @@ public:
                 kept.push_back(id);
             }
         }
+        addUnusedResults();
         mergeSharedInputs(kept);
         assignLifetimes(plan_, kept);
     }
@@ -236,8 +238,58 @@ private:
 
     void addLibraryCall(const WrapperCall& call, Step& step) {
         step.note = "Inductor calls a library for it.";
+        if (call.name.find("wait_tensor") != std::string::npos) {
+            addWait(call, step);
+            return;
+        }
         for (const WrapperArgument& argument : call.arguments) {
             add(step, argument, argument.isWritten, std::nullopt);
+            if (call.name.find("c10d") != std::string::npos) {
+                collectives_[argument.storage.value()] = &call;
+            }
+        }
+    }
+
+    /// A wait moves nothing, but its collective has been using all its arguments until then.
+    void addWait(const WrapperCall& call, Step& step) {
+        for (const WrapperArgument& awaited : call.arguments) {
+            const int storage = awaited.storage.value();
+            addOnce(step.reads, storage);
+            const auto maker = storages_[storage].madeBy;
+            const WrapperCall* collective = collectives_.contains(storage)
+                                                ? collectives_.at(storage)
+                                                : (maker ? &wrapper_.calls[*maker] : &call);
+            for (const WrapperArgument& argument : collective->arguments) {
+                addOnce(step.reads, argument.storage.value());
+            }
+        }
+    }
+
+    void addUnusedResults() {
+        std::map<int, std::map<int, int64_t>> unused; // Bytes, by call and position.
+        for (const WrapperStorage& storage : storages_) {
+            if (!storage.madeBy || !storage.result || !storage.sizes) {
+                continue;
+            }
+            const WrapperCall& call = wrapper_.calls[*storage.madeBy];
+            if (const auto dtype = call.arguments.empty()
+                                       ? std::nullopt
+                                       : storages_[call.arguments[0].storage.value()].dtype) {
+                unused[*storage.madeBy] =
+                    resultBytes(Node{.target = call.name}.opName(), *dtype, *storage.result, *storage.sizes);
+            }
+        }
+        for (const WrapperStorage& storage : storages_) {
+            if (storage.madeBy && storage.result) {
+                unused[*storage.madeBy].erase(*storage.result);
+            }
+        }
+        for (const auto& [call, results] : unused) {
+            for (const auto& [position, bytes] : results) {
+                const std::string name = fmt::format("{}[{}] (unused)", wrapper_.calls[call].name, position);
+                addTransfer(plan_.steps[call], {count(plan_.buffers), true, bytes, name});
+                plan_.buffers.push_back({.name = name, .bytes = bytes});
+            }
         }
     }
 
@@ -281,6 +333,7 @@ private:
     Plan& plan_;
     std::vector<TritonAccesses> accesses_;
     std::set<BufferId> mutatedInputs_;
+    std::map<int, const WrapperCall*> collectives_; ///< The latest that took each storage.
 };
 
 /// Each fused node becomes a kernel, and each buffer that leaves one gets memory of its own.

@@ -44,6 +44,7 @@ struct Gemm {
     Strides c; ///< The result is contiguous.
     double alpha = 1;
     double beta = 0;
+    bool allowsTf32 = false;
 
     double multiplications() const { return static_cast<double>(batch * m * n) * static_cast<double>(k); }
     bool operator==(const Gemm&) const = default;
@@ -177,7 +178,7 @@ struct Tunable {
     std::string whyFixed; ///< If set, it is timed and not searched.
     int launches = 1;     ///< With these sizes.
     std::vector<OtherSizes> otherSizes;
-    std::string caveat; ///< Why its times may differ from those in the model.
+    std::string whyZeroIndices; ///< If set, its indices are all 0, and its times may be far too low.
 };
 
 } // namespace fusebench

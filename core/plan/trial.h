@@ -117,8 +117,11 @@ struct Outcome {
     bool complete = true; ///< False if the search was stopped or ran out of budget.
     std::string device;
     std::string measuredAt;
-    std::string note;          ///< Why it is not tunable, or failed, or kept its start.
-    std::string otherLaunches; ///< The launches with other sizes over which the best was judged.
+    std::string note;            ///< Why it is not tunable, or failed, or kept its start.
+    std::string otherLaunches;   ///< The launches with other sizes over which the best was judged.
+    std::string arch;            ///< What its configs were built for.
+    bool hasZeroIndices = false; ///< It may have done far less work than it does in the model.
+    bool isDisturbed = false;    ///< At the final timing, twice.
 
     bool operator==(const Outcome&) const = default;
 
@@ -200,7 +203,7 @@ struct Verification {
     enum class Status : std::uint8_t { Took, OtherConfig, NotLaunched, GraphNotRun };
 
     Status status = Status::NotLaunched;
-    Config before; ///< PyTorch's.
+    Config before; ///< What a fresh compile chooses.
     Config expected;
     std::optional<Config> launched;
     int benchmarks = 0;           ///< How often PyTorch still timed a config of it.

@@ -7,7 +7,7 @@ namespace fusebench {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, arch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gemm::Strides, batch, row, column)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gemm, dtype, batch, m, n, k, a, b, c, alpha, beta)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gemm, dtype, batch, m, n, k, a, b, c, alpha, beta, allowsTf32)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, module, entry, grid, threads, arguments, addends, sharedBytes,
                                    isCooperative, gemm)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Routine, modules, temporaryBytes, launches)
@@ -18,7 +18,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload, seed, arguments, reference, check, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuState, usedBytes, load, processes, throttling)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, name, uuid, model, target, toolchain, memoryBytes, state)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListRequest, withGpus)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListReply, devices, whyNoGpu, whyNoCpu)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListReply, devices, whyNoGpu, whyNoCpu, hasUnusableGpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuildRequest, target, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuildReply, status, binary, log, compiler, resources, ptx)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sampling, cache, fewest, most, seconds, giveUpAboveUs)
@@ -86,17 +86,6 @@ template <class Message> Message decodeVariant(std::string_view bytes) {
 }
 
 } // namespace
-
-std::string GpuState::disturbance(int own) const {
-    std::vector<std::string> causes;
-    if (std::ssize(processes) > own) {
-        causes.push_back("shared with " + counted(std::ssize(processes) - own, "other program"));
-    }
-    if (!throttling.empty()) {
-        causes.push_back("throttled by " + throttling);
-    }
-    return join(causes, " and ");
-}
 
 std::string encode(const WorkerRequest& request) {
     return encodeVariant(request);

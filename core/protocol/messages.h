@@ -11,7 +11,7 @@
 namespace fusebench {
 
 /// Raise it with every change to this file's structs.
-constexpr int protocolVersion = 4;
+constexpr int protocolVersion = 5;
 
 /// What NVML says of a GPU just now, as far as it does.
 struct GpuState {
@@ -19,9 +19,6 @@ struct GpuState {
     std::optional<double> load; ///< The share of the last moment in which a kernel ran.
     std::vector<std::string> processes;
     std::string throttling; ///< Why its clocks are held down.
-
-    /// Why times taken now may be too high, or nothing. `own` of the processes are ours.
-    std::string disturbance(int own) const;
 };
 
 struct DeviceInfo {
@@ -46,6 +43,7 @@ struct ListReply {
     std::vector<DeviceInfo> devices;
     std::string whyNoGpu;
     std::string whyNoCpu;
+    bool hasUnusableGpu = false; ///< One is there, and not hidden on purpose, but whyNoGpu stands in the way.
 };
 
 struct BuildRequest {

@@ -1,5 +1,6 @@
 #include "core/store/database.h"
 
+#include "core/store/dumps.h"
 #include "core/store/sql.h"
 #include "core/support/resources.h"
 
@@ -16,6 +17,7 @@ namespace fs = std::filesystem;
 constexpr int applicationId = 0x46427731; // "FBw1"
 constexpr int busyMilliseconds = 60'000;
 constexpr const char* notOurs = "this is not a Fusebench database";
+constexpr fs::perms ownerOnly = fs::perms::owner_read | fs::perms::owner_write;
 
 // The journal stays in its default mode: a write-ahead log does not work on the network file
 // systems that hold many users' homes.
@@ -25,7 +27,7 @@ std::unique_ptr<SQLite::Database> connect(const std::string& file, int flags) {
     if (std::error_code ignored; Path(file).is_absolute() && fs::exists(file + "-wal", ignored)) {
         sqlite3_db_config(connection->getHandle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     }
-    connection->exec("PRAGMA foreign_keys = ON");
+    connection->exec("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON");
     return connection;
 }
 
@@ -37,7 +39,7 @@ void backUp(const Path& file, const Path& backup) {
     try {
         SQLite::Database source(file.string(), SQLite::OPEN_READONLY, busyMilliseconds);
         SQLite::Database copy(partial.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
-        fs::permissions(partial, fs::status(file).permissions(), error);
+        fs::permissions(partial, ownerOnly, error);
         SQLite::Backup(copy, source).executeStep();
         fs::rename(partial, backup);
     } catch (const std::runtime_error& failure) {
@@ -59,29 +61,48 @@ Database::Database(Path path, Access access) : path_(std::move(path)) {
     }
     // An absolute path cannot be taken for ":memory:" or a URI.
     const Path file = fs::absolute(path_);
+    const bool exists = fs::exists(file, ignored);
+    // SQLite keeps its journal beside the file.
+    const Path folder = fs::weakly_canonical(file, ignored).parent_path();
+    const bool isReadOnly =
+        exists && (::access(file.c_str(), W_OK) != 0 || ::access(folder.c_str(), W_OK) != 0);
     try {
-        if (access == Access::Write) {
-            fs::create_directories(file.parent_path(), ignored);
-            connection_ = connect(file, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
-        } else if (fs::exists(file, ignored)) {
+        if (exists) {
             // Not read-only: only a writable connection can roll back what a killed writer left.
             connection_ = connect(file, SQLite::OPEN_READWRITE);
+        } else if (access != Access::Read) {
+            fs::create_directories(file.parent_path(), ignored);
+            connection_ = connect(file, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
         }
         if (access == Access::Read && (!connection_ || storedVersion() == 0)) {
             connection_ = connect(":memory:", SQLite::OPEN_READWRITE);
         }
-        if (const int version = storedVersion();
-            version > 0 && version < schemaVersion && access == Access::Read &&
-            (::access(file.c_str(), W_OK) != 0 || ::access(file.parent_path().c_str(), W_OK) != 0)) {
-            upgradeCopy();
-        } else if (version < schemaVersion) {
+        const int version = storedVersion();
+        if (isReadOnly && access == Access::Write) {
+            throw InputError(path_.string(), 0,
+                             "it is read-only, and this command stores its results; give a copy with --db");
+        }
+        if (isReadOnly && (version < schemaVersion || access == Access::WriteOrCopy)) {
+            takeCopy();
+        } else if (version == 0 && access != Access::Read) {
+            fs::permissions(file, ownerOnly, ignored); // While it is still empty.
+        }
+        if (version < schemaVersion) {
             transaction([this] { upgrade(); });
+        }
+        if (version > 0 && version < schemaVersion && !isCopy_) {
+            connection_->tryExec("VACUUM"); // Its free pages may hold what the migration masks.
         }
     } catch (const SQLite::Exception& error) {
         const bool isForeign = error.getErrorCode() == SQLITE_NOTADB;
         throw InputError(path_.string(), 0,
                          isForeign ? notOurs : fmt::format("cannot be opened: {}", error.what()));
     }
+}
+
+void Database::checkWritable(const Path& path) {
+    std::error_code ignored;
+    const Database opened(path, fs::exists(path, ignored) ? Access::Write : Access::Read);
 }
 
 Database::~Database() = default;
@@ -120,15 +141,22 @@ void Database::upgrade() {
     for (int version = stored + 1; version <= schemaVersion; ++version) {
         connection_->exec(std::string(resource(fmt::format("sql/schema_{}.sql", version))));
     }
+    if (stored > 0 && stored < 3) {
+        maskStoredSecrets(*this);
+    }
     connection_->exec(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", applicationId, schemaVersion));
 }
 
-void Database::upgradeCopy() {
+void Database::takeCopy() {
     auto copy = connect("", SQLite::OPEN_READWRITE); // With no name, it is a temporary file.
     SQLite::Backup(*copy, *connection_).executeStep();
     connection_ = std::move(copy);
-    transaction([this] { upgrade(); });
+    isCopy_ = true;
+}
+
+void Database::compact() {
+    execute(*this, "VACUUM");
 }
 
 void Database::transaction(const std::function<void()>& work) {

@@ -1,5 +1,6 @@
 #include "core/store/dumps.h"
 
+#include "core/formats/secrets.h"
 #include "core/inductor/evidence.h"
 #include "core/store/sql.h"
 #include "core/support/hash.h"
@@ -75,6 +76,29 @@ std::vector<Attachment> listAttachments(const Database& database, RowId model,
         attachments.push_back(each);
     }
     return attachments;
+}
+
+void maskStoredSecrets(Database& database) {
+    std::string body;
+    Statement runnables(database, "SELECT graph_id, body FROM dump_parts WHERE part = 'runnable'");
+    for (RowId graph = 0; runnables.next(graph, body);) {
+        execute(database, "UPDATE dump_parts SET body = ? WHERE graph_id = ? AND part = 'runnable'",
+                maskEnvironment(body), graph);
+    }
+    Statement events(database, "SELECT id, body FROM attachments WHERE kind = 'dynamo_events'");
+    for (RowId id = 0; events.next(id, body);) {
+        Table table = decodeTable(body);
+        for (size_t row = 0; row < table.rows.size(); ++row) {
+            const auto mask = toString(table.at(row, "kind")) == "recompile" ? maskGuards : maskVariables;
+            for (const char* name : {"reason", "detail"}) {
+                Cell& cell = table.rows[row].at(table.columnIndex(name));
+                cell = cell == Cell() ? cell : mask(toString(cell));
+            }
+        }
+        body = encodeTable(table);
+        execute(database, "UPDATE OR REPLACE attachments SET body = ?, content_hash = ? WHERE id = ?", body,
+                sha256(body), id);
+    }
 }
 
 std::string encodeTable(const Table& table) {

@@ -33,6 +33,9 @@ bool saveAttachment(Database& database, RowId model, const Attachment& attachmen
 std::vector<Attachment> listAttachments(const Database& database, RowId model,
                                         const std::optional<std::string>& kind);
 
+/// Formats 1 and 2 stored what formats/secrets.h masks.
+void maskStoredSecrets(Database& database);
+
 /// A JSON list on each line: the columns, then the rows.
 std::string encodeTable(const Table& table);
 Table decodeTable(std::string_view body);

@@ -1,6 +1,7 @@
 #include "core/store/graphs.h"
 
 #include "core/store/sql.h"
+#include "core/support/resources.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -14,6 +15,25 @@ std::vector<RunRecord> listRuns(const Database& database) {
         runs.push_back(run);
     }
     return runs;
+}
+
+std::string newRunLabel(const Database& database) {
+    const auto runs = listRuns(database);
+    for (size_t number = runs.size() + 1;; ++number) {
+        if (std::string label = fmt::format("run-{}", number);
+            std::ranges::count(runs, label, &RunRecord::label) == 0) {
+            return label;
+        }
+    }
+}
+
+void deleteRun(Database& database, const RunRecord& run) {
+    database.transaction([&] {
+        execute(database, "CREATE TEMP TABLE doomed (id INTEGER)");
+        execute(database, "INSERT INTO doomed VALUES (?)", run.id);
+        database.connection().exec(std::string(resource("sql/delete_run.sql")));
+    });
+    database.compact();
 }
 
 RunRecord ensureRun(Database& database, const std::optional<std::string>& label) {

@@ -46,4 +46,9 @@ RowId ensureModel(Database& database, const RunRecord& run, const std::string& n
 void saveGraphRecord(Database& database, GraphRecord& record);
 void deleteGraph(Database& database, RowId graph);
 
+/// "run-3", which no run has yet.
+std::string newRunLabel(const Database& database);
+/// Leaves nothing of it in the file. Trials that another run has used too stay.
+void deleteRun(Database& database, const RunRecord& run);
+
 } // namespace fusebench

@@ -128,10 +128,12 @@ void saveOutcome(Database& database, RowId run, const std::string& identity, con
     database.transaction([&] {
         const auto earlier = listOutcomes(database, {identity, run, std::nullopt});
         if (earlier.empty() || earlier.back().setup != setup || earlier.back().result != outcome) {
-            execute(database, "INSERT INTO outcomes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run,
+            execute(database,
+                    "INSERT INTO outcomes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run,
                     identity, ensureSetup(database, setup), outcome.verdict, outcome.start, outcome.best,
                     Json(outcome.finalists).dump(), outcome.complete, outcome.device, outcome.measuredAt,
-                    outcome.note, outcome.otherLaunches);
+                    outcome.note, outcome.otherLaunches, outcome.arch, outcome.hasZeroIndices,
+                    outcome.isDisturbed);
         }
     });
 }
@@ -140,13 +142,14 @@ std::vector<Measured<Outcome>> listOutcomes(const Database& database, const Resu
     Statement rows = selectMeasured(
         database,
         "verdict, start_config, best_config, is_complete, device, measured_at, note, other_launches, "
-        "finalists",
+        "arch, has_zero_indices, is_disturbed, finalists",
         "outcomes", "identity = ?1 AND (?2 IS NULL OR setup_id = ?2) AND (?3 IS NULL OR run_id = ?3)");
     rows.with(filter.identity, setupFilter(database, filter), filter.run);
     std::vector<Measured<Outcome>> outcomes;
     for (Measured<Outcome> row; nextRow(rows, row.setup); outcomes.push_back(row)) {
         Outcome& o = row.result;
-        rows.read(o.verdict, o.start, o.best, o.complete, o.device, o.measuredAt, o.note, o.otherLaunches);
+        rows.read(o.verdict, o.start, o.best, o.complete, o.device, o.measuredAt, o.note, o.otherLaunches,
+                  o.arch, o.hasZeroIndices, o.isDisturbed);
         readJson(rows, o.finalists);
     }
     return outcomes;
@@ -186,10 +189,17 @@ std::optional<Verification> latestVerification(const Database& database, RowId r
 }
 
 void saveBuild(Database& database, const std::string& identity, const Build& build) {
+    // An experiment with a config that was built as the kernel's own does not take that from it.
+    const bool wasOwn = lookUp<int>(database,
+                                    "SELECT 1 FROM builds WHERE (identity, arch, compiler, generator, "
+                                    "config, is_experiment) = (?, ?, ?, ?, ?, 0)",
+                                    identity, build.arch, build.compiler, build.generator, build.config)
+                            .has_value();
     const Resources& r = build.resources;
-    execute(database, "INSERT OR REPLACE INTO builds VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    execute(database, "INSERT OR REPLACE INTO builds VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             identity, build.arch, build.compiler, build.generator, build.config, r.registers,
-            r.spillStoreBytes, r.spillLoadBytes, r.stackBytes, r.sharedBytes, build.ptx);
+            r.spillStoreBytes, r.spillLoadBytes, r.stackBytes, r.sharedBytes, build.ptx,
+            build.isExperiment && !wasOwn);
 }
 
 std::string latestPtx(const Database& database, const std::string& identity) {
@@ -198,12 +208,14 @@ std::string latestPtx(const Database& database, const std::string& identity) {
         .value_or("");
 }
 
-std::optional<Build> latestBuild(const Database& database, const std::string& identity) {
-    Statement rows(database, "SELECT arch, compiler, generator, config, num_regs, spill_store_bytes, "
-                             "spill_load_bytes, stack_bytes, "
-                             "shared_bytes FROM builds WHERE identity = ? ORDER BY id DESC");
+std::optional<Build> latestBuild(const Database& database, const std::string& identity, bool orExperiment) {
+    Statement rows(database,
+                   "SELECT arch, compiler, generator, config, is_experiment, num_regs, spill_store_bytes, "
+                   "spill_load_bytes, stack_bytes, shared_bytes FROM builds "
+                   "WHERE identity = ? AND (? OR NOT is_experiment) ORDER BY id DESC");
     Build build;
-    if (!rows.with(identity).next(build.arch, build.compiler, build.generator, build.config)) {
+    if (!rows.with(identity, orExperiment)
+             .next(build.arch, build.compiler, build.generator, build.config, build.isExperiment)) {
         return std::nullopt;
     }
     readResources(rows, build.resources);

@@ -48,11 +48,14 @@ struct Build {
     std::string generator;
     Config config;
     Resources resources;
-    std::string ptx; ///< Left out by latestBuild().
+    std::string ptx;           ///< Left out by latestBuild().
+    bool isExperiment = false; ///< With a config of the user's, which the kernel does not run with.
 };
 
 void saveBuild(Database& database, const std::string& identity, const Build& build);
-std::optional<Build> latestBuild(const Database& database, const std::string& identity);
+std::optional<Build> latestBuild(const Database& database, const std::string& identity,
+                                 bool orExperiment = false);
+/// Experiments included.
 std::string latestPtx(const Database& database, const std::string& identity);
 
 void saveCopyRate(Database& database, const CopyRate& rate);

@@ -16,6 +16,17 @@ size_t Table::columnIndex(std::string_view name) const {
     return found - columns.begin();
 }
 
+Table Table::withColumns(const std::vector<std::string>& names) const {
+    Table narrow{names, std::vector<std::vector<Cell>>(rows.size())};
+    for (const std::string& name : names) {
+        const size_t column = columnIndex(name);
+        for (size_t row = 0; row < rows.size(); ++row) {
+            narrow.rows[row].push_back(rows[row][column]);
+        }
+    }
+    return narrow;
+}
+
 Table tableWith(std::string_view columns) {
     const auto names = split(columns, ' ');
     return {{names.begin(), names.end()}, {}};

@@ -19,6 +19,8 @@ struct Table {
     /// Throws InternalError if there is no such column.
     size_t columnIndex(std::string_view name) const;
     const Cell& at(size_t row, std::string_view column) const { return rows.at(row).at(columnIndex(column)); }
+    /// Just those columns, in that order.
+    Table withColumns(const std::vector<std::string>& names) const;
 };
 
 /// With no rows. The names are separated by spaces.

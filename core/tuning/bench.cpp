@@ -112,6 +112,12 @@ MeasureReply Bench::measure(const Workload& workload, const std::vector<Routine>
     }
 }
 
+MeasureReply Bench::measureUndisturbed(const Workload& workload, const std::vector<Routine>& candidates,
+                                       const Sampling& sampling, const Job& job) {
+    MeasureReply reply = measure(workload, candidates, sampling, job);
+    return reply.disturbance.empty() ? reply : measure(workload, candidates, sampling, job);
+}
+
 std::string describeWrong(const std::vector<Comparison>& comparisons, Workload::Check check) {
     constexpr std::array standards{"the fp64 reference by more than rounding explains",
                                    "the starting config's by more than rounding explains",

@@ -41,6 +41,9 @@ public:
     /// Stopped if the job is stopped before the candidates start.
     MeasureReply measure(const Workload& workload, const std::vector<Routine>& candidates,
                          const Sampling& sampling, const Job& job, bool returnMemory = false);
+    /// Once more, if the times were disturbed. The second reply counts, whatever it says.
+    MeasureReply measureUndisturbed(const Workload& workload, const std::vector<Routine>& candidates,
+                                    const Sampling& sampling, const Job& job);
 
 private:
     void prepare(const Workload& workload, const Job& job);

@@ -193,6 +193,8 @@ BuiltRoutine BuildPool::build(const Target& target, const Routine& routine, cons
         if (const Launch& first = routine.launches.at(0);
             !first.gemm && first.module == module && reply.resources.contains(first.entry)) {
             built.resources = reply.resources.at(first.entry);
+            // ptxas knows nothing of what the launch asks for.
+            built.resources.sharedBytes = built.resources.sharedBytes.value_or(0) + first.sharedBytes;
             built.ptx = reply.ptx;
         }
     }

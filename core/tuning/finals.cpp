@@ -24,7 +24,7 @@ std::vector<Trial> timeTogether(const OtherSizes& sizes, const std::vector<Confi
         }
         routines.push_back(std::move(*built.routine));
     }
-    const MeasureReply reply = bench.measure(sizes.workload, routines, sampling, unstoppable);
+    const MeasureReply reply = bench.measureUndisturbed(sizes.workload, routines, sampling, unstoppable);
     if (reply.status != TrialStatus::Ok) {
         throw WorkError("the final timing failed: " + reply.message);
     }
@@ -112,6 +112,7 @@ void runFinals(const Tunable& kernel, const std::vector<Config>& configs, Bench&
         judgeOverAllSizes(kernel, *start, bench, cache, outcome);
     }
     if (!trials.empty() && !trials[0].disturbance.empty()) {
+        outcome.isDisturbed = true;
         outcome.addNote("at the final timing, the GPU was " + trials[0].disturbance);
     }
 }

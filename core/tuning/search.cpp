@@ -25,6 +25,11 @@ std::string describeOtherLaunches(const Tunable& kernel) {
     return join(parts, ", ");
 }
 
+/// A config that fails does so whoever else is on the GPU.
+bool wasDisturbed(const Trial& trial) {
+    return trial.timing && !trial.disturbance.empty();
+}
+
 /// A search that follows another GPU's times has come to a config that has none.
 struct NeedsMeasuring : std::exception {};
 
@@ -37,7 +42,8 @@ public:
         : kernel_(kernel), bench_(bench), options_(options), knownOutcome_(known.outcome), sink_(sink),
           job_(job), turn_(bench.turn(), std::defer_lock), canMeasure_(home == bench.device().uuid) {
         std::map<std::string, std::pair<double, Config>> bests;
-        for (const Trial& trial : known.trials) {
+        const auto trusted = filtered(known.trials, [](const Trial& trial) { return !wasDisturbed(trial); });
+        for (const Trial& trial : trusted) {
             if (trial.timing && trial.deviceUuid != home) {
                 auto& best = bests.try_emplace(trial.deviceUuid, INFINITY, Config()).first->second;
                 best = trial.timing->medianUs < best.first ? std::pair(trial.timing->medianUs, trial.config)
@@ -46,7 +52,7 @@ public:
                 known_[trial.config] = trial;
             }
         }
-        for (const Trial& trial : known.trials) {
+        for (const Trial& trial : trusted) {
             if (trial.timing && trial.deviceUuid != home &&
                 trial.timing->medianUs > clearLoss * bests.at(trial.deviceUuid).first) {
                 lostElsewhere_[trial.config] = trial;
@@ -73,7 +79,9 @@ public:
         std::ranges::for_each(starts, [&](const Config& config) { lostElsewhere_.erase(config); });
         Outcome outcome{.complete = false,
                         .device = bench_.device().name,
-                        .otherLaunches = describeOtherLaunches(kernel_)};
+                        .otherLaunches = describeOtherLaunches(kernel_),
+                        .arch = target().arch,
+                        .hasZeroIndices = !kernel_.whyZeroIndices.empty()};
         try {
             // The compiler may take any of its defaults next time, so a winner must beat them all.
             const DescentResult result =
@@ -106,7 +114,7 @@ public:
             return knownOutcome_->timingOf(config).has_value();
         };
         if (knownOutcome_ && knownOutcome_->best && knownOutcome_->wasSearched() == searches &&
-            !measuredAny_ && knownOutcome_->start == outcome.start &&
+            !measuredAny_ && !knownOutcome_->isDisturbed && knownOutcome_->start == outcome.start &&
             knownOutcome_->otherLaunches == outcome.otherLaunches &&
             std::all_of(finalists.begin(), finalists.end(), wasTimed)) {
             knownOutcome_->complete = knownOutcome_->complete || outcome.complete;
@@ -121,7 +129,7 @@ public:
                 kernel_.whyFixed.empty() ? Outcome::Verdict::BaselineOnly : Outcome::Verdict::NotTunable;
             outcome.addNote(kernel_.whyFixed);
         }
-        outcome.addNote(outcome.best ? kernel_.caveat : "");
+        outcome.addNote(outcome.best ? kernel_.whyZeroIndices : "");
         return outcome;
     }
 
@@ -234,7 +242,7 @@ private:
         }
         const Sampling brief{options_.cache, fewestSamples, 25, 0.1,
                              fastestUs_ ? std::optional(*fastestUs_ * clearLoss) : std::nullopt};
-        const MeasureReply reply = bench_.measure(kernel_.workload, {*built.routine}, brief, job_);
+        const MeasureReply reply = bench_.measureUndisturbed(kernel_.workload, {*built.routine}, brief, job_);
         if (reply.status == TrialStatus::Fault || reply.status == TrialStatus::Timeout) {
             bench_.confirm(Job()); // A GPU that has failed takes the config in hand with it.
         }

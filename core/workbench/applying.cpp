@@ -13,12 +13,9 @@
 namespace fusebench {
 namespace {
 
-/// The versions whose CachingAutotuner has what the module relies on.
-constexpr std::array knownVersions{"2.10", "2.11", "2.12", "2.13", "2.14"};
-
-/// "2.11" of "2.11.0+cu130"
-std::string minorOf(const std::string& version) {
-    return version.substr(0, version.find('.', version.find('.') + 1));
+/// "2.11.0" of "2.11.0+cu130"
+std::string releaseOf(const std::string& version) {
+    return version.substr(0, version.find('+'));
 }
 
 std::string whyStale(const Winner& winner, const std::vector<DeviceInfo>& gpus,
@@ -34,7 +31,7 @@ std::string whyStale(const Winner& winner, const std::vector<DeviceInfo>& gpus,
     if (wantedGpu != setup.deviceModel) {
         return fmt::format("tuned on {}, not on {}", setup.deviceModel, wantedGpu);
     }
-    if (split(wantedTorch, '+')[0] != split(tuned.torch, '+')[0]) {
+    if (releaseOf(wantedTorch) != releaseOf(tuned.torch)) {
         return fmt::format("tuned with PyTorch {}, not with {}", tuned.torch, wantedTorch);
     }
     if (here && here->triton != tuned.triton) {
@@ -67,33 +64,21 @@ std::vector<int64_t> splitsOf(const std::vector<Winner>& winners) {
     return splits;
 }
 
-std::string moduleText(const std::vector<Winner>& winners, const std::vector<std::string>& stale,
-                       const Job& job) {
-    std::vector<std::string> versions;
+std::string moduleText(const std::vector<Winner>& winners, const Job& job) {
     std::string entries;
-    for (size_t i = 0; i < winners.size(); ++i) {
-        const Winner& winner = winners[i];
+    for (const Winner& winner : winners) {
         const TritonVersions tuned = versionsIn(winner.outcome.setup);
-        addOnce(versions, minorOf(tuned.torch));
         nlohmann::ordered_json entry{{"name", winner.module.name}};
         for (const auto& [field, value] : winner.config.entries()) {
             entry["config"][field] = value;
         }
-        entry.update({{"route", winner.fitsTable ? "table" : "launcher"},
-                      {"gpu", winner.outcome.setup.deviceModel},
+        entry.update({{"gpu", winner.outcome.setup.deviceModel},
+                      {"torch", releaseOf(tuned.torch)},
                       {"triton", tuned.triton},
-                      {"stale", stale[i]},
                       {"key", winner.module.lookupKey},
                       {"types", winner.module.types}});
         entries += "    " + literal(entry) + ",\n";
     }
-    std::erase_if(versions, [&](const std::string& version) {
-        if (!contains(knownVersions, version)) {
-            job.warn(fmt::format(
-                "Fusebench cannot pin kernels in PyTorch {}, so the module changes nothing there", version));
-        }
-        return !contains(knownVersions, version);
-    });
     // With descent on, Inductor generates other kernels, so a capture that had it on needs it on.
     const bool neededDescent =
         std::ranges::any_of(winners, [](const Winner& each) { return each.module.descends; });
@@ -107,23 +92,8 @@ std::string moduleText(const std::vector<Winner>& winners, const std::vector<std
         job.warn(otherSplits);
     }
     std::string text(resource("python/fusebench_pins.py"));
-    text = replaceAll(text, "list[str] = []", "list[str] = " + literal(versions));
     text = replaceAll(text, "Any] = {}", "Any] = {" + join(settings, ", ") + "}");
     return replaceAll(text, "Any]] = []", "Any]] = [\n" + entries + "]");
-}
-
-void dropLosers(const Path& file, std::vector<Winner>& winners) {
-    Database database(file, Database::Access::Write);
-    database.transaction([&] {
-        for (Winner& winner : winners) {
-            if (Outcome& outcome = winner.outcome.result; winner.lostInModel()) {
-                outcome.note = winner.config.toString() + " was slower inside the model";
-                outcome.verdict = Outcome::Verdict::LostInModel;
-                outcome.best = winner.config = outcome.start;
-                saveOutcome(database, winner.graphs.at(0).run.id, winner.key, winner.outcome.setup, outcome);
-            }
-        }
-    });
 }
 
 class Applier {
@@ -133,50 +103,51 @@ public:
           gpus_(targetGpus(desk_)),
           winners_(findWinners(Database(request.database, Database::Access::Read), request, gpus_)) {
         const auto here = askPython();
-        if (options.dropLosers) {
-            dropLosers(request.database, winners_);
-        }
         std::map<std::string, int> reasons;
         std::erase_if(winners_, [&](const Winner& winner) {
-            const std::string why = whyStale(winner, gpus_, here);
-            ++reasons[why];
-            return options.skipStale && !why.empty();
+            const std::string stale = whyStale(winner, gpus_, here);
+            const std::string why = stale.empty() ? winner.whyUnproven() : "stale: " + stale;
+            if (!why.empty()) {
+                ++reasons[why];
+                addRow(winner, "left_out", stale);
+                leftOut_.push_back(winner);
+            }
+            return !why.empty();
         });
-        reasons.erase("");
         for (const auto& [why, number] : reasons) {
-            job.warn(fmt::format(
-                "{} stale: {}. {}", counted(number, "winner") + (number == 1 ? " is" : " are"), why,
-                options.skipStale ? "They are left out" : "Tune again, or leave them out with --skip-stale"));
+            job.warn(fmt::format("{} left to Inductor, as {}",
+                                 counted(number, "winner") + (number == 1 ? " is" : " are"), why));
         }
         if (winners_.empty()) {
-            throw WorkError("every winner is stale, so nothing is applied");
-        }
-        for (const Winner& winner : winners_) {
-            stale_.push_back(whyStale(winner, gpus_, here));
+            report_.failures.emplace_back("no winner is left, so nothing is applied");
         }
     }
 
     ApplyReport writeModule(const Path& folder) {
         makeFolders(folder);
-        writeFile(folder / winnersModuleFile, moduleText(winners_, stale_, job_));
-        for (size_t i = 0; i < winners_.size(); ++i) {
-            addRow(i, winners_[i].fitsTable ? "table" : "launcher");
+        // With no winners too, since an earlier module there may hold those that are now left out.
+        writeFile(folder / winnersModuleFile, moduleText(winners_, job_));
+        for (const Winner& winner : winners_) {
+            addRow(winner, "launcher");
         }
         report_.done = fmt::format("Wrote {} with {}.", (folder / winnersModuleFile).string(),
                                    counted(count(winners_), "config"));
+        if (winners_.empty()) {
+            return finish();
+        }
         report_.nextSteps = {fmt::format("Put {} on your PYTHONPATH, or copy the file beside your script.",
                                          std::filesystem::absolute(folder).string()),
-                             "Add `import fusebench_winners` before the first call of a compiled function. "
-                             "The first run compiles its graphs again.",
+                             "Add `import fusebench_winners` before the first call of a compiled function.",
                              "Check it: fusebench verify -- YOUR COMMAND"};
         return finish();
     }
 
     ApplyReport writeCache(const Path& cache) {
+        withdrawFromInductorCache(cache, leftOut_, python_.value(), job_);
         const CacheUpdate update = updateInductorCache(cache, winners_, python_.value(), job_);
         int files = 0;
         for (size_t i = 0; i < winners_.size(); ++i) {
-            addRow(i, update.files[i] > 0 ? "best_config" : "not_in_cache");
+            addRow(winners_[i], update.files[i] > 0 ? "best_config" : "not_in_cache");
             files += update.files[i];
         }
         if (const auto absent = std::ranges::count(update.files, 0); absent > 0) {
@@ -240,8 +211,7 @@ private:
         steps.push_back("To undo it: fusebench apply --best-config --undo --cache-dir " + cache.string());
     }
 
-    void addRow(size_t i, const std::string& route) {
-        const Winner& winner = winners_[i];
+    void addRow(const Winner& winner, const std::string& route, const std::string& stale = "") {
         const auto& [setup, outcome] = winner.outcome;
         const auto timeOf = [&, &found = outcome](const Config& config) {
             const auto timing = found.timingOf(config);
@@ -250,15 +220,11 @@ private:
         report_.winners.rows.push_back(row(winner.graphs[0].model, winner.graphs[0].name, winner.module.name,
                                            outcome.verdict, winner.config) +
                                        timeOf(outcome.start) + timeOf(winner.config) +
-                                       row(route, stale_[i], setup.isBitwise, outcome.complete,
-                                           setup.deviceModel, setup.toolchain, setup.generator));
+                                       row(route, stale, setup.isBitwise, outcome.complete, setup.deviceModel,
+                                           setup.toolchain, setup.generator));
     }
 
     ApplyReport finish() {
-        if (const auto losers = std::ranges::count_if(winners_, &Winner::lostInModel); losers > 0) {
-            job_.warn(counted(losers, "winner") +
-                      " lost inside the model when verified; --drop-losers drops them");
-        }
         const auto isBitwise = [](const Winner& each) { return each.outcome.setup.isBitwise; };
         const auto mayChangeBits = [&](const Winner& each) {
             return !isBitwise(each) && each.config != each.outcome.result.start;
@@ -281,7 +247,7 @@ private:
     std::optional<Desk> desk_;
     std::vector<DeviceInfo> gpus_;
     std::vector<Winner> winners_;
-    std::vector<std::string> stale_; ///< For each winner: why, or nothing.
+    std::vector<Winner> leftOut_;
     std::optional<Python> python_;
     ApplyReport report_{
         tableWith("model_name graph kernel_name verdict config baseline_us best_us route stale is_bitwise "

@@ -18,8 +18,6 @@ struct ApplyOptions {
     /// where it has none, those of the capture.
     std::optional<std::string> device;
     std::optional<std::string> python;
-    bool skipStale = false;
-    bool dropLosers = false; ///< Those that `verify` saw lose get their starting config again, for good.
 };
 
 struct ApplyReport {

@@ -20,6 +20,18 @@ std::optional<PlanInputs> currentInputs(const Database& database, RowId graph) {
 
 } // namespace
 
+bool attempt(const Subject& subject, std::vector<std::string>& failures, const std::function<void()>& work) {
+    try {
+        work();
+        return true;
+    } catch (const WorkError& error) {
+        failures.push_back(subject.title() + ": " + error.what());
+    } catch (const std::logic_error& error) {
+        failures.push_back(subject.title() + ": " + error.what());
+    }
+    return false;
+}
+
 Batch::Batch(Request request, const Job& job)
     : request_(std::move(request)), job_(job),
       database_(std::make_unique<Database>(request_.database, Database::Access::Read)) {
@@ -113,7 +125,8 @@ void Batch::applyOverrides() {
         }
     }
     for (auto& [subject, inputs] : changed) {
-        subject->before = std::exchange(subject->compilation, fusebench::compile(subject->graph, inputs));
+        subject->before =
+            std::exchange(subject->compilation, fusebench::compile(subject->graph, inputs, job_));
         if (!subject->compilation.unmet.empty()) {
             throw WorkError(join(subject->compilation.unmet, " "));
         }
@@ -131,7 +144,9 @@ void Batch::settle(StepTimer& timer) {
     for (Subject& subject : subjects_) {
         for (Compilation* each : {subject.before ? &*subject.before : nullptr, &subject.compilation}) {
             if (each != nullptr && !(each->questions.empty() && each->plan.inputs.costs.empty())) {
-                *each = timer.settle(subject.graph, each->plan.inputs, subject.record.run.id);
+                attempt(subject, failures_, [&] {
+                    *each = timer.settle(subject.graph, each->plan.inputs, subject.record.run.id);
+                });
             }
         }
         database_->transaction([&] { savePlans(subject); });
@@ -145,6 +160,7 @@ void Batch::compile(Inputs inputs) {
     Settings::parse(request_.inputs.settings);
     std::vector<Subject> compiled;
     std::vector<std::string> failures;
+    bool isOurFault = false;
     std::set<std::string> symbols;
     for (Subject& subject : subjects_) {
         if (job_.stopped()) {
@@ -156,10 +172,10 @@ void Batch::compile(Inputs inputs) {
         }
         PlanInputs chosen = inputsFor(subject, inputs);
         try {
-            subject.compilation = fusebench::compile(subject.graph, chosen);
+            subject.compilation = fusebench::compile(subject.graph, chosen, job_);
             if (inputs == Inputs::AsGiven && !chosen.settings.empty() && !request_.inputs.hasOverrides()) {
                 chosen.settings.clear();
-                subject.before = fusebench::compile(subject.graph, chosen);
+                subject.before = fusebench::compile(subject.graph, chosen, job_);
             }
             if (!subject.graph.knowsLayouts()) {
                 warnings_.push_back(subject.graph.file + ": there is no usable fx_graph_runnable.py with it, "
@@ -167,7 +183,12 @@ void Batch::compile(Inputs inputs) {
             }
             compiled.push_back(std::move(subject));
         } catch (const InputError& error) {
-            failures.emplace_back(error.what());
+            failures.push_back(fmt::format("{}: {}", subject.title(), error.what()));
+        } catch (const Stopped&) {
+            throw;
+        } catch (const std::exception& error) {
+            isOurFault = true;
+            failures.push_back(fmt::format("{}: {}", subject.title(), error.what()));
         }
     }
     for (const auto& binding : request_.inputs.bindings) {
@@ -175,15 +196,17 @@ void Batch::compile(Inputs inputs) {
             throwNoMatch("symbolic size", {binding.first}, {symbols.begin(), symbols.end()});
         }
     }
+    if (compiled.empty() && isOurFault) {
+        throw WorkError(join(failures, "; "));
+    }
     if (compiled.empty()) {
         throw InputError(failures.at(0));
     }
     subjects_ = std::move(compiled);
     applyOverrides();
     checkKernelNames();
-    leftOut_ = count(failures);
     for (const std::string& failure : failures) {
-        warnings_.push_back(failure + "; this graph is left out");
+        failures_.push_back(failure + "; this graph is left out");
     }
 }
 
@@ -211,8 +234,11 @@ std::vector<int> Batch::wantedKernels(const Subject& subject) const {
     return wanted;
 }
 
-void Batch::store() {
-    database_ = std::make_unique<Database>(request_.database, Database::Access::Write);
+void Batch::store(Database::Access access) {
+    database_ = std::make_unique<Database>(request_.database, access);
+    if (database_->isCopy()) {
+        warnings_.push_back(request_.database.string() + " is read-only, so nothing is stored");
+    }
     std::for_each(warnings_.begin(), warnings_.end(), job_.warn);
     Job storing = job_; // What was asked for is stored even after a stop.
     storing.stop = Job().stop;

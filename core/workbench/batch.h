@@ -24,6 +24,10 @@ struct Subject {
     std::string title() const { return record.title(); }
 };
 
+/// Does the work for one graph among several. If that fails, it adds a line with the graph's name, and
+/// returns false.
+bool attempt(const Subject& subject, std::vector<std::string>& failures, const std::function<void()>& work);
+
 class Batch {
 public:
     /// Reads the request's paths or, with none, its run. Throws InputError if that gives no graph.
@@ -35,14 +39,14 @@ public:
     };
 
     /// Makes each graph's native plan. Among several graphs, one that cannot be compiled is left
-    /// out with a warning. Throws WorkError if a forced fusion is illegal.
+    /// out, and named in failures(). Throws WorkError if a forced fusion is illegal.
     void compile(Inputs inputs);
 
     /// The positions of the subject's kernels that the request names.
     std::vector<int> wantedKernels(const Subject& subject) const;
 
     /// Stores the graphs and any plans in one transaction. The database is open for writing from then on.
-    void store();
+    void store(Database::Access access = Database::Access::WriteOrCopy);
 
     /// Measures what the stored plans' choices depend on, and stores the plans that follow from that.
     void settle(StepTimer& timer);
@@ -50,8 +54,8 @@ public:
     const std::vector<Subject>& subjects() const { return subjects_; }
     Database& database() const { return *database_; }
     bool isNarrowedToKernels() const { return !request_.kernels.empty(); }
-    /// How many graphs compile() left out.
-    int leftOut() const { return leftOut_; }
+    /// A line for each graph that compile() left out, or that settle() could not measure.
+    const std::vector<std::string>& failures() const { return failures_; }
     std::vector<PlanReport> reports() const;
 
 private:
@@ -70,7 +74,7 @@ private:
     std::vector<Subject> subjects_;
     std::vector<std::string>
         warnings_; ///< They wait for store(), so that bad input gets one line and no more.
-    int leftOut_ = 0;
+    std::vector<std::string> failures_;
 };
 
 } // namespace fusebench

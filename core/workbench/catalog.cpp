@@ -1,5 +1,6 @@
 #include "core/workbench/catalog.h"
 
+#include "core/inductor/measurement_tables.h"
 #include "core/store/dumps.h"
 #include "core/workbench/profile_link.h"
 
@@ -28,6 +29,19 @@ KernelReport resultsOf(const Database& database, RowId run, const Kernel& kernel
         }
     }
     return results;
+}
+
+/// A table that an earlier release stored lacks the columns that were added since.
+Table withTodaysColumns(const Attachment& attachment) {
+    static const NamedTables blank = emptyMeasurementTables();
+    Table table = decodeTable(attachment.body);
+    if (const auto found = blank.find(attachment.kind); found != blank.end()) {
+        table.columns = found->second.columns;
+        for (auto& cells : table.rows) {
+            cells.resize(table.columns.size());
+        }
+    }
+    return table;
 }
 
 } // namespace
@@ -131,7 +145,7 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
     } else {
         std::vector<ImportedTable> tables;
         for (const Attachment& attachment : listAttachments(database, graph.modelId, std::nullopt)) {
-            tables.push_back({attachment.kind, attachment.file, decodeTable(attachment.body)});
+            tables.push_back({attachment.kind, attachment.file, withTodaysColumns(attachment)});
         }
         report.imported = std::make_shared<std::vector<ImportedTable>>(std::move(tables));
     }

@@ -14,7 +14,7 @@ namespace fusebench {
 
 /// What an imported profile measured of a kernel.
 struct Profiled {
-    double medianUs = 0; ///< Of one launch.
+    std::optional<double> medianUs; ///< Of one launch. Unknown if there are only two, which disagree.
     std::string deviceModel;
     std::string config;
     Resources resources;
@@ -62,6 +62,7 @@ struct PlanReport {
     std::vector<std::optional<double>> stepTimesUs;
     std::string profiledOn;
     int64_t profiledCalls = 0;         ///< How often the profile saw the graph run.
+    int unsteadySteps = 0;             ///< Those that have no time, since their two samples disagree.
     std::vector<StoredWhatIf> whatIfs; ///< Those of the graph.
 
     bool hasPlan() const { return record.id != 0; }

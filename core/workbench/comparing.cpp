@@ -3,8 +3,10 @@
 #include "core/plan/matching.h"
 #include "core/plan/timing.h"
 #include "core/support/cells.h"
+#include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/workbench/catalog.h"
+#include "core/workbench/step_totals.h"
 
 #include <cmath>
 #include <fmt/core.h>
@@ -17,6 +19,7 @@ namespace {
 struct Time {
     std::optional<Timing> timing = Timing();
     std::set<std::string> conditions;
+    bool hasInterval = true; ///< If not, `timing` has the range of too few samples for one.
 
     void add(const Time& other) {
         conditions.merge(std::set(other.conditions));
@@ -47,6 +50,28 @@ Time timeOf(const PlanReport& report, int kernel, bool isTuned) {
                  : "profiled on " + results.profiled.value_or(Profiled()).deviceModel}};
 }
 
+/// Ranges of four samples each lie apart by chance in under 3% of cases, so they still give a verdict.
+Time timeOf(const StepSamples& steps, const std::string& how) {
+    constexpr size_t fewestSteps = 4;
+    if (steps.samplesUs.size() < fewestSteps) {
+        return {std::nullopt};
+    }
+    return {summarize(steps.samplesUs),
+            {how + " on " + steps.deviceModel},
+            count(steps.samplesUs) >= fewestSamples};
+}
+
+/// Equal where two plans make the same library calls on the same amounts of data.
+std::vector<std::string> libraryCallsOf(const Plan& plan) {
+    std::vector<std::string> calls;
+    for (const Step& step : plan.steps) {
+        if (!step.kernel) {
+            calls.push_back(fmt::format("{} {}", step.name, step.bytesMoved().value_or(-1)));
+        }
+    }
+    return calls;
+}
+
 struct Difference {
     std::array<Time, 2> times;
 
@@ -72,10 +97,13 @@ struct Difference {
     }
     Row cells() const {
         Row all;
-        for (const auto& [timing, conditions] : times) {
-            append(all, timing && !conditions.empty()
-                            ? row(timing->medianUs, timing->lowUs, timing->highUs, *conditions.begin())
-                            : Row(4));
+        for (const auto& [timing, conditions, hasInterval] : times) {
+            if (!timing || conditions.empty()) {
+                append(all, Row(4));
+                continue;
+            }
+            const Row interval = hasInterval ? row(timing->lowUs, timing->highUs) : Row(2);
+            append(all, row(timing->medianUs) + interval + row(*conditions.begin()));
         }
         return all + row(ratio(), verdict());
     }
@@ -87,11 +115,12 @@ constexpr const char* timeColumns = "before_us before_low_us before_high_us befo
 class Comparer {
 public:
     Comparer(const Request& request, const CompareOptions& options)
-        : options_(options), database_(request.database, Database::Access::Read) {
+        : options_(options), isNarrowed_(!request.graphs.empty()),
+          database_(request.database, Database::Access::Read) {
         for (const int side : {0, 1}) {
             Request own = request;
             own.run = side == 0 ? options.before : options.after;
-            reports_.at(side) = reportsOn(database_, own);
+            reports_.at(side) = reportsOn(database_, own, false, 1);
             std::erase_if(reports_.at(side), [](const PlanReport& report) { return !report.hasPlan(); });
         }
     }
@@ -127,35 +156,51 @@ public:
     }
 
 private:
-    void compareModel(const std::array<std::string, 2>& names, Origin origin) {
-        std::map<Phase, std::array<Side, 2>> phases;
-        std::array<int, 2> plans{};
-        std::array<int, 2> libraryCalls{};
-        std::array<bool, 2> hasTuned{};
-        for (const int side : {0, 1}) {
-            for (const PlanReport& report : reports_.at(side)) {
-                if (report.graph.model != names.at(side) || report.plan.origin != origin) {
-                    continue;
-                }
-                ++plans.at(side);
-                libraryCalls.at(side) += report.plan.libraryCalls();
-                Side& own = phases[report.graph.phase].at(side);
-                append(own.traits, traitsOf(report.plan, graphOfPlan(database_, report)));
-                for (int kernel = 0; kernel < count(report.kernels); ++kernel) {
-                    own.kernels.emplace_back(&report, kernel);
-                    hasTuned.at(side) = hasTuned.at(side) || report.kernels[kernel].best();
-                }
+    /// What one run has of a model and an origin.
+    struct Model {
+        std::vector<const PlanReport*> plans;
+        std::vector<std::string> libraryCalls; ///< Sorted.
+        StepTotals steps;
+        bool isTuned = false;
+    };
+
+    Model modelOf(int side, const std::string& name, Origin origin) const {
+        Model model;
+        for (const PlanReport& report : reports_.at(side)) {
+            if (report.graph.model == name && report.plan.origin == origin) {
+                model.plans.push_back(&report);
+                append(model.libraryCalls, libraryCallsOf(report.plan));
+                model.isTuned |= std::ranges::any_of(
+                    report.kernels, [](const auto& each) { return each.best().has_value(); });
             }
         }
-        if (plans[0] == 0 || plans[1] == 0) {
-            return;
+        std::ranges::sort(model.libraryCalls);
+        // A profile is of Inductor's plan, and of the whole step.
+        if (origin == Origin::Inductor && !model.plans.empty() && !isNarrowed_) {
+            model.steps = stepTotalsOf(*model.plans[0]->imported);
+        }
+        return model;
+    }
+
+    /// Adds a row for each match. Returns their total, and the logarithms of their ratios.
+    std::pair<Difference, std::vector<double>> compareKernels(const Row& start,
+                                                              const std::array<Model, 2>& models) {
+        std::map<Phase, std::array<Side, 2>> phases;
+        for (const int side : {0, 1}) {
+            for (const PlanReport* report : models.at(side).plans) {
+                Side& own = phases[report->graph.phase].at(side);
+                append(own.traits, traitsOf(report->plan, graphOfPlan(database_, *report)));
+                for (int kernel = 0; kernel < count(report->kernels); ++kernel) {
+                    own.kernels.emplace_back(report, kernel);
+                }
+            }
         }
         Difference total;
         std::vector<double> logRatios;
         for (const auto& [phase, sides] : phases) {
             for (const KernelMatch& match : matchKernels({sides[0].traits, sides[1].traits})) {
                 const Difference difference =
-                    addMatch(row(names[1], origin, phase), match, sides, hasTuned[0] && hasTuned[1]);
+                    addMatch(start + row(phase), match, sides, models[0].isTuned && models[1].isTuned);
                 total.times[0].add(difference.times[0]);
                 total.times[1].add(difference.times[1]);
                 if (const auto ratio = difference.ratio()) {
@@ -163,12 +208,51 @@ private:
                 }
             }
         }
+        return {total, logRatios};
+    }
+
+    /// Adds a row for each category. Returns words on the one that grew most.
+    std::string compareWork(const std::string& model, const StepTotals& before, const StepTotals& after) {
+        std::pair<double, std::string> most;
+        for (const auto& [category, samples] : before.parts) {
+            const Difference part{{timeOf(samples, profiled), timeOf(after.parts.at(category), profiled)}};
+            if (part.at(0).medianUs > 0 || part.at(1).medianUs > 0) {
+                report_.work.rows.push_back(row(model, category) + part.cells());
+                most = std::max(most, {part.changeUs(), category});
+            }
+        }
+        return most.first > 0
+                   ? fmt::format(", of which {} more is in {} kernels", formatTime(most.first), most.second)
+                   : "";
+    }
+
+    void compareModel(const std::array<std::string, 2>& names, Origin origin) {
+        const std::array models{modelOf(0, names[0], origin), modelOf(1, names[1], origin)};
+        const auto& [before, after] = models;
+        if (before.plans.empty() || after.plans.empty()) {
+            return;
+        }
+        const auto [kernels, logRatios] = compareKernels(row(names[1], origin), models);
+        const Difference work{{timeOf(before.steps.busy, profiled), timeOf(after.steps.busy, profiled)}};
+        const Difference wall{{timeOf(before.steps.wall, clocked), timeOf(after.steps.wall, clocked)}};
+        const bool coversAll = work.times[0].timing && work.times[1].timing;
+        const Difference& total = coversAll ? work : kernels;
+
         const double meanLog =
             std::accumulate(logRatios.begin(), logRatios.end(), 0.0) / std::max(count(logRatios), 1);
         report_.totals.rows.push_back(
             row(names[1], origin) + total.cells() + (logRatios.empty() ? Row(1) : row(std::exp(meanLog))) +
-            row(logRatios.size(), libraryCalls[0], libraryCalls[1], options_.before, options_.after));
-        judge(fmt::format("{} ({})", names[1], nameOf(origin)), total);
+            row(logRatios.size(), before.libraryCalls.size(), after.libraryCalls.size(), options_.before,
+                options_.after, std::string(coversAll ? "gpu_work" : "generated_kernels")) +
+            wall.cells());
+
+        const std::string title = fmt::format("{} ({})", names[1], nameOf(origin));
+        const std::string cause = coversAll ? compareWork(names[1], before.steps, after.steps) : "";
+        judge(title, coversAll ? "GPU work takes" : "kernels take", total, cause);
+        judge(title, "step takes", wall, " by the clock");
+        if (!wall.ratio() || !options_.failAbovePercent) {
+            complainOfGaps(title, total, coversAll || before.libraryCalls == after.libraryCalls);
+        }
     }
 
     Difference addMatch(const Row& start, const KernelMatch& match, const std::array<Side, 2>& sides,
@@ -193,24 +277,39 @@ private:
         return difference;
     }
 
-    void judge(const std::string& title, const Difference& total) {
-        const auto limit = options_.failAbovePercent;
-        const auto ratio = total.ratio();
-        if (!ratio) {
-            (limit ? report_.failures : report_.warnings)
-                .push_back(title +
-                           (total.times[0].timing && total.times[1].timing
-                                ? " was not measured alike in both runs, so its totals are not compared"
-                                : " has no total: every kernel needs a time of one kind, from tuning or from "
-                                  "six launches in a profile"));
-        } else if (limit && total.verdict() == Change::Verdict::Slower && 100 * (*ratio - 1) > *limit) {
-            report_.failures.push_back(fmt::format(
-                "{} is {:.1f}% slower: its kernels take {}, and took {}", title, 100 * (*ratio - 1),
-                formatTime(total.at(1).medianUs), formatTime(total.at(0).medianUs)));
+    void judge(const std::string& title, const char* what, const Difference& total,
+               const std::string& remark) {
+        const double percent = 100 * (total.ratio().value_or(1) - 1);
+        if (options_.failAbovePercent && total.verdict() == Change::Verdict::Slower &&
+            percent > *options_.failAbovePercent) {
+            report_.failures.push_back(fmt::format("{} is {:.1f}% slower: its {} {}, and took {}{}", title,
+                                                   percent, what, formatTime(total.at(1).medianUs),
+                                                   formatTime(total.at(0).medianUs), remark));
         }
     }
 
+    /// A gate must not pass what it could not see.
+    void complainOfGaps(const std::string& title, const Difference& total, bool accountsForLibraryCalls) {
+        auto& complaints = options_.failAbovePercent ? report_.failures : report_.warnings;
+        if (!total.ratio() && total.times[0].timing && total.times[1].timing) {
+            complaints.push_back(title +
+                                 " was not measured alike in both runs, so its totals are not compared");
+        } else if (!total.ratio()) {
+            complaints.push_back(
+                title +
+                " has no total: that takes four profiled steps in each run, or a time for every kernel");
+        } else if (!accountsForLibraryCalls) {
+            complaints.push_back(
+                title +
+                " makes other library calls than before, and only profiles of both runs could time those");
+        }
+    }
+
+    static constexpr const char* profiled = "all work of a step, profiled";
+    static constexpr const char* clocked = "by the clock";
+
     const CompareOptions& options_;
+    bool isNarrowed_;
     Database database_;
     std::array<std::vector<PlanReport>, 2> reports_;
     std::vector<std::pair<double, Row>> rows_;
@@ -219,8 +318,9 @@ private:
                               "after_launches {} before_run after_run before_graph after_graph",
                               timeColumns)),
         tableWith(fmt::format("model_name origin {} geometric_mean_ratio timed_matches before_library_calls "
-                              "after_library_calls before_run after_run",
-                              timeColumns))};
+                              "after_library_calls before_run after_run covers wall_{}",
+                              timeColumns, replaceAll(timeColumns, " ", " wall_"))),
+        tableWith(fmt::format("model_name category {}", timeColumns))};
 };
 
 } // namespace

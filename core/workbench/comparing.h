@@ -1,4 +1,5 @@
-// Two runs, kernel by kernel. Times are set side by side only if they were measured alike.
+// Two runs, step against step and kernel by kernel. Times are set side by side only if they were measured
+// alike.
 #pragma once
 
 #include "core/support/table.h"
@@ -9,13 +10,15 @@ namespace fusebench {
 struct CompareOptions {
     std::string before;
     std::string after;
-    /// A model fails if its total is clearly slower, and by more than this, or if it has no total.
+    /// A model fails if its total or its wall time is clearly slower, and by more than this, or if it has no
+    /// total.
     std::optional<double> failAbovePercent;
 };
 
 struct CompareReport {
     Table kernels; ///< A row for each match, the largest change first.
     Table totals;  ///< A row for each model and origin.
+    Table work;    ///< A row for each category of a profiled step's work.
     std::vector<std::string> warnings;
     std::vector<std::string> failures;
 };

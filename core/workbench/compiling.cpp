@@ -1,6 +1,8 @@
 #include "core/workbench/compiling.h"
 
 #include "core/compiler/executable.h"
+#include "core/compiler/generator_version.h"
+#include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/tuning/build_pool.h"
 #include "core/workbench/batch.h"
@@ -17,26 +19,34 @@ struct Pending {
     const Kernel* kernel;
     Config config;
     Routine routine;
+    bool isExperiment = false;
 };
 
-std::vector<Pending> generateAll(const Batch& batch, const Target& target, bool onlyChanged,
-                                 const std::optional<Config>& wish) {
-    std::vector<Pending> pending;
-    for (const Subject& subject : batch.subjects()) {
-        for (const int kernel : batch.wantedKernels(subject)) {
-            const std::string& identity = subject.compilation.plan.kernels[kernel].identity;
-            if (onlyChanged && (!subject.before || std::ranges::count(subject.before->plan.kernels, identity,
-                                                                      &Kernel::identity) > 0)) {
-                continue;
+void generate(const Batch& batch, const Subject& subject, const Target& target, bool onlyChanged,
+              const std::optional<Config>& wish, std::vector<Pending>& pending) {
+    for (const int kernel : batch.wantedKernels(subject)) {
+        const std::string& identity = subject.compilation.plan.kernels[kernel].identity;
+        if (onlyChanged && (!subject.before || std::ranges::count(subject.before->plan.kernels, identity,
+                                                                  &Kernel::identity) > 0)) {
+            continue;
+        }
+        const Config start = defaultConfig(subject.compilation, kernel, target);
+        const Config config =
+            wish ? tunableKernel(subject.compilation, kernel, target).space.edited(start, *wish) : start;
+        pending.push_back({&subject, &subject.compilation.plan.kernels[kernel], config,
+                           kernelRoutine(subject.compilation, kernel, target, config), config != start});
+    }
+}
+
+/// The report of an experiment shows that, though no other report does.
+void showExperiments(const Database& database, std::vector<PlanReport>& plans, const Request& request) {
+    for (PlanReport& report : plans) {
+        for (size_t i = 0; i < report.kernels.size(); ++i) {
+            if (matchesAny(request.kernels, report.plan.kernels[i].name)) {
+                report.kernels[i] = {.build = latestBuild(database, report.plan.kernels[i].key(), true)};
             }
-            const Config start = defaultConfig(subject.compilation, kernel, target);
-            const Config config =
-                wish ? tunableKernel(subject.compilation, kernel, target).space.edited(start, *wish) : start;
-            pending.push_back({&subject, &subject.compilation.plan.kernels[kernel], config,
-                               kernelRoutine(subject.compilation, kernel, target, config)});
         }
     }
-    return pending;
 }
 
 std::map<std::string, Build> buildAll(const std::vector<Pending>& pending, const Target& target,
@@ -50,8 +60,9 @@ std::map<std::string, Build> buildAll(const std::vector<Pending>& pending, const
                                  pending.size()));
         const BuiltRoutine built = pool.build(target, each.routine, job);
         if (built.routine) {
-            builds[each.kernel->identity] = {target.arch, built.compiler,  generatorVersion(),
-                                             each.config, built.resources, built.ptx};
+            builds[each.kernel->identity] = {target.arch,      built.compiler,  generatorVersion(target),
+                                             each.config,      built.resources, built.ptx,
+                                             each.isExperiment};
         } else {
             report.failures.push_back(fmt::format("{} of {} does not compile: {}", each.kernel->name,
                                                   each.subject->title(), built.error));
@@ -104,7 +115,11 @@ CompileReport buildTriton(const Request& request, const CompileOptions& options,
     const TritonKernels kernels(request, job);
     const auto station = route.connect([&] { return job.stopped(); });
     auto failures = kernels.build({arch}, options.config, station->pool.value(), job);
-    return {{kernels.reports(), std::move(failures)}};
+    auto plans = kernels.reports();
+    if (options.config) {
+        showExperiments(kernels.database(), plans, request);
+    }
+    return {{std::move(plans), std::move(failures)}};
 }
 
 } // namespace
@@ -138,9 +153,14 @@ CompileReport compilePlans(const Request& request, const CompileOptions& options
     }
     const Target target{options.arch.value_or("cpu")};
     const bool builds = options.arch && options.build;
-    const auto pending = builds || options.sourceFolder
-                             ? generateAll(batch, target, request.inputs.hasOverrides(), options.config)
-                             : std::vector<Pending>();
+    std::vector<Pending> pending;
+    for (const Subject& subject : batch.subjects()) {
+        if (builds || options.sourceFolder) {
+            attempt(subject, report.failures, [&] {
+                generate(batch, subject, target, request.inputs.hasOverrides(), options.config, pending);
+            });
+        }
+    }
     const auto built = builds ? buildAll(pending, target, pool, report, job) : std::map<std::string, Build>();
     if (options.sourceFolder) {
         writeSources(pending, target, *options.sourceFolder);
@@ -170,10 +190,11 @@ CompileReport compilePlans(const Request& request, const CompileOptions& options
                             subject.title(), calls));
         }
     }
-    if (batch.leftOut() > 0) {
-        report.failures.push_back(counted(batch.leftOut(), "graph") + " could not be compiled");
-    }
+    append(report.failures, batch.failures());
     report.plans = batch.reports();
+    if (options.config && builds) {
+        showExperiments(batch.database(), report.plans, request);
+    }
     return report;
 }
 

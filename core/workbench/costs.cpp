@@ -86,6 +86,15 @@ std::optional<Costs> fromProfile(std::span<const PlanReport> reports) {
     costs.outsideUs = outsideUs > 0.005 * insideUs ? outsideUs : 0; // Less is within the medians' noise.
     costs.description =
         fmt::format("Times are imported from a profile on {}, and leave out idle time.", costs.deviceModel);
+    int unsteady = 0;
+    for (const PlanReport& report : reports) {
+        unsteady += counts(report) ? report.unsteadySteps : 0;
+    }
+    if (unsteady > 0) {
+        costs.description +=
+            fmt::format(" With only two samples that disagree, {} outside these plans; profile more steps.",
+                        counted(unsteady, "call") + (unsteady == 1 ? " counts as" : " count as"));
+    }
     if (const auto others = std::ssize(reports) - std::ranges::count_if(reports, counts); others > 0) {
         costs.description += fmt::format(" It has nothing on {}.", counted(others, "graph"));
     }
@@ -107,10 +116,11 @@ std::optional<Costs> fromKernelTimes(std::span<const PlanReport> reports, bool b
                 continue;
             }
             const auto timing = report.plan.origin == Origin::Native ? kernel->best() : kernel->baseline();
-            if (byTrials ? !timing : !kernel->profiled) {
+            if (byTrials ? !timing : !kernel->profiled.value_or(Profiled()).medianUs) {
                 return std::nullopt;
             }
-            times.emplace_back(byTrials ? timing.value().medianUs : kernel->profiled.value().medianUs);
+            times.emplace_back(byTrials ? timing.value().medianUs
+                                        : kernel->profiled.value().medianUs.value());
             costs.deviceModel =
                 byTrials ? kernel->outcome.value().setup.deviceModel : kernel->profiled.value().deviceModel;
             conditions.insert(byTrials ? kernel->outcome.value().setup.describe() : costs.deviceModel);

@@ -17,6 +17,11 @@ bool namesGpu(std::string_view name) {
 }
 
 const DeviceInfo& findDevice(const std::string& name, const ListReply& present) {
+    if (name == "auto" && present.hasUnusableGpu) {
+        throw InputError(
+            fmt::format("there is a GPU, but it cannot be used: {}. To work on the cpu, give --device cpu",
+                        present.whyNoGpu));
+    }
     std::vector<const DeviceInfo*> found;
     std::vector<std::string> gpus;
     for (const DeviceInfo& device : present.devices) {

@@ -2,46 +2,68 @@
 
 #include "core/compiler/codegen/names.h"
 #include "core/compiler/executable.h"
+#include "core/compiler/generator_version.h"
 #include "core/compiler/package/package.h"
 #include "core/support/cells.h"
 #include "core/support/text.h"
 #include "core/workbench/crew.h"
+#include "core/workbench/package_folder.h"
 #include "core/workbench/running.h"
 
 #include <fmt/core.h>
+#include <set>
 
 namespace fusebench {
 namespace {
 
-namespace fs = std::filesystem;
-
 struct Destination {
     std::string model; ///< Empty if no device is known.
     Target target;
+    std::optional<Desk> desk; ///< If it is at hand.
 };
 
-/// The GPU that was last tuned on need not be here.
-Destination chooseDestination(const Batch& batch, const EmitOptions& options,
-                              const std::optional<std::string>& program, const Job& job) {
+/// "sm_90" of "sm_90a"
+std::string plainArch(const std::string& arch) {
+    return arch.substr(0, arch.find_last_not_of("af") + 1);
+}
+
+/// The latest search on a GPU whose winner could be taken, if need be for one architecture.
+std::optional<Measured<Outcome>> latestOnGpu(const Batch& batch, const std::optional<std::string>& arch) {
     std::optional<Measured<Outcome>> latest;
     for (const Subject& subject : batch.subjects()) {
         for (const Kernel& kernel : subject.compilation.plan.kernels) {
             for (const auto& each : listOutcomes(batch.database(), {.identity = kernel.identity})) {
-                if (!namesCpu(each.result.device) &&
-                    (!latest || each.result.measuredAt >= latest->result.measuredAt)) {
+                const Target target{each.result.arch};
+                const bool fits = target.arch.starts_with("sm_") &&
+                                  (!arch || plainArch(*arch) == target.arch) &&
+                                  each.setup.generator == generatorVersion(target);
+                if (fits && (!latest || each.result.measuredAt >= latest->result.measuredAt)) {
                     latest = each;
                 }
             }
         }
     }
-    if (!options.device && options.arch) {
-        return {latest ? latest->setup.deviceModel : "", {*options.arch}};
+    return latest;
+}
+
+/// The GPU that was last tuned on need not be here.
+Destination chooseDestination(const Batch& batch, const EmitOptions& options, const Launcher& launcher,
+                              const Job& job) {
+    const auto latest = options.device ? std::nullopt : latestOnGpu(batch, options.arch);
+    if (options.arch) {
+        return {latest ? latest->setup.deviceModel : "", {plainArch(*options.arch)}};
     }
-    const DeviceInfo here = openDesk(options.device.value_or("auto"), {.workerProgram = program}, job).device;
-    if (!options.device && latest && latest->setup.deviceModel != here.model) {
-        return {latest->setup.deviceModel, {"sm_80"}}; // Whose starting configs run on any GPU.
+    std::string device = options.device.value_or("auto");
+    if (latest) {
+        const auto here = listDevicesAt({}, launcher, job).devices;
+        const auto same = std::ranges::find(here, latest->setup.deviceModel, &DeviceInfo::model);
+        if (same == here.end()) {
+            return {latest->setup.deviceModel, {latest->result.arch}};
+        }
+        device = same->name;
     }
-    return {here.model, here.target};
+    const Desk desk = openDesk(device, launcher, job);
+    return {desk.device.model, desk.device.target, desk};
 }
 
 /// "model__0" of "model__0_backward_3.1", where Dynamo's id is unknown.
@@ -53,73 +75,111 @@ std::string compilationOf(const GraphRecord& graph) {
 class Emitter {
 public:
     Emitter(const Batch& batch, Destination destination, const Job& job)
-        : batch_(batch), job_(job), destination_(std::move(destination)) {}
+        : batch_(batch), job_(job), destination_(std::move(destination)) {
+        if (const auto& desk = destination_.desk) {
+            bench_.emplace(desk->device, desk->pool());
+        }
+    }
 
     EmitReport run(const Path& folder) {
+        report_.failures = batch_.failures();
         for (const Subject& subject : batch_.subjects()) {
-            add(subject);
+            if (!attempt(subject, report_.failures, [&] { add(subject); })) {
+                report_.failures.back() += "; this graph is left out";
+            }
         }
         if (graphs_.empty()) {
             throw WorkError(join(report_.failures, "; "));
-        }
-        if (batch_.leftOut() > 0) {
-            report_.failures.push_back(counted(batch_.leftOut(), "graph") + " could not be compiled");
         }
         int functions = count(graphs_);
         for (size_t i = 0; i < graphs_.size(); ++i) {
             functions -= subjects_[i]->record.phase == Phase::Forward && joinBackward(i) ? 1 : 0;
             report_.graphs.rows[i].push_back(cell(graphs_[i].backward));
         }
-        const bool anyTuned = tunedKernels_ > 0;
-        write(folder, packageFiles(graphs_, destination_.target, anyTuned ? destination_.model : ""));
+        replacePackage(folder, packageFiles(graphs_, destination_.target));
         if (untunedKernels_ > 0) {
             job_.warn(fmt::format(
-                "{} of {} not tuned{}, and so not checked; such a kernel has its starting config",
-                untunedKernels_,
+                "{} of {} not tuned{}; such a kernel has its starting config", untunedKernels_,
                 counted(untunedKernels_ + tunedKernels_, "kernel") + (untunedKernels_ == 1 ? " is" : " are"),
                 destination_.model.empty() ? "" : " on " + destination_.model));
         }
         const std::string name = folder.filename();
+        const std::string gpu = destination_.model.empty() ? destination_.target.arch : destination_.model;
         report_.done =
-            fmt::format("Wrote {}, for {}.", folder.string(),
-                        destination_.target.isCpu() ? "the CPU" : (anyTuned ? destination_.model : "CUDA"));
+            fmt::format("Wrote {}, for {}.", folder.string(), destination_.target.isCpu() ? "the CPU" : gpu);
         report_.nextSteps = {
             fmt::format("Put {} on your PYTHONPATH, and import {}.", folder.parent_path().string(), name),
-            fmt::format("Call {0}.{1}(...) with the graph's inputs; help({0}.{1}) lists them.", name,
-                        functions == 1 ? "run" : "FUNCTION")};
+            fmt::format("Compile your model with torch.compile(model, backend={}.backend).", name),
+            fmt::format(
+                "Call {0}.{1}(...) yourself instead with the graph's inputs; help({0}.{1}) lists them.", name,
+                functions == 1 ? "run" : "FUNCTION")};
         return std::move(report_);
     }
 
 private:
     void add(const Subject& subject) {
         const Compilation& compilation = subject.compilation;
-        auto obstacle = whyNotPackaged(compilation);
-        PackagedGraph graph{names_.fresh(subject.title()), &compilation};
-        const Setup setup{.deviceModel = destination_.model, .generator = generatorVersion()};
-        int tuned = 0;
+        checkPackageable(compilation);
+        const Setup setup{.deviceModel = destination_.model,
+                          .generator = generatorVersion(destination_.target)};
+        std::vector<PackagedKernel> kernels;
+        std::vector<Config> configs;
         for (const Kernel& kernel : compilation.plan.kernels) {
             const auto winner = knownWinner(batch_.database(), kernel.identity, setup);
-            tuned += winner ? 1 : 0;
-            graph.configs.push_back(
-                winner ? *winner : defaultConfig(compilation, count(graph.configs), destination_.target));
+            configs.push_back(winner ? *winner
+                                     : defaultConfig(compilation, count(configs), destination_.target));
+            kernels.push_back({configs.back(), winner ? destination_.model : ""});
         }
         for (const auto& [ran, execution] : listExecutions(batch_.database(), subject.planId)) {
             if (ran.deviceModel == setup.deviceModel && ran.generator == setup.generator &&
                 anyWrong(execution.comparisons) &&
-                execution.configs == describeConfigs(compilation.plan, graph.configs)) {
-                obstacle = describeWrong(execution.comparisons);
+                execution.configs == describeConfigs(compilation.plan, configs)) {
+                throw WorkError(describeWrong(execution.comparisons));
             }
         }
-        if (obstacle) {
-            report_.failures.push_back(fmt::format("{} is left out: {}", subject.title(), *obstacle));
-            return;
+        const int untuned = static_cast<int>(std::ranges::count(kernels, "", &PackagedKernel::checkedOn));
+        if (bench_) {
+            checkUntuned(compilation, kernels);
         }
-        tunedKernels_ += tuned;
-        untunedKernels_ += count(graph.configs) - tuned;
-        report_.graphs.rows.push_back(row(subject.record.model, subject.record.name, graph.name,
-                                          graph.configs.size(), tuned, compilation.plan.libraryCalls()));
-        graphs_.push_back(std::move(graph));
+        tunedKernels_ += count(kernels) - untuned;
+        untunedKernels_ += untuned;
+        const std::string name = names_.fresh(subject.title());
+        report_.graphs.rows.push_back(row(subject.record.model, subject.record.name, name, kernels.size(),
+                                          count(kernels) - untuned, compilation.plan.libraryCalls()));
+        graphs_.push_back({name, &compilation, std::move(kernels)});
         subjects_.push_back(&subject);
+    }
+
+    /// Throws WorkError unless each matches the reference.
+    void checkUntuned(const Compilation& compilation, std::vector<PackagedKernel>& kernels) {
+        Bench& bench = bench_.value();
+        std::map<int, Tunable> open;
+        for (int i = 0; i < count(kernels); ++i) {
+            if (kernels[i].checkedOn.empty() && !checked_.contains(compilation.plan.kernels[i].identity)) {
+                const Tunable& kernel = open[i] = tunableKernel(compilation, i, destination_.target);
+                bench.pool().prefetch(destination_.target, kernel.workload.reference.value(), 0);
+                bench.pool().prefetch(destination_.target, kernel.candidate(kernels[i].config), 0);
+            }
+        }
+        for (const auto& [i, kernel] : open) {
+            job_.progress(fmt::format("Checking {} on {}", kernel.name, bench.device().name));
+            const BuiltRoutine built =
+                bench.pool().build(destination_.target, kernel.candidate(kernels[i].config), job_);
+            if (!built.routine) {
+                throw WorkError(kernel.name + " does not compile: " + built.error);
+            }
+            const MeasureReply reply = bench.measure(kernel.workload, {*built.routine}, {}, job_);
+            const std::string fault = reply.status == TrialStatus::Ok
+                                          ? describeWrong(reply.reports.at(0).comparisons)
+                                          : reply.message;
+            if (reply.status != TrialStatus::Ok || !fault.empty()) {
+                throw WorkError(kernel.name + " fails its check: " + fault);
+            }
+            checked_.insert(kernel.identity);
+        }
+        for (PackagedKernel& kernel : kernels) {
+            kernel.checkedOn = destination_.model;
+        }
     }
 
     bool joinBackward(size_t forward) {
@@ -129,9 +189,8 @@ private:
             if (std::ranges::count_if(batch_.subjects(), [&](const Subject& each) {
                     return each.record.phase == phase && compilationOf(each.record) == compilationOf(own);
                 }) > 1) {
-                job_.warn(
-                    own.title() +
-                    " was compiled several times, so its op has no gradient; choose one pair with --graph");
+                job_.warn(own.title() + " was compiled several times, so its function has no gradient; "
+                                        "choose one pair with --graph");
                 return false;
             }
         }
@@ -148,24 +207,16 @@ private:
                 return true;
             }
         }
-        job_.warn(
-            subjects_[forward]->title() +
-            " has no backward graph that fits it, so its op has no gradient, and also returns what it saves");
+        job_.warn(subjects_[forward]->title() + " has no backward graph that fits it, so its function has no "
+                                                "gradient, and also returns what it saves");
         return false;
-    }
-
-    static void write(const Path& folder, const std::map<std::string, std::string>& files) {
-        std::error_code ignored;
-        fs::remove_all(folder / packageKernelFolder, ignored);
-        makeFolders(folder / packageKernelFolder);
-        for (const auto& [file, text] : files) {
-            writeFile(folder / file, text);
-        }
     }
 
     const Batch& batch_;
     const Job& job_;
     Destination destination_;
+    std::optional<Bench> bench_;
+    std::set<std::string> checked_; ///< Identities.
     Names names_;
     std::vector<PackagedGraph> graphs_;
     std::vector<const Subject*> subjects_; ///< For each of those.
@@ -173,23 +224,6 @@ private:
     int untunedKernels_ = 0;
     EmitReport report_{tableWith("model_name graph function kernels tuned_kernels library_calls backward")};
 };
-
-void checkFolder(const Path& folder, const Job& job) {
-    std::error_code ignored;
-    const bool isOurs =
-        fs::exists(folder / packagePlanFile, ignored) && fs::exists(folder / "_graph.py", ignored);
-    for (const char* name : {"__init__.py", packagePlanFile, packageKernelFolder}) {
-        if (!isOurs && fs::exists(folder / name, ignored)) {
-            throw InputError(folder.string(), 0,
-                             fmt::format("its {} is not of an emitted package; choose another folder", name));
-        }
-    }
-    const std::string name = folder.filename();
-    if (std::isdigit(static_cast<unsigned char>(name[0])) != 0 ||
-        name.find_first_of("-. ") != std::string::npos) {
-        job.warn(fmt::format("`import` cannot name '{}'; rename the folder, or use importlib", name));
-    }
-}
 
 } // namespace
 
@@ -200,12 +234,14 @@ EmitReport emitPackage(const Request& request, const EmitOptions& options, const
     if (options.arch && (options.device || !options.arch->starts_with("sm_"))) {
         throw InputError("--arch takes an architecture such as sm_90, and cannot go with --device");
     }
-    const Path folder = (fs::absolute(*options.folder) / "").lexically_normal().parent_path();
-    checkFolder(folder, job);
+    const Path folder = (std::filesystem::absolute(*options.folder) / "").lexically_normal().parent_path();
+    checkPackageFolder(folder, job);
     Batch batch(request, job);
     batch.compile(Batch::Inputs::OrEarlier);
     batch.store();
-    return Emitter(batch, chooseDestination(batch, options, request.launcher.workerProgram, job), job)
+    return Emitter(batch,
+                   chooseDestination(batch, options, {.workerProgram = request.launcher.workerProgram}, job),
+                   job)
         .run(folder);
 }
 

@@ -1,6 +1,7 @@
 // Writes tables out.
 #pragma once
 
+#include "core/store/query.h"
 #include "core/workbench/tables.h"
 
 namespace fusebench {
@@ -13,14 +14,18 @@ struct ExportOptions {
     std::optional<Path> output;
 };
 
-struct Exported {
-    std::string text; ///< The table, if there was no file to write it to.
-    bool hasGraphs = false;
-};
-
 /// Throws InputError if the file is the database.
 void checkOutput(const Path& file, const Path& database);
 
-Exported exportTables(const Request& request, const ExportOptions& options);
+/// Trials pass through one by one, so a million of them take little memory.
+void forEachRow(const Request& request, const std::string& table, const Job& job, const RowSink& sink);
+
+/// The rows that `produce` gives to its sink, as CSV or as a JSON list.
+void writeRows(const std::vector<std::string>& columns, bool asJson,
+               const std::function<void(const RowSink&)>& produce, const TextSink& write);
+
+/// Without a file to write to, the table goes to `print`. Returns whether the request names any graph.
+bool exportTables(const Request& request, const ExportOptions& options, const TextSink& print,
+                  const Job& job);
 
 } // namespace fusebench

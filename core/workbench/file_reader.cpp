@@ -5,6 +5,8 @@
 #include "core/formats/fx_runnable.h"
 #include "core/formats/line_reader.h"
 #include "core/formats/metric_csv.h"
+#include "core/formats/output_code_log.h"
+#include "core/formats/secrets.h"
 #include "core/inductor/evidence.h"
 #include "core/inductor/measurement_tables.h"
 #include "core/support/text.h"
@@ -34,8 +36,7 @@ FileContents withTables(const NamedTables& tables, const std::string& path) {
 
 /// A user's own model has a forward() too, but does not free each ATen op's operands after a semicolon.
 bool isFxGraph(std::string_view text, const std::string& name, bool wasNamed) {
-    const bool isPrinted = has(text, ";  ") && has(text, "def forward(self") && has(text, " = torch.ops.") &&
-                           !has(text, "\nimport ");
+    const bool isPrinted = has(text, ";  ") && has(text, "def forward(self") && has(text, " = torch.ops.");
     return isPrinted || name.starts_with("fx_graph_") || (wasNamed && has(text, "def forward("));
 }
 
@@ -91,7 +92,7 @@ std::optional<FileContents> FileReader::readCode(const std::string& path, std::s
         return FileContents{{}, {{"kernel_module", path, std::move(text)}}};
     }
     if (isRunnable(text)) {
-        return asPart(Part::Runnable, path, std::move(text));
+        return asPart(Part::Runnable, path, maskEnvironment(text));
     }
     if (isFxGraph(text, name, wasNamed)) {
         // Inductor's passes turn every view into a reshape.
@@ -114,6 +115,7 @@ FileContents FileReader::readTrace(InputFile& file) {
                           .compileId = compilation.compileId.empty() ? std::nullopt
                                                                      : std::optional(compilation.compileId),
                           .rank = compilation.rank};
+                graph.runnable = maskEnvironment(graph.runnable);
                 std::string facts = encodeFacts({graph.cacheHit, graph.donatedInputs, graph.inputSources});
                 for (const auto& [part, text] : {std::pair(Part::Readable, &graph.readable),
                                                  {Part::Runnable, &graph.runnable},
@@ -143,7 +145,9 @@ FileContents FileReader::readTrace(InputFile& file) {
 
 std::optional<FileContents> FileReader::readLog(InputFile& file) {
     FileContents contents;
-    for (const FusionLog& log : readFusionLogs(file, job_)) {
+    OutputCodeLog wrappers;
+    for (const FusionLog& log :
+         readFusionLogs(file, job_, [&](std::string_view line) { wrappers.add(line); })) {
         if (!log.nodes.empty() && !log.nodes[0].name.starts_with("op") &&
             !log.nodes[0].name.starts_with("buf")) {
             job_.warn(file.path() + ":" + std::to_string(log.line) +
@@ -156,6 +160,16 @@ std::optional<FileContents> FileReader::readLog(InputFile& file) {
                   .rank = log.rank};
         dump.parts[Part::FusionLog] = {file.path(), spool_.hold(encodeLog(log))};
         contents.dumps.push_back(std::move(dump));
+    }
+    for (auto& [origin, text] : wrappers.take()) {
+        try {
+            Dump dump = asPart(Part::Wrapper, file.path(), std::move(text)).dumps.at(0);
+            dump.compileId = origin.compileId.empty() ? std::nullopt : std::optional(origin.compileId);
+            dump.rank = origin.rank;
+            contents.dumps.push_back(std::move(dump));
+        } catch (const InputError& error) {
+            job_.warn(std::string("a logged wrapper is left out: ") + error.what());
+        }
     }
     return contents.dumps.empty() ? std::nullopt : std::optional(contents);
 }
@@ -185,6 +199,9 @@ std::optional<FileContents> FileReader::read(InputFile& file, bool wasNamed) {
                 readProfile([&](char* target, size_t size) { return file.read(target, size); }, path, job_)),
             path);
     }
+    if (isStepTimes(head)) {
+        return withTables(tablesOf(readStepTimes(textOf(file), path)), path);
+    }
     if (const auto table = metricTableName(head)) {
         return withTables({{*table, readMetricTable(textOf(file), path, job_)}}, path);
     }
@@ -200,7 +217,7 @@ std::optional<FileContents> FileReader::read(InputFile& file, bool wasNamed) {
         return readLog(file);
     }
     std::string text = textOf(file);
-    if (has(text, "[__fusion]")) {
+    if (has(text, "[__fusion]") || has(text, OutputCodeLog::marker)) {
         InputFile again(path, std::move(text));
         return readLog(again);
     }

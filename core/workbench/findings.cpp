@@ -55,6 +55,9 @@ private:
         double cost = 0;
         for (const int position : steps) {
             const Step& step = plan_.steps[position];
+            if (step.kernel && costs_.isTime() && !ofSteps_[position]) {
+                return std::nullopt;
+            }
             if (step.kernel && plan_.kernels[*step.kernel].kind != "template" && step.bytesMoved() &&
                 ofSteps_[position]) {
                 moved += static_cast<double>(step.bytesMoved().value());
@@ -193,7 +196,11 @@ Summary::Part rankFindings(std::span<const PlanReport> reports, const Costs& cos
     std::vector<Lead> leads;
     for (size_t i = 0; i < reports.size(); ++i) {
         for (Lead& lead : costs.runs[i] > 0 ? Finder(reports[i], costs, i).run() : std::vector<Lead>()) {
-            lead.gain = lead.gain ? std::optional(*lead.gain * costs.runs[i]) : std::nullopt;
+            // Nothing tells whether a single sample was disturbed.
+            const bool restsOnOneSample =
+                costs.basis == Costs::Basis::Profile && reports[i].profiledCalls == 1;
+            lead.gain =
+                lead.gain && !restsOnOneSample ? std::optional(*lead.gain * costs.runs[i]) : std::nullopt;
             leads.push_back(std::move(lead));
         }
     }

@@ -12,7 +12,7 @@ std::optional<double> timeOf(const KernelReport& kernel) {
     if (const auto best = kernel.best()) {
         return best->medianUs;
     }
-    return kernel.profiled && !kernel.outcome ? std::optional(kernel.profiled->medianUs) : std::nullopt;
+    return kernel.profiled && !kernel.outcome ? kernel.profiled->medianUs : std::nullopt;
 }
 
 /// Times from different cards, timers or cache policies do not add up.

@@ -1,5 +1,8 @@
 #include "core/workbench/importing.h"
 
+#include "core/formats/file_tree.h"
+#include "core/formats/secrets.h"
+#include "core/formats/trace_secrets.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/workbench/catalog.h"
@@ -19,6 +22,31 @@ std::string scriptName(const std::vector<std::string>& command) {
     return command.empty() ? "model" : toValidUtf8(Path(command[0]).filename().string());
 }
 
+/// The folder itself or, if it holds an earlier capture or anything else, a new one within it.
+Path unusedFolderIn(const Path& keep) {
+    Path folder = keep;
+    std::error_code error;
+    for (int number = 2;
+         std::filesystem::is_directory(folder, error) && !std::filesystem::is_empty(folder, error);
+         ++number) {
+        folder = keep / ("capture-" + std::to_string(number));
+    }
+    return std::filesystem::absolute(folder);
+}
+
+void maskSecretsIn(const Path& folder) {
+    const std::vector<Path> files(std::filesystem::recursive_directory_iterator(folder), {});
+    for (const Path& file : files) {
+        if (file.filename().string().starts_with("fx_graph_runnable")) {
+            writeFile(file, maskEnvironment(readFile(file)));
+        } else if (file.parent_path() == folder / "trace" && file.extension() == ".log") {
+            writeFile(file, [&](const TextSink& write) {
+                forEachFile(file, [&](InputFile& trace) { writeMaskedTrace(trace, write); }, Job());
+            });
+        }
+    }
+}
+
 } // namespace
 
 ImportReport importPaths(const Request& request, const Job& job) {
@@ -32,12 +60,12 @@ ImportReport importPaths(const Request& request, const Job& job,
     {
         const Database stored(request.database, Database::Access::Read);
         models = readSources(request.paths, request.modelName, job);
-        adoptStrays(models, stored, runToAddTo(stored, request));
+        adoptStrays(models, stored, request.wantsNewRun ? std::nullopt : runToAddTo(stored, request));
     }
     Database database(request.database, Database::Access::Write);
     ImportReport report;
     database.transaction([&] {
-        const RunRecord run = ensureRun(database, request.run);
+        const RunRecord run = ensureRun(database, request.wantsNewRun ? newRunLabel(database) : request.run);
         for (const SourceModel& model : models) {
             append(report.graphs, ModelMerge(database, run, model).store(database, run, report.changed, job));
         }
@@ -49,11 +77,13 @@ ImportReport importPaths(const Request& request, const Job& job,
 CaptureReport capture(Request request, const CaptureOptions& options, const std::optional<Path>& keep,
                       const std::optional<std::string>& device, const Job& job) {
     checkNames(request);
-    Database(request.database, Database::Access::Read)
-        .path(); // A bad database is refused before the command runs.
+    Database::checkWritable(request.database); // Before the command runs.
     const TemporaryFolder scratch;
-    const Path folder = std::filesystem::absolute(keep.value_or(scratch.path()));
+    const Path folder = keep ? unusedFolderIn(*keep) : scratch.path();
     CaptureReport report{runCapturedAt(openDeskIfAsked(device, request.launcher, job), options, folder, job)};
+    if (keep) {
+        maskSecretsIn(folder);
+    }
     *job.stop = false; // That stop was meant for the command.
     if (std::error_code ignored; std::filesystem::exists(folder / captureNotesFile, ignored)) {
         const std::string notes = readFile(folder / captureNotesFile);
@@ -63,11 +93,14 @@ CaptureReport capture(Request request, const CaptureOptions& options, const std:
     }
     request.paths = {folder};
     request.modelName = request.modelName.value_or(scriptName(options.command));
+    request.wantsNewRun = !request.run;
     try {
         report.imported = importPaths(request, job);
-    } catch (const InputError&) {
-        job.warn(
-            "nothing was imported: the command compiled nothing with Inductor, or ended before it could");
+    } catch (const InputError& error) {
+        const bool hasDumps = std::filesystem::exists(folder / "torch_compile_debug");
+        job.warn(std::string("nothing was imported: ") +
+                 (hasDumps ? error.what()
+                           : "the command compiled nothing with Inductor, or ended before it could"));
     }
     return report;
 }

@@ -25,7 +25,8 @@ struct CaptureReport {
 };
 
 /// Runs the command, and imports what it dumped however it ends. The dumps stay in `keep`, if given.
-/// The model is named after the script, unless the request names it.
+/// They make a new run, unless the request names one. The model is named after the script, unless the request
+/// names it.
 CaptureReport capture(Request request, const CaptureOptions& options, const std::optional<Path>& keep,
                       const std::optional<std::string>& device, const Job& job);
 

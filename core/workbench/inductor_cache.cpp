@@ -67,9 +67,13 @@ int dropGraphsThatUse(const Path& cache, const std::set<std::string>& modules) {
     return dropped;
 }
 
+Path backupOf(const Path& cache, const Path& file) {
+    return cache / backupName / file.parent_path().filename() / file.filename();
+}
+
 void writeWithBackup(const Path& cache, const BestConfigPlace& place, const Config& config) {
     const Path file = place.path;
-    const Path copy = cache / backupName / file.parent_path().filename() / file.filename();
+    const Path copy = backupOf(cache, file);
     std::error_code ignored;
     const bool exists = fs::exists(file, ignored);
     const std::string old = exists ? readFile(file) : "";
@@ -80,6 +84,36 @@ void writeWithBackup(const Path& cache, const BestConfigPlace& place, const Conf
     writeFile(cache / backupName / (place.module + moduleMark), "");
     makeFolders(file.parent_path());
     writeFile(file, writeBestConfig(old, config, place.configsHash));
+}
+
+struct Places {
+    std::map<std::string, std::pair<BestConfigPlace, size_t>> byPath; ///< With the index of the winner.
+    bool needsSettings = false;
+};
+
+Places findPlaces(const Path& cache, const std::vector<Winner>& winners, Python& python, const Job& job) {
+    Places places;
+    Descriptor connection;
+    for (const auto& [file, module] : modulesIn(cache)) {
+        for (size_t i = 0; i < winners.size(); ++i) {
+            if (winners[i].module.lookupKey != module.lookupKey || winners[i].module.types != module.types) {
+                continue;
+            }
+            try {
+                const std::string request =
+                    locateRequest(module.source, fs::absolute(file), winners[i].config);
+                const auto found = readPlaces(python.ask(connection, request, [&] { return job.stopped(); }));
+                for (const BestConfigPlace& place : found) {
+                    places.byPath[place.path] = {place, i};
+                }
+                places.needsSettings = places.needsSettings || module.descends ||
+                                       std::ranges::all_of(found, &BestConfigPlace::needsSettings);
+            } catch (const WorkError& error) {
+                job.warn(file.string() + ": " + error.what());
+            }
+        }
+    }
+    return places;
 }
 
 } // namespace
@@ -103,28 +137,8 @@ Path defaultInductorCache() {
 CacheUpdate updateInductorCache(const Path& cache, const std::vector<Winner>& winners, Python& python,
                                 const Job& job) {
     CacheUpdate update{.files = std::vector<int>(winners.size())};
-    std::map<std::string, std::pair<BestConfigPlace, size_t>>
-        places; // By path. All are found before any is written.
-    Descriptor connection;
-    for (const auto& [file, module] : modulesIn(cache)) {
-        for (size_t i = 0; i < winners.size(); ++i) {
-            if (winners[i].module.lookupKey != module.lookupKey || winners[i].module.types != module.types) {
-                continue;
-            }
-            try {
-                const std::string request =
-                    locateRequest(module.source, fs::absolute(file), winners[i].config);
-                const auto found = readPlaces(python.ask(connection, request, [&] { return job.stopped(); }));
-                for (const BestConfigPlace& place : found) {
-                    places[place.path] = {place, i};
-                }
-                update.needsSettings = update.needsSettings || module.descends ||
-                                       std::ranges::all_of(found, &BestConfigPlace::needsSettings);
-            } catch (const WorkError& error) {
-                job.warn(file.string() + ": " + error.what());
-            }
-        }
-    }
+    const auto [places, needsSettings] = findPlaces(cache, winners, python, job);
+    update.needsSettings = needsSettings;
     std::set<std::string> modules;
     for (const auto& entry : places) {
         const auto& [place, winner] = entry.second;
@@ -134,6 +148,25 @@ CacheUpdate updateInductorCache(const Path& cache, const std::vector<Winner>& wi
     }
     update.graphsDropped = dropGraphsThatUse(cache, modules);
     return update;
+}
+
+void withdrawFromInductorCache(const Path& cache, const std::vector<Winner>& winners, Python& python,
+                               const Job& job) {
+    if (winners.empty() || filesUnder(cache / backupName).empty()) {
+        return;
+    }
+    std::set<std::string> modules;
+    for (const auto& [file, found] : findPlaces(cache, winners, python, job).byPath) {
+        const Path copy = backupOf(cache, file);
+        if (fs::remove(copy.string() + absentMark)) {
+            fs::remove(file);
+            modules.insert(found.first.module);
+        } else if (fs::exists(copy)) {
+            fs::rename(copy, file);
+            modules.insert(found.first.module);
+        }
+    }
+    dropGraphsThatUse(cache, modules);
 }
 
 int restoreInductorCache(const Path& cache) {

@@ -21,6 +21,10 @@ struct CacheUpdate {
 CacheUpdate updateInductorCache(const Path& cache, const std::vector<Winner>& winners, Python& python,
                                 const Job& job);
 
+/// Puts back the files that an earlier update wrote for these winners, if any, and leaves the others.
+void withdrawFromInductorCache(const Path& cache, const std::vector<Winner>& winners, Python& python,
+                               const Job& job);
+
 /// Returns how many files it put back or removed. Throws InputError if there is no backup.
 int restoreInductorCache(const Path& cache);
 

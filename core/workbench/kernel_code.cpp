@@ -57,12 +57,14 @@ KernelCode codeOf(const Path& database, const GraphRecord& graph, const Plan& pl
     const Kernel& kernel = plan.kernels.at(position);
     const Database stored(database, Database::Access::Read);
     KernelCode code;
-    if (results.build) {
+    KernelReport shown = results; // The source goes with the PTX, also with that of an experiment.
+    shown.build = latestBuild(stored, kernel.key(), true);
+    if (const auto& build = shown.build) {
         code.ptx = withoutDebugging(latestPtx(stored, kernel.key()));
-        code.ptxNote = fmt::format("{}: {}", results.build->arch, results.build->config.toString());
+        code.ptxNote = fmt::format("{}: {}", build->arch, build->config.toString());
     }
     if (plan.origin == Origin::Native) {
-        generate(loadGraph(stored, graph).value(), plan.inputs, kernel, results, code);
+        generate(loadGraph(stored, graph).value(), plan.inputs, kernel, shown, code);
         return code;
     }
     // The decorators hold one very long line of metadata.

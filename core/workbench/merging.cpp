@@ -190,18 +190,24 @@ void ModelMerge::storeGraph(Database& database, size_t position, GraphRecord& re
         currentPlan(database, record.id, Origin::Native) ? loadGraph(database, record) : std::nullopt;
     if (const auto& graph = evidence->readable;
         graph && before &&
-        (before->knowsLayouts() != graph->knowsLayouts() || !isSameGraph(*before, *graph))) {
+        (before->knowsLayouts() != graph->knowsLayouts() || before->torch != graph->torch ||
+         !isSameGraph(*before, *graph))) {
         retireNativePlans(database, record.id);
     }
     saveGraphRecord(database, record);
     saveDumpParts(database, record.id, entry.dump, entry.newParts);
+    const auto warnOfLoss = [&](const std::exception& error) {
+        job.warn(fmt::format("{}: {}; so Inductor's plan is missing", record.title(), error.what()));
+    };
     if (evidence->tellsOfAPlan()) {
         try {
             Plan plan = importPlan(*evidence, record.name);
             applyBestConfigs(bestConfigs, plan);
             savePlan(database, record.id, plan);
         } catch (const InputError& error) { // Some sizes show only when its files are put together.
-            job.warn(fmt::format("{}: {}; so Inductor's plan is missing", record.title(), error.what()));
+            warnOfLoss(error);
+        } catch (const std::logic_error& error) {
+            warnOfLoss(error);
         }
     }
 }

@@ -17,9 +17,17 @@ bool isCacheFolder(const std::string& name) {
            name == "cache" || name == ".cache";
 }
 
+/// "rank3", "rank_3" or "rank-3"
+std::optional<int> rankNamed(std::string_view folder) {
+    const size_t digits = folder.find_first_not_of("_-", 4);
+    const bool isRank = folder.starts_with("rank") && digits <= 5 && folder.size() - digits <= 6;
+    const auto number = isRank ? parseInteger(folder.substr(digits)) : std::nullopt;
+    return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
 /// Where people point TORCH_TRACE, their logs and the profiler.
 bool isSideFolder(const std::string& name) {
-    return isCacheFolder(name) || name.starts_with("metrics-") ||
+    return isCacheFolder(name) || rankNamed(name) || name.starts_with("metrics-") ||
            contains(std::array{"trace", "traces", "torch_trace", "tracedir", "log", "logs", "profile",
                                "profiles", "metrics"},
                     name);
@@ -42,7 +50,19 @@ std::optional<Path> debugRootOf(const Path& file) {
     while (isDebugFolder(folder.filename().string())) {
         folder = folder.parent_path();
     }
-    return folder == file.parent_path() ? std::nullopt : std::optional(folder);
+    if (folder == file.parent_path()) {
+        return std::nullopt;
+    }
+    return rankNamed(folder.filename().string()) ? folder.parent_path() : folder;
+}
+
+std::optional<int> rankOf(const Path& file, const Path& modelFolder) {
+    for (const Path& part : file.parent_path().lexically_relative(modelFolder)) {
+        if (const auto rank = rankNamed(part.string())) {
+            return rank;
+        }
+    }
+    return std::nullopt;
 }
 
 bool isInCache(const Path& file) {

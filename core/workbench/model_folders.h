@@ -20,4 +20,7 @@ Path modelFolderOf(const Path& file, const std::set<Path>& roots);
 /// The folder's name, without the ending of an archive.
 std::string modelNameOf(const Path& folder);
 
+/// By a folder such as "rank3" between the two.
+std::optional<int> rankOf(const Path& file, const Path& modelFolder);
+
 } // namespace fusebench

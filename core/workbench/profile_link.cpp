@@ -31,6 +31,17 @@ bool isSurelyOf(const Table& table, size_t row, const GraphRecord& graph) {
            (!graph.rank || valueIn<int64_t>(table.at(row, "rank")) == graph.rank);
 }
 
+/// The median of two samples is their mean, which says nothing if one of them was disturbed.
+std::optional<double> steadyTime(const Table& table, size_t row, const char* column) {
+    constexpr double widestSpread = 1.25;
+    constexpr double jitterUs = 1;
+    const auto least = valueIn<double>(table.at(row, "min_us"));
+    const auto most = valueIn<double>(table.at(row, "max_us"));
+    const bool disagree =
+        valueIn<int64_t>(table.at(row, "calls")) == 2 && least && most > *least * widestSpread + jitterUs;
+    return disagree ? std::nullopt : valueIn<double>(table.at(row, column));
+}
+
 /// Between two generated kernels, library calls pair up only if the same ops come in the same order.
 void takeRegion(const Table& regions, size_t first, const Names& launches, PlanReport& report) {
     const auto& steps = report.plan.steps;
@@ -41,9 +52,11 @@ void takeRegion(const Table& regions, size_t first, const Names& launches, PlanR
         }
         const std::string op = libraryOp(steps[step]) == "bias_addmm" ? "addmm" : libraryOp(steps[step]);
         if (isKernel || launches[launch].ends_with("::" + op)) {
-            report.stepTimesUs[step] = valueIn<double>(regions.at(first + launch++, "time_us"));
+            report.stepTimesUs[step] = steadyTime(regions, first + launch++, "time_us");
+            report.unsteadySteps += report.stepTimesUs[step] ? 0 : 1;
             // A mix-order reduction's sum may end with a cast, in the same statement.
-            if (op == "sum" && launch < launches.size() && launches[launch] == "aten::to") {
+            if (report.stepTimesUs[step] && op == "sum" && launch < launches.size() &&
+                launches[launch] == "aten::to") {
                 report.stepTimesUs[step] =
                     report.stepTimesUs[step].value_or(0) +
                     valueIn<double>(regions.at(first + launch++, "time_us")).value_or(0);
@@ -74,6 +87,7 @@ void linkRegions(const Table& regions, const std::vector<Names>& others, PlanRep
         if (generatedAmong(launches) == own && mayBeOf(regions, first, report.graph) &&
             (isSure || (!hasTwin && !own.empty()))) {
             report.stepTimesUs.assign(report.plan.steps.size(), std::nullopt);
+            report.unsteadySteps = 0;
             takeRegion(regions, first, launches, report);
         }
         first += launches.size();
@@ -100,7 +114,7 @@ void linkKernels(const Table& kernels, const std::vector<Names>& others, PlanRep
             if (isNamed && mayBeOf(kernels, row, report.graph) &&
                 (!isShared || isSurelyOf(kernels, row, report.graph))) {
                 report.kernels[kernel].profiled = {
-                    valueIn<double>(kernels.at(row, "median_us")).value_or(0),
+                    steadyTime(kernels, row, "median_us"),
                     toString(kernels.at(row, "device_model")),
                     toString(kernels.at(row, "config")),
                     {.registers = valueIn<int64_t>(kernels.at(row, "num_regs")),

@@ -2,31 +2,10 @@
 
 #include "core/formats/csv.h"
 #include "core/store/query.h"
+#include "core/workbench/exporting.h"
 #include "core/workbench/tables.h"
 
 namespace fusebench {
-namespace {
-
-void forEachRow(const Request& request, const std::string& table, const Job& job, const RowSink& sink) {
-    const Database database(request.database, Database::Access::Read);
-    const auto reports = reportsOn(database, request, false, 1);
-    if (table != "trials") {
-        std::ranges::for_each(makeTable(table, reports, request.kernels).rows, sink);
-        return;
-    }
-    for (const PlanReport& report : reports) {
-        for (const Kernel& kernel : report.plan.kernels) {
-            if (matchesAny(request.kernels, kernel.name)) {
-                forEachTrial(database, {kernel.key(), report.graph.run.id},
-                             [&](const Measured<Trial>& trial) {
-                                 job.stopped() ? throw Stopped() : sink(trialRow(report, kernel.name, trial));
-                             });
-            }
-        }
-    }
-}
-
-} // namespace
 
 Sheet loadSheet(const Request& request, const std::string& table, const Job& job) {
     Sheet sheet(makeTable(table, std::span<const PlanReport>()));

@@ -19,6 +19,7 @@ struct Request {
     std::vector<Path> paths;
     std::optional<std::string> modelName; ///< For the paths, in place of their folders' names.
     std::optional<std::string> run;       ///< By default, the latest.
+    bool wantsNewRun = false;             ///< For an import, in place of `run`.
 
     // Each narrows the work to the names that it lists, which may have shell wildcards.
     std::vector<std::string> models;

@@ -1,6 +1,8 @@
 #include "core/workbench/running.h"
 
 #include "core/compiler/executable.h"
+#include "core/compiler/generator_version.h"
+#include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/tuning/statistics.h"
 #include "core/workbench/crew.h"
@@ -82,12 +84,17 @@ NamedTensors readInputs(const std::string& file, const Plan& plan) {
 
 Measured<Execution> runOne(const Batch& batch, const Subject& subject, Bench& bench,
                            const RunOptions& options, const Job& job) {
-    Runner runner(batch.database(), subject, bench, bench.setup(generatorVersion(), options.cache, job), job);
+    Runner runner(batch.database(), subject, bench,
+                  bench.setup(generatorVersion(bench.device().target), options.cache, job), job);
     const std::string file = options.inputs.value_or("").string();
     const Workload workload =
         options.inputs ? runner.executable().workloadWith(readInputs(file, subject.compilation.plan), file)
                        : runner.executable().seededWorkload(options.seed);
-    const auto memory = runner.run(workload, options.outputs.has_value());
+    const bool asserts = options.inputs && !subject.compilation.program->assertions.empty();
+    const auto memory = runner.run(workload, options.outputs || asserts);
+    if (const auto message = asserts ? runner.executable().failedAssertion(memory) : std::nullopt) {
+        throw InputError(file, 0, "an assertion of the graph fails: " + singleLine(*message));
+    }
     if (runner.indexOutOfRange() && options.inputs) {
         throw InputError(file, 0, "an index is out of range for the dimension that it indexes");
     }
@@ -140,22 +147,18 @@ Report runPlans(const Request& request, const RunOptions& options, const Job& jo
     std::map<size_t, Measured<Execution>> executions;
     for (size_t i = 0; i < batch.subjects().size(); ++i) {
         const Subject& subject = batch.subjects()[i];
-        try {
-            if (const auto complaint = complaintAbout(
-                    subject, (executions[i] = runOne(batch, subject, bench, options, job)).result)) {
+        attempt(subject, report.failures, [&] {
+            executions[i] = runOne(batch, subject, bench, options, job);
+            if (const auto complaint = complaintAbout(subject, executions[i].result)) {
                 report.failures.push_back(*complaint);
             }
-        } catch (const WorkError& error) {
-            report.failures.push_back(subject.title() + ": " + error.what());
-        }
+        });
     }
     batch.store();
     for (const auto& [i, execution] : executions) {
         saveExecution(batch.database(), batch.subjects()[i].planId, execution);
     }
-    if (batch.leftOut() > 0) {
-        report.failures.push_back(counted(batch.leftOut(), "graph") + " could not be compiled");
-    }
+    append(report.failures, batch.failures());
     auto reports = batch.reports();
     for (const auto& [i, execution] : executions) {
         report.plans.push_back(std::move(reports[i]));

@@ -91,6 +91,7 @@ public:
                               (setOf(found.file) && !isInCache(found.file));
             append(model.attachments, found.contents.attachments);
             for (Dump& dump : found.contents.dumps) {
+                dump.rank = dump.rank ? dump.rank : rankOf(found.file, folder);
                 nameAfterFile(dump, found.file);
                 sets[name].add(std::move(dump), found.file);
             }

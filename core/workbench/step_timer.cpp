@@ -1,6 +1,7 @@
 #include "core/workbench/step_timer.h"
 
 #include "core/compiler/executable.h"
+#include "core/compiler/generator_version.h"
 #include "core/tuning/finals.h"
 #include "core/tuning/search.h"
 
@@ -22,7 +23,8 @@ const Trial* latestOf(const std::vector<Trial>& trials, const Config& config) {
 } // namespace
 
 StepTimer::StepTimer(Database& database, Bench& bench, CachePolicy cache, const Job& job)
-    : database_(database), bench_(bench), job_(job), setup_(bench.setup(generatorVersion(), cache, job)) {}
+    : database_(database), bench_(bench), job_(job),
+      setup_(bench.setup(generatorVersion(bench.device().target), cache, job)) {}
 
 std::vector<StepTime> StepTimer::time(const std::vector<Work>& steps, RowId run) {
     const Target& target = bench_.device().target;
@@ -104,7 +106,7 @@ Compilation StepTimer::settle(const Graph& graph, PlanInputs inputs, RowId run) 
     inputs.costs.clear();
     inputs.measuredOn = setup_.describe();
     for (;;) {
-        Compilation compilation = compile(graph, inputs);
+        Compilation compilation = compile(graph, inputs, job_);
         if (compilation.questions.empty()) {
             return compilation;
         }

@@ -55,7 +55,7 @@ std::optional<Config> asCandidate(const std::optional<Config>& chosen, const Tri
     return isAllowed ? std::optional(config) : std::nullopt;
 }
 
-std::string caveatAbout(const TritonDescription& description) {
+std::string whyZeroIndices(const TritonDescription& description) {
     std::vector<std::string> zeroed;
     for (const auto& pointer : description.pointers) {
         if (pointer && pointer->recipe.kind == Recipe::Kind::Zero && pointer->isRead && !pointer->isScratch &&
@@ -223,7 +223,9 @@ Tunable TritonKernels::tunableOf(const Entry& entry, Bench& bench, std::optional
             kernel.others = description.widerCandidates;
             kernel.isStartOpen = !chosen;
             kernel.whyFixed = description.whyFixed;
-            kernel.caveat = isTame ? "" : caveatAbout(description);
+            kernel.whyZeroIndices = isTame
+                                        ? "random indices made it fault, so it was timed with every integer 0"
+                                        : whyZeroIndices(description);
         }
         OtherSizes work = workAt(entry, site, description, target, optimizeMemory, isTame);
         work.workload.reference =
@@ -261,15 +263,15 @@ std::vector<std::string> TritonKernels::build(const Target& target, const std::o
     const auto buildOne = [&](const Entry& entry) {
         const auto description =
             readDescription(pool.askPython(describeRequest(entry.kernel.source, target, {}), job));
-        const Config config = Space{description.fields, {}}.edited(
-            asCandidate(entry.chosen, description).value_or(description.candidates.at(0)),
-            wish.value_or(Config()));
+        const Config start = asCandidate(entry.chosen, description).value_or(description.candidates.at(0));
+        const Config config = Space{description.fields, {}}.edited(start, wish.value_or(Config()));
         const BuiltRoutine built =
             pool.build(target, tritonRoutine(entry.kernel.source, config, target, {}, 0), job);
         if (!built.routine) {
             throw WorkError(built.error);
         }
-        return Build{target.arch, built.compiler, generator, config, built.resources, built.ptx};
+        return Build{target.arch,     built.compiler, generator,      config,
+                     built.resources, built.ptx,      config != start};
     };
     std::vector<std::future<Build>> builds;
     std::vector<std::string> failures;

@@ -147,18 +147,20 @@ Outcome Tuner::search(const Task& task, Bench& bench, const Setup& setup, const 
     const KnownResults known = options_.fresh ? KnownResults{ownTrials_[{task.key, setup}]}
                                               : knownResults(database_, task.key, setup);
     lock.unlock();
+    const auto failure = [&](const std::exception& error) {
+        return Outcome{.device = bench.device().name, .measuredAt = timestamp(), .note = error.what()};
+    };
     try {
         try {
             return searchKernel(task.tunable(bench, false, job_), bench, options_.search, known, sink, job_);
         } catch (const ReferenceFaulted&) {
-            Outcome outcome =
-                searchKernel(task.tunable(bench, true, job_), bench, options_.search, known, sink, job_);
-            outcome.addNote("random indices made it fault, so it was timed with every integer 0");
-            return outcome;
+            return searchKernel(task.tunable(bench, true, job_), bench, options_.search, known, sink, job_);
         }
     } catch (const WorkError& error) {
         bench.confirm(job_);
-        return {.device = bench.device().name, .measuredAt = timestamp(), .note = error.what()};
+        return failure(error);
+    } catch (const std::logic_error& error) { // A fault of ours in one kernel, which need not end the others.
+        return failure(error);
     }
 }
 
@@ -177,7 +179,7 @@ void Tuner::tune(size_t position, Fleet& fleet, Post& post, Setup setup) {
             if (trial.id == 0 && !trial.disturbance.empty()) {
                 warnOnce(trial.device + trial.disturbance,
                          fmt::format("{} is {}, so its times may be too high. Those trials are flagged, and "
-                                     "--fresh measures them again",
+                                     "the next search measures them again",
                                      trial.device, trial.disturbance));
             }
             const bool isNew = trial.id == 0;

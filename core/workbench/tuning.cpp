@@ -1,7 +1,9 @@
 #include "core/workbench/tuning.h"
 
 #include "core/compiler/executable.h"
+#include "core/compiler/generator_version.h"
 #include "core/plan/memory.h"
+#include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/workbench/running.h"
 #include "core/workbench/triton_kernels.h"
@@ -66,7 +68,7 @@ void checkPlans(const Batch& batch, Tuner& tuner, const TuneOptions& options, co
             }
             try {
                 Bench& bench = fleet.posts.front()->bench;
-                Setup setup = bench.setup(generatorVersion(), options.search.cache, job);
+                Setup setup = bench.setup(generatorVersion(bench.device().target), options.search.cache, job);
                 setup.isBitwise = options.search.bitwise;
                 executions.push_back(
                     checkWholePlan(batch.database(), subject, bench, setup, options.fresh, job));
@@ -75,7 +77,7 @@ void checkPlans(const Batch& batch, Tuner& tuner, const TuneOptions& options, co
                 }
             } catch (const Stopped&) {
                 continue;
-            } catch (const std::runtime_error& error) {
+            } catch (const std::exception& error) {
                 job.warn(fmt::format("the kernels of {} are checked, but not the plan as a whole: {}",
                                      subject.title(), error.what()));
             }
@@ -121,7 +123,7 @@ TuneReport tuneNative(const Request& request, TuneOptions options, const Job& jo
     excuse(crew.timeConnecting(), options);
     Batch batch(request, job);
     batch.compile(Batch::Inputs::OrEarlier);
-    batch.store();
+    batch.store(Database::Access::Write);
     for (const Subject& subject : batch.subjects()) {
         if (const std::string calls = describeLibraryCalls(subject.compilation.plan); !calls.empty()) {
             job.warn(fmt::format("{}: these ops are opaque library calls, so they are not tuned or timed: {}",
@@ -139,16 +141,14 @@ TuneReport tuneNative(const Request& request, TuneOptions options, const Job& jo
         if (!bench.device().target.isCpu() && !options.top && !batch.isNarrowedToKernels()) {
             buildPlanReferences(batch, bench);
         }
-        return bench.setup(generatorVersion(), options.search.cache, job);
+        return bench.setup(generatorVersion(bench.device().target), options.search.cache, job);
     };
     Tuner tuner(batch.database(), crew, nativeTasks(batch, options.optimizeMemory), {setup}, options, job,
                 listener);
     TuneReport report = tuner.run();
     report.plans = batch.reports();
     checkPlans(batch, tuner, options, job, report);
-    if (batch.leftOut() > 0) {
-        report.failures.push_back(counted(batch.leftOut(), "graph") + " could not be compiled");
-    }
+    append(report.failures, batch.failures());
     return report;
 }
 

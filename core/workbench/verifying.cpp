@@ -50,11 +50,9 @@ std::string taskText(const std::vector<Winner>& winners, const std::vector<Force
         task["pairs"].push_back(Json::parse(fusion.entry));
     }
     for (const Winner& winner : winners) {
-        Json& kernel = task["kernels"].emplace_back(
-            Json{{"key", winner.module.lookupKey}, {"types", winner.module.types}});
-        for (const auto& [field, value] : winner.outcome.result.start.entries()) {
-            kernel["before"][field] = value;
-        }
+        task["kernels"].push_back({{"key", winner.module.lookupKey},
+                                   {"types", winner.module.types},
+                                   {"source", winner.module.source}});
     }
     return dumpJson(task);
 }
@@ -117,14 +115,16 @@ std::vector<Verification> whatWasLaunched(const std::vector<Winner>& winners,
     std::vector<Verification> seen;
     seen.reserve(winners.size());
     for (const Winner& winner : winners) {
-        seen.push_back(
-            {.before = winner.outcome.result.start, .expected = winner.config, .measuredAt = timestamp()});
+        seen.push_back({.expected = winner.config, .measuredAt = timestamp()});
     }
     for (const Json& report : reports) {
         for (const Json& launched : report.at("launched")) {
             Verification& kernel = seen.at(launched.at("number"));
             kernel.benchmarks += launched.at("benchmarks").get<int>();
             kernel.deviceModel = report.at("gpu");
+            if (kernel.before == Config()) {
+                kernel.before = configFrom(launched.at("before"), kernel.expected);
+            }
             if (kernel.status != Verification::Status::OtherConfig) {
                 kernel.launched = configFrom(launched.at("config"), kernel.expected);
                 kernel.status = kernel.launched == kernel.expected ? Verification::Status::Took
@@ -235,6 +235,14 @@ void judge(const std::vector<ForcedFusion>& fusions, const VerifyOptions& option
     }
 }
 
+void recordLoss(Database& database, const Winner& winner) {
+    Outcome outcome = winner.outcome.result;
+    outcome.note = winner.config.toString() + " was slower inside the model";
+    outcome.verdict = Outcome::Verdict::LostInModel;
+    outcome.best = outcome.start;
+    saveOutcome(database, winner.graphs.at(0).run.id, winner.key, winner.outcome.setup, outcome);
+}
+
 } // namespace
 
 VerifyReport verifyWinners(const Request& request, const VerifyOptions& options, const Job& job) {
@@ -251,6 +259,11 @@ VerifyReport verifyWinners(const Request& request, const VerifyOptions& options,
     auto winners = !fusions.empty() && modules.size() == 1
                        ? std::vector<Winner>()
                        : findWinners(stored, request, targetGpus(desk), !fusions.empty());
+    std::erase_if(winners, [](const Winner& winner) { return !winner.whyUnproven().empty(); });
+    if (winners.empty() && fusions.empty()) {
+        throw InputError("every winner is left to Inductor, so there is nothing to verify");
+    }
+    Database::checkWritable(request.database);
     const TemporaryFolder folder;
     writeFile(folder.path() / "task.json",
               taskText(winners, fusions, copyModules(modules, folder.path()), options.steps));
@@ -290,7 +303,10 @@ VerifyReport verifyWinners(const Request& request, const VerifyOptions& options,
             }
             saveVerification(database, winners[i].graphs.at(0).run.id, winners[i].key, seen[i]);
             winners[i].verification = seen[i];
-            report.losers += winners[i].lostInModel() ? 1 : 0;
+            if (winners[i].lostInModel()) {
+                recordLoss(database, winners[i]);
+                ++report.losers;
+            }
         }
     });
     for (const auto& entry : graphs) {

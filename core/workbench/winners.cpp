@@ -1,7 +1,5 @@
 #include "core/workbench/winners.h"
 
-#include "core/support/containers.h"
-
 namespace fusebench {
 namespace {
 
@@ -25,26 +23,19 @@ std::optional<Measured<Outcome>> bestSuited(const Database& database, const Kern
     return suited ? suited : latest;
 }
 
-bool holdsOnlyBlocks(const Config& config) {
-    return std::ranges::all_of(config.entries(), [](const Config::Entry& entry) {
-        return entry.first.find("BLOCK") != std::string::npos || entry.first == "num_warps" ||
-               entry.first == "num_stages";
-    });
-}
-
-/// A table's entry is the only candidate, so on a GPU where it cannot run, Inductor would fail.
-bool runsOnAnyGpu(const Config& config, const KernelReport& report) {
-    constexpr int64_t leastSharedBytes = int64_t{48} << 10;
-    return std::ranges::none_of(report.trials, [&](const Measured<Trial>& trial) {
-        return trial.result.config == config && trial.result.resources.sharedBytes > leastSharedBytes;
-    });
-}
-
 } // namespace
 
 bool Winner::lostInModel() const {
-    return verification && verification->launched == config && config != outcome.result.start &&
-           verification->change && verification->change->verdict == Change::Verdict::Slower;
+    return outcome.result.verdict == Outcome::Verdict::LostInModel ||
+           (verification && verification->launched == config && verification->change &&
+            verification->change->verdict == Change::Verdict::Slower);
+}
+
+std::string Winner::whyUnproven() const {
+    if (outcome.result.hasZeroIndices) {
+        return "timed with indices that were all 0";
+    }
+    return lostInModel() ? "slower inside the model when verified" : "";
 }
 
 std::vector<DeviceInfo> targetGpus(const std::optional<Desk>& desk) {
@@ -58,8 +49,7 @@ std::vector<Winner> findWinners(const Database& database, const Request& request
     Request imported = request;
     imported.origin = Origin::Inductor;
     std::vector<Winner> winners;
-    std::map<std::string, std::vector<std::string>> typesByLookupKey;
-    for (const PlanReport& report : reportsOn(database, imported)) {
+    for (const PlanReport& report : reportsOn(database, imported, false, 1)) {
         for (size_t i = 0; i < report.plan.kernels.size(); ++i) {
             const Kernel& kernel = report.plan.kernels[i];
             if (!kernel.isTriton()) {
@@ -67,7 +57,6 @@ std::vector<Winner> findWinners(const Database& database, const Request& request
             }
             KernelModule module = readTritonModule(kernel.source);
             module.name = kernel.name;
-            addOnce(typesByLookupKey[module.lookupKey], module.types);
             // A running model knows a kernel by no more than this.
             const auto same = std::ranges::find_if(winners, [&](const Winner& other) {
                 return other.module.lookupKey == module.lookupKey && other.module.types == module.types;
@@ -82,7 +71,7 @@ std::vector<Winner> findWinners(const Database& database, const Request& request
                                    {report.graph},
                                    *outcome,
                                    best,
-                                   runsOnAnyGpu(best, report.kernels[i]),
+
                                    report.kernels[i].verification});
             }
         }
@@ -90,11 +79,6 @@ std::vector<Winner> findWinners(const Database& database, const Request& request
     if (winners.empty() && !mayBeNone) {
         throw InputError(
             "no kernel of Inductor's has been tuned in this run; `tune --origin inductor` does that");
-    }
-    for (Winner& winner : winners) {
-        winner.fitsTable = winner.fitsTable && holdsOnlyBlocks(winner.config) &&
-                           typesByLookupKey[winner.module.lookupKey].size() == 1 &&
-                           winner.module.function.find("_fused_") != std::string::npos;
     }
     return winners;
 }

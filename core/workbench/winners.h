@@ -13,12 +13,13 @@ struct Winner {
     KernelModule module;
     std::vector<GraphRecord> graphs; ///< That launch it.
     Measured<Outcome> outcome;
-    Config config;          ///< The start, where nothing beat it.
-    bool fitsTable = false; ///< Inductor's lookup table can carry the config, and tells it from others.
+    Config config; ///< The start, where nothing beat it.
     std::optional<Verification> verification;
 
-    /// `verify` saw this very config lose beyond the noise.
+    /// `verify` saw this very config lose beyond the noise, against what a fresh compile chooses.
     bool lostInModel() const;
+    /// Why nothing shows that it helps the model, if so. Such a kernel is left to Inductor.
+    std::string whyUnproven() const;
 };
 
 /// The GPUs that the winners are meant for: the desk's, or else those of this host, if any.

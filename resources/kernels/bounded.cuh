@@ -30,7 +30,7 @@ template <class T> FB_FUNCTION T moved(const Bounded<T>& x, int direction) {
     } else if constexpr (isReal<T>) {
         return direction == 0 || isInfinite(x.value) && !isInfinite(x.slack) ? x.value : x.value + direction * x.slack;
     } else {
-        return T(i64(x.value) + direction * i64(fmin(x.slack, 0x1p30)));
+        return T(plus(i64(x.value), direction * i64(fmin(x.slack, 0x1p30))));
     }
 }
 

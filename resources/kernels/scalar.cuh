@@ -35,9 +35,33 @@ template <class A> constexpr bool isSame<A, A> = true;
 template <class T> constexpr bool isReal = isSame<T, float> || isSame<T, double>;
 
 template <class To, class From> FB_FUNCTION To bitCast(From value) {
-    union { From from; To to; } both{value};
-    return both.to;
+    static_assert(sizeof(To) == sizeof(From));
+    To result;
+    FB_MATH(memcpy)(&result, &value, sizeof result);
+    return result;
 }
+
+// Integers wrap, as PyTorch's do. C++ and CUDA define that only for unsigned types at least as wide as int.
+template <class T> struct Wrapping { using Type = T; };
+template <> struct Wrapping<i32> { using Type = u32; };
+template <> struct Wrapping<i64> { using Type = u64; };
+template <class T> FB_FUNCTION typename Wrapping<T>::Type wrapping(T a) { return a; }
+template <class T> FB_FUNCTION T plus(T a, T b) { return T(wrapping(a) + wrapping(b)); }
+template <class T> FB_FUNCTION T minus(T a, T b) { return T(wrapping(a) - wrapping(b)); }
+template <class T> FB_FUNCTION T times(T a, T b) { return T(wrapping(a) * wrapping(b)); }
+template <class T> FB_FUNCTION T negated(T a) { return T(-wrapping(a)); }
+
+// C++ leaves open what a real that does not fit becomes. As in eager PyTorch, it is what the device's own
+// instruction gives: a GPU saturates, and an x86 processor gives the lowest integer.
+#ifdef __CUDACC__
+FB_FUNCTION i32 toI32(float a) { return __float2int_rz(a); }
+FB_FUNCTION i32 toI32(double a) { return __double2int_rz(a); }
+FB_FUNCTION i64 toI64(float a) { return __float2ll_rz(a); }
+FB_FUNCTION i64 toI64(double a) { return __double2ll_rz(a); }
+#else
+inline i32 toI32(double a) { return a > -0x1p31 && a < 0x1p31 ? i32(a) : i32(1U << 31); }
+inline i64 toI64(double a) { return a > -0x1p63 && a < 0x1p63 ? i64(a) : i64(1ULL << 63); }
+#endif
 
 FB_FUNCTION float infinity() { return bitCast<float>(0x7f800000U); }
 FB_FUNCTION float notANumber() { return bitCast<float>(0x7fc00000U); }
@@ -94,34 +118,45 @@ template <class T> FB_FUNCTION T narrow(InRegister<T> value) {
     }
 }
 
-// Converts as PyTorch does. A float goes to a small integer by way of i64, so that it wraps.
+// Converts as PyTorch does. A float goes to a small integer by way of a wider one, so that it wraps.
 template <class To, class From> FB_FUNCTION InRegister<To> cast(From value) {
     if constexpr (isSame<To, bf16>) {
         return bitCast<float>(packPair<bf16>(0, float(value)));
     } else if constexpr (isSame<To, f16>) {
         return widen(narrow<f16>(float(value)));
     } else if constexpr (isReal<From> && !isReal<To> && !isSame<To, bool>) {
-        return sizeof(To) < 4 ? To(i32(value)) : To(i64(value));
+        return sizeof(To) == 8 || isSame<To, u8> ? To(toI64(value)) : To(toI32(value));
     } else {
         return To(value);
     }
 }
 
 template <class To, class From> FB_FUNCTION InRegister<To> reinterpret(InRegister<From> value) {
-    return widen(bitCast<To>(narrow<From>(value)));
+    if constexpr (isSame<To, bool>) {
+        return bitCast<u8>(value) != 0; // A bool that holds 2 is neither true nor false.
+    } else {
+        return widen(bitCast<To>(narrow<From>(value)));
+    }
 }
 
-// e4m3fn has 3 bits of fraction and e5m2 has 2. As in eager PyTorch, what is too large becomes NaN in
-// the first, which has no infinity.
-template <int Fraction> FB_FUNCTION u8 toFloat8(float value) {
+// e4m3fn has 3 bits of fraction and e5m2 has 2. The first has no infinity, so what is too large saturates, or in
+// earlier versions of PyTorch becomes NaN.
+template <int Fraction, bool Saturates> FB_FUNCTION u8 toFloat8(float value) {
+#ifdef FB_SATURATES_FLOAT8 // Inside PyTorch, whose own way counts.
+    constexpr bool saturates = Fraction == 3 && FB_SATURATES_FLOAT8;
+#else
+    constexpr bool saturates = Fraction == 3 && Saturates;
+#endif
 #if __CUDA_ARCH__ >= 890
-    if constexpr (Fraction == 3) { // The instruction would saturate. Past 464 the product overflows, and gives NaN.
+    if constexpr (Fraction == 3) {
+        // The instruction saturates. Past 464 this product overflows, and gives NaN.
+        const float orNan = ::fmaf(::fmaf(::fabsf(value), 0x1.1a7b94p119f, 0x1p104f), -0.0f, value);
         u16 pair;
-        asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0f), "f"(::fmaf(::fmaf(::fabsf(value), 0x1.1a7b94p119f, 0x1p104f), -0.0f, value)));
+        asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(0.0f), "f"(saturates ? value : orNan));
         return u8(pair);
     }
 #endif
-    constexpr u32 bias = Fraction == 3 ? 7 : 15, top = Fraction == 3 ? 0x7f : 0x7c, dropped = 23 - Fraction;
+    constexpr u32 bias = Fraction == 3 ? 7 : 15, top = Fraction == 3 ? 0x7f - saturates : 0x7c, dropped = 23 - Fraction;
     const u32 sign = bitCast<u32>(value) >> 24 & 0x80;
     const u32 size = bitCast<u32>(value) & 0x7fffffff;
     if (size < (128 - bias) << 23) { // Subnormal: a sum with this number has the rounded units in its last bits.
@@ -176,12 +211,12 @@ template <class T> T rsqrt(T a) { return 1 / sqrt(a); }
 
 FB_FUNCTION float fma(float a, float b, float c) { return FB_MATH(fmaf)(a, b, c); }
 FB_FUNCTION double fma(double a, double b, double c) { return FB_MATH(fma)(a, b, c); }
-template <class T> FB_FUNCTION T fma(T a, T b, T c) { return a * b + c; }
+template <class T> FB_FUNCTION T fma(T a, T b, T c) { return plus(times(a, b), c); }
 
 template <class T> FB_FUNCTION bool isNan(T a) { return a != a; }
 template <class T> FB_FUNCTION bool isInfinite(T a) { return isReal<T> && fabs(a) == infinity(); }
 template <class T> FB_FUNCTION bool signBit(T a) { return bitCast<i64>(double(a)) < 0; }
-template <class T> FB_FUNCTION T abs(T a) { return isReal<T> ? fabs(a) : (a < T(0) ? T(-a) : a); }
+template <class T> FB_FUNCTION T abs(T a) { return isReal<T> ? fabs(a) : (a < T(0) ? negated(a) : a); }
 template <class T> FB_FUNCTION T sign(T a) { return T((a > T(0)) - (a < T(0))); }
 template <class T> FB_FUNCTION T sigmoid(T a) { return 1 / (1 + exp(-a)); }
 
@@ -286,7 +321,7 @@ template <class T> FB_FUNCTION T truncModulo(T a, T b) {
     if constexpr (isReal<T>) {
         return fmod(a, b);
     } else {
-        return b == T(0) ? T(0) : T(a - truncDivide(a, b) * b);
+        return b == T(0) ? T(0) : minus(a, times(truncDivide(a, b), b));
     }
 }
 
@@ -339,14 +374,14 @@ template <class T> FB_FUNCTION T lowest() {
 template <class T> struct Sum {
     T value;
     static FB_FUNCTION Sum start() { return {T(0)}; }
-    FB_FUNCTION void add(T element) { value += element; }
+    FB_FUNCTION void add(T element) { value = plus(value, element); }
     FB_FUNCTION void merge(const Sum& other) { add(other.value); }
 };
 
 template <class T> struct Product {
     T value;
     static FB_FUNCTION Product start() { return {T(1)}; }
-    FB_FUNCTION void add(T element) { value *= element; }
+    FB_FUNCTION void add(T element) { value = times(value, element); }
     FB_FUNCTION void merge(const Product& other) { add(other.value); }
 };
 

@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
-import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 
 from . import _kernels
+from ._check import check_kernel
 from ._tensors import ALIGNMENT_BYTES, Memory, View
 
 Entry = dict[str, Any]
+
+
+class UnfitError(ValueError):
+    """The plan cannot take this call. Nothing has run."""
+
+
+class DtypeError(UnfitError, TypeError):
+    pass
 
 
 class Input(NamedTuple):
@@ -46,19 +55,38 @@ def find(root: Any, path: str) -> Any:
     return functools.reduce(getattr, path.split("."), root)
 
 
+@functools.cache
+def saturates_float8() -> bool:
+    """Whether this PyTorch casts what is too large to 448, and not to NaN."""
+    return not torch.tensor(1e4, device="cpu").to(torch.float8_e4m3fn).float().isnan().item()
+
+
+def entered(device: torch.device) -> Any:
+    if device.type == "cpu":
+        return contextlib.nullcontext()
+    return torch.cuda.device(device)
+
+
 class Graph:
     def __init__(self, name: str, folder: Path, plan: Entry) -> None:
-        entry = with_views(plan["graphs"][name])
+        described = plan["graphs"][name]
+        entry = with_views({key: described[key] for key in ("steps", "inputs", "outputs", "assertions")})
         self.name, self.folder = name, folder
         self.device_type: str = plan["device"]
-        self.tuned_on: str = plan["tuned_on"]
-        self.kernels: list[Entry] = entry["kernels"]
+        self.flags: list[str] = plan["flags"]
+        self.content: Entry | None = described["content"]
+        self.backward: Entry | None = described.get("backward")
+        self.is_deterministic: bool = described["is_deterministic"] or self.device_type == "cpu"
+        self.saturates_float8: bool = described["saturates_float8"]
+        self.kernels: list[Entry] = described["kernels"]
+        self.assertions: list[Entry] = entry["assertions"]
         self.steps: list[Entry] = entry["steps"]
-        self.buffer_bytes: list[int] = entry["buffer_bytes"]
+        self.buffer_bytes: list[int] = described["buffer_bytes"]
         self.outputs: list[Any] = [
             each["view"] if isinstance(each, dict) and "view" in each else each for each in entry["outputs"]
         ]
         self.parameters: list[Entry] = [each for each in entry["inputs"] if not each.get("is_seeds")]
+        self.placeholders = sum(each["is_placeholder"] for each in self.parameters)
         self.seeds: list[View] = [each["view"] for each in entry["inputs"] if each.get("is_seeds")]
         self.inputs = [
             Input(each["name"], each["view"], each["is_mutated"])
@@ -67,38 +95,63 @@ class Graph:
         ]
         self.launched = {buffer for step in self.steps for buffer in step.get("buffers", ())}
         self.frees: list[set[int]] = []
-        needed = buffers_in(self.outputs) | {each.view.buffer for each in self.inputs}
+        needed = buffers_in([self.outputs, self.assertions])
         for step in reversed(self.steps):
             self.frees.insert(0, buffers_in(step) - needed)
             needed |= self.frees[0]
-        self.launchers: dict[torch.device, list[list[_kernels.Launcher]]] = {}
+        self.routines: dict[torch.device, list[_kernels.Routine]] = {}
 
     def device_of(self, tensors: list[torch.Tensor]) -> torch.device:
         own = [tensor.device for tensor in tensors if tensor.device.type == self.device_type]
         return own[0] if own else torch.empty(0, device=self.device_type).device
 
-    def run(self, tensors: list[torch.Tensor], may_copy: bool) -> dict[int, Memory]:
-        """The buffers of the inputs and outputs. With `may_copy`, an input may lie otherwise than planned."""
-        device = self.device_of(tensors)
+    def start(self, tensors: list[torch.Tensor], device: torch.device, may_copy: bool) -> Run:
+        """With `may_copy`, an input may lie otherwise than planned. Raises RuntimeError if a kernel cannot be used."""
+        if not self.is_deterministic and torch.are_deterministic_algorithms_enabled():
+            raise UnfitError(
+                f"{self.name} is not deterministic; capture in that mode, or emit with --set deterministic=on"
+            )
         buffers = self.bind(tensors, device, may_copy)
-        if device.type == "cpu":
-            return Run(self, device, buffers).finish()
-        with torch.cuda.device(device):
-            _kernels.enter(device)
-            return Run(self, device, buffers).finish()
+        if device not in self.routines:
+            if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+                raise UnfitError(f"{self.name} must run once before a CUDA graph captures it")
+            try:
+                with entered(device):
+                    self.routines[device] = self.load(device)
+            except OSError as error:
+                raise RuntimeError(f"{self.name} cannot be built: {error}") from error
+        return Run(self, device, buffers)
 
-    def launchers_on(self, device: torch.device) -> list[list[_kernels.Launcher]]:
-        if device not in self.launchers:
-            if device.type == "cuda" and self.tuned_on not in ("", torch.cuda.get_device_name(device)):
-                here = torch.cuda.get_device_name(device)
-                warnings.warn(
-                    f"{self.name} was tuned and checked on {self.tuned_on}, not on {here}", stacklevel=2
-                )
-            self.launchers[device] = _kernels.load(self.folder, self.kernels, device)
-        return self.launchers[device]
+    def is_checked(self, kernel: Entry, model: str) -> bool:
+        is_as_planned = self.saturates_float8 == saturates_float8() or "toFloat8" not in self.source_of(
+            kernel
+        )
+        return kernel["checked_on"] == model and is_as_planned
+
+    def source_of(self, kernel: Entry) -> str:
+        return str((self.folder / kernel["launches"][0]["file"]).read_text(encoding="utf-8"))
+
+    def load(self, device: torch.device) -> list[_kernels.Routine]:
+        """Builds the kernels, and checks each that has not been checked on this model of device."""
+        _kernels.enter(device)
+        flags = [*self.flags, f"-DFB_SATURATES_FLOAT8={saturates_float8():d}"]
+        model = _kernels.model_of(device)
+        checks = [kernel["check"] for kernel in self.kernels if not self.is_checked(kernel, model)]
+        # Made-up indices may be out of range, which must not end the process as the model's would.
+        checker = _kernels.Builder(self.folder, flags, device)
+        checker.build([check[part] for check in checks for part in ("reference", "candidate")])
+        for check in checks:
+            check_kernel(check, checker)
+        builder = (
+            checker
+            if device.type == "cpu"
+            else _kernels.Builder(self.folder, [*flags, "-DFB_ASSERTS_INDICES"], device)
+        )
+        builder.build(self.kernels)
+        return [_kernels.Routine(kernel, builder) for kernel in self.kernels]
 
     def why_misplaced(self, view: View, tensor: torch.Tensor, device: torch.device) -> str:
-        if not view.has_strides_of(tensor):
+        if not view.has_strides(tensor.stride()):
             return f"has strides {list(tensor.stride())}, but was compiled with {list(view.strides)}"
         if view.buffer not in self.launched or tensor.numel() == 0:
             return ""
@@ -116,18 +169,18 @@ class Graph:
         buffers: dict[int, Memory] = {}
         for (name, view, is_mutated), tensor in zip(self.inputs, tensors, strict=True):
             if tensor.dtype != view.dtype:
-                raise TypeError(
+                raise DtypeError(
                     f"{self.name}: {name} has dtype {tensor.dtype}, but was compiled with {view.dtype}"
                 )
             if tensor.shape != view.sizes:
                 sizes = f"sizes {list(tensor.shape)}, but was compiled with {list(view.sizes)}"
-                raise ValueError(f"{self.name}: {name} has {sizes}")
+                raise UnfitError(f"{self.name}: {name} has {sizes}")
             fault = self.why_misplaced(view, tensor, device)
             if fault and (is_mutated or not may_copy):
-                raise ValueError(f"{self.name}: {name} {fault}")
+                raise UnfitError(f"{self.name}: {name} {fault}")
             memory = view.copy_of(tensor, device) if fault else view.memory_of(tensor)
             if buffers.setdefault(view.buffer, memory).address() != memory.address():
-                raise ValueError(
+                raise UnfitError(
                     f"{self.name}: {name} was compiled to share its memory with an earlier input"
                 )
         self.check_overlaps(tensors)
@@ -143,7 +196,7 @@ class Graph:
             begun = [(end, other) for end, other in begun if end > start]
             for _, other in begun:
                 if (own.is_mutated or other.is_mutated) and own.view.buffer != other.view.buffer:
-                    raise ValueError(
+                    raise UnfitError(
                         f"{self.name}: {other.name} and {own.name} overlap, and one is written to"
                     )
             begun.append((start + own.view.extent_bytes(), own))
@@ -156,23 +209,41 @@ class Run:
         self.fault = ctypes.c_int()  # Only on the CPU. On a GPU the kernels assert, as PyTorch's do.
 
     def finish(self) -> dict[int, Memory]:
-        launchers = self.graph.launchers_on(self.device)
-        for seeds in self.graph.seeds:
-            self.tensor(seeds).random_(-(2**63), None)
-        for step, frees in zip(self.graph.steps, self.graph.frees, strict=True):
-            if "kernel" in step:
-                self.launch(step, launchers[step["kernel"]])
-            elif "matmul" in step:
-                self.multiply(step)
-            else:
-                self.call(step)
-            for buffer in frees:
-                self.buffers.pop(buffer, None)
+        """The buffers of the outputs."""
+        # The graph has autocast's casts already.
+        with entered(self.device), torch.autocast(self.device.type, enabled=False):
+            _kernels.enter(self.device)
+            for seeds in self.graph.seeds:
+                self.tensor(seeds).random_(-(2**63), None)
+            for step, frees in zip(self.graph.steps, self.graph.frees, strict=True):
+                self.take(step)
+                for buffer in frees:
+                    self.buffers.pop(buffer, None)
+            for assertion in self.graph.assertions:
+                torch._assert_async(self.tensor(assertion["view"]), assertion["message"])
         if self.fault.value != 0:
             raise IndexError(f"{self.graph.name}: an index is out of range")
         for buffer in buffers_in(self.graph.outputs):
             self.memory(buffer)  # No step writes one that is empty.
         return self.buffers
+
+    def outputs(self) -> list[Any]:
+        self.finish()
+        return [
+            self.tensor(each) if isinstance(each, View) else self.argument(each)
+            for each in self.graph.outputs
+        ]
+
+    def take(self, step: Entry) -> None:
+        if "kernel" in step:
+            addresses = [self.memory(buffer).address() for buffer in step["buffers"]]
+            self.graph.routines[self.device][step["kernel"]].launch(
+                [*addresses, ctypes.addressof(self.fault)]
+            )
+        elif "matmul" in step:
+            self.multiply(step)
+        else:
+            self.call(step)
 
     def memory(self, buffer: int) -> Memory:
         if buffer not in self.buffers:
@@ -181,14 +252,6 @@ class Run:
 
     def tensor(self, view: View) -> torch.Tensor:
         return view.within(self.memory(view.buffer))
-
-    def launch(self, step: Entry, launchers: list[_kernels.Launcher]) -> None:
-        kernel = self.graph.kernels[step["kernel"]]
-        scratch = [Memory.allocate(size, self.device) for size in kernel["temporary_bytes"]]
-        addresses = [self.memory(buffer).address() for buffer in step["buffers"]]
-        addresses += [ctypes.addressof(self.fault), *(each.address() for each in scratch)]
-        for launcher, launch in zip(launchers, kernel["launches"], strict=True):
-            launcher([addresses[argument] for argument in launch["arguments"]])
 
     def multiply(self, step: Entry) -> None:
         out, a, b, *added = map(self.tensor, step["matmul"])

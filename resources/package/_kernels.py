@@ -17,12 +17,8 @@ import torch
 
 # Takes the addresses of a launch's arguments.
 Launcher = Callable[[list[int]], None]
-Kernel = dict[str, Any]
+Entry = dict[str, Any]
 
-# The options that the kernels were tuned with.
-NVRTC_OPTIONS = ["--std=c++17", "--disable-warnings", "--device-as-default-execution-space"]
-HOST_OPTIONS = ["-std=c++17", "-O2", "-w", "-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing"]
-HOST_OPTIONS += ["-ftemplate-depth=4096", "-fPIC", "-shared"]
 MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # A CUfunction_attribute.
 
 
@@ -61,22 +57,19 @@ def primary_context(index: int) -> ctypes.c_void_p:
 
 def enter(device: torch.device) -> None:
     """A thread, such as autograd's, has no context before PyTorch has launched something from it."""
-    check(driver().cuCtxSetCurrent(primary_context(device.index)), "choosing the GPU")
+    if device.type == "cuda":
+        check(driver().cuCtxSetCurrent(primary_context(device.index)), "choosing the GPU")
 
 
-@functools.cache
-def build_cubin(file: Path, capability: tuple[int, int]) -> bytes:
-    source = file.read_bytes()
-    if b"FB_CLUSTER(" in source and capability < (9, 0):
-        raise RuntimeError(
-            f"{file.name} uses thread-block clusters, which this GPU lacks; tune and emit on it"
-        )
+def build_cubin(file: Path, flags: list[str], capability: tuple[int, int]) -> bytes:
     arch = "sm_{}{}".format(*capability) + ("a" if capability == (9, 0) else "")
-    words = [word.encode() for word in (*NVRTC_OPTIONS, f"--gpu-architecture={arch}", "-DFB_ASSERTS_INDICES")]
-    header = (ctypes.c_char_p * 1)(file.with_name("fusebench.cuh").read_bytes())
+    words = [word.encode() for word in (*flags, f"--gpu-architecture={arch}")]
+    headers = sorted(file.parent.glob("*.cuh"))
+    texts = (ctypes.c_char_p * len(headers))(*(each.read_bytes() for each in headers))
+    names = (ctypes.c_char_p * len(headers))(*(each.name.encode() for each in headers))
     api, program, size = nvrtc(), ctypes.c_void_p(), ctypes.c_size_t()
     api.nvrtcCreateProgram(
-        ctypes.byref(program), source, file.name.encode(), 1, header, (ctypes.c_char_p * 1)(b"fusebench.cuh")
+        ctypes.byref(program), file.read_bytes(), file.name.encode(), len(headers), texts, names
     )
     try:
         failed = api.nvrtcCompileProgram(program, len(words), (ctypes.c_char_p * len(words))(*words)) != 0
@@ -108,32 +101,72 @@ def gpu_launcher(module: ctypes.c_void_p, launch: dict[str, Any], device: torch.
     return run
 
 
-@functools.cache
-def build_library(file: Path) -> ctypes.CDLL:
+def build_library(file: Path, flags: list[str]) -> ctypes.CDLL:
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, file.stem + ".so")
-        subprocess.run([os.environ.get("CXX") or "c++", *HOST_OPTIONS, file, "-o", library], check=True)
+        command = [os.environ.get("CXX") or "c++", *flags, str(file), "-o", str(library)]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            raise RuntimeError(f"{command[0]} cannot compile {file}: {result.stderr}")
         return ctypes.CDLL(str(library))
 
 
-def cpu_launcher(library: ctypes.CDLL, launch: dict[str, Any]) -> Launcher:
+def cpu_launcher(library: ctypes.CDLL, launch: Entry) -> Launcher:
     function = library[launch["entry"] + "_entry"]
     return lambda addresses: function((ctypes.c_void_p * len(addresses))(*addresses))
 
 
-def load(folder: Path, kernels: list[Kernel], device: torch.device) -> list[list[Launcher]]:
-    """For each kernel, its launches. The device must have been entered."""
-    files = [folder / kernel["file"] for kernel in kernels]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        if device.type == "cpu":
-            libraries = zip(pool.map(build_library, files), kernels, strict=True)
-            return [
-                [cpu_launcher(each, launch) for launch in kernel["launches"]] for each, kernel in libraries
-            ]
-        cubins = list(pool.map(build_cubin, files, [torch.cuda.get_device_capability(device)] * len(files)))
-    launchers = []
-    for cubin, kernel in zip(cubins, kernels, strict=True):
-        module = ctypes.c_void_p()
-        check(driver().cuModuleLoadData(ctypes.byref(module), cubin), f"loading {kernel['file']}")
-        launchers.append([gpu_launcher(module, launch, device) for launch in kernel["launches"]])
-    return launchers
+def model_of(device: torch.device) -> str:
+    """As Fusebench names it."""
+    if device.type == "cuda":
+        return str(torch.cuda.get_device_name(device))
+    lines = Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines()
+    return next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), "CPU")
+
+
+class Builder:
+    """Compiles and loads the package's sources for one device, which must have been entered."""
+
+    def __init__(self, folder: Path, flags: list[str], device: torch.device) -> None:
+        self.folder, self.flags, self.device = folder, flags, device
+        self.modules: dict[str, Any] = {}
+
+    def build(self, routines: list[Entry]) -> None:
+        files = list({launch["file"] for each in routines for launch in each["launches"]} - set(self.modules))
+        paths = [self.folder / file for file in files]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            if self.device.type == "cpu":
+                self.modules.update(
+                    zip(files, pool.map(lambda path: build_library(path, self.flags), paths), strict=True)
+                )
+                return
+            capability = torch.cuda.get_device_capability(self.device)
+            cubins = list(pool.map(lambda path: build_cubin(path, self.flags, capability), paths))
+        for file, cubin in zip(files, cubins, strict=True):
+            module = ctypes.c_void_p()
+            check(driver().cuModuleLoadData(ctypes.byref(module), cubin), f"loading {file}")
+            self.modules[file] = module
+
+    def launcher(self, launch: Entry) -> Launcher:
+        module = self.modules[launch["file"]]
+        return (
+            cpu_launcher(module, launch)
+            if self.device.type == "cpu"
+            else gpu_launcher(module, launch, self.device)
+        )
+
+
+class Routine:
+    """The launches of one kernel, whose sources have been built."""
+
+    def __init__(self, entry: Entry, builder: Builder) -> None:
+        self.device = builder.device
+        self.temporary_bytes: list[int] = entry["temporary_bytes"]
+        self.launches = [(builder.launcher(launch), launch["arguments"]) for launch in entry["launches"]]
+
+    def launch(self, addresses: list[int]) -> None:
+        """Its temporaries follow the addresses that are given."""
+        scratch = [torch.empty(size, dtype=torch.uint8, device=self.device) for size in self.temporary_bytes]
+        addresses = addresses + [each.data_ptr() for each in scratch]
+        for launcher, arguments in self.launches:
+            launcher([addresses[argument] for argument in arguments])

@@ -1,14 +1,13 @@
 """Makes a custom op of each graph, and joins a forward and a backward one under autograd.
 
-An op may return neither an input nor two tensors that share memory. So it returns each buffer once, and the
-backward op makes for itself the views that were saved.
+An op may return neither an input nor two tensors that share memory. So it returns each buffer once. Outputs
+that are views are made from those afterwards, and the backward op makes for itself the views that were saved.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
@@ -20,9 +19,19 @@ Function = Callable[..., tuple[Any, ...]]
 Derivation = tuple[View, View]
 
 
-class Result(NamedTuple):
-    view: View
-    is_copy: bool = False
+def derived(tensor: torch.Tensor, derivation: Derivation | None) -> torch.Tensor:
+    """Through ops that autograd and torch.compile know for views."""
+    if derivation is None:
+        return tensor
+    base, view = derivation
+    whole = tensor if base.dtype == view.dtype else tensor.view(view.dtype)
+    # Dynamo cannot trace storage_offset(), but as_strided() keeps a tensor's own if it is given none.
+    onwards = (
+        whole.as_strided((max(view.offset - base.offset, 0) + 1,), (1,))[-1:]
+        if view.offset != base.offset
+        else whole
+    )
+    return onwards.as_strided(view.sizes, view.strides)
 
 
 class Op:
@@ -32,7 +41,7 @@ class Op:
         self, graph: Graph, user_outputs: int, derivations: Sequence[Derivation | None] | None = None
     ) -> None:
         self.graph, self.derivations = graph, derivations
-        self.results: list[Result] = []
+        self.results: list[View] = []
         self.places = [
             self.place(each) if isinstance(each, View) else None for each in graph.outputs[:user_outputs]
         ]
@@ -43,42 +52,20 @@ class Op:
         self.is_mutated = [each.is_mutated for each in graph.inputs]
         self.op: Callable[..., Any] | None = None
 
-    def views(self) -> list[View | None]:
-        """Of the inputs and results, where they lie in the plan's own buffers."""
-        derivations = self.derivations or [None] * len(self.graph.inputs)
-        inputs = [
-            None if derived else each.view
-            for each, derived in zip(self.graph.inputs, derivations, strict=True)
+    def place(self, view: View) -> tuple[int, Derivation | None]:
+        """The position of a tensor that holds the view, and how to get at it there."""
+        views = [*(each.view for each in self.graph.inputs), *self.results]
+        if view in views:
+            return views.index(view), None
+        holders = [
+            i for i, base in enumerate(views) if base.buffer == view.buffer and base.offset <= view.offset
         ]
-        return [*inputs, *(None if each.is_copy else each.view for each in self.results)]
-
-    def add(self, result: Result) -> int:
-        self.results.append(result)
-        return len(self.graph.inputs) + len(self.results) - 1
-
-    def place(self, view: View) -> int:
-        if view in self.views():
-            return self.views().index(view)
-        taken = {each.view.buffer for each in self.graph.inputs} | {
-            each.buffer for each in self.views() if each
-        }
-        return self.add(
-            Result(view, view.buffer in taken or not view.fills(self.graph.buffer_bytes[view.buffer]))
-        )
-
-    def save(self, view: View) -> tuple[int, Derivation | None]:
-        """The place of a tensor that holds the view, and how to get at it there."""
-        if view in self.views():
-            return self.views().index(view), None
-        for place, base in enumerate(self.views()):
-            if base is not None and base.buffer == view.buffer:
-                is_shared = sum(each.view.buffer == view.buffer for each in self.graph.inputs) > 1
-                return (self.add(Result(view, True)), None) if is_shared else (place, (base, view))
+        if holders:
+            return holders[0], (views[holders[0]], view)
         size_bytes = self.graph.buffer_bytes[view.buffer]
-        if view.fills(size_bytes):
-            return self.add(Result(view)), None
-        base = View(view.buffer, view.dtype, (size_bytes // view.dtype.itemsize,), (1,), 0)
-        return self.add(Result(base)), (base, view)
+        whole = View(view.buffer, view.dtype, (size_bytes // view.dtype.itemsize,), (1,), 0)
+        self.results.append(view if view.fills(size_bytes) else whole)
+        return len(views), None if view.fills(size_bytes) else (whole, view)
 
     def merged(self, read: Sequence[torch.Tensor], mutated: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         if (len(read), len(mutated)) != (self.is_mutated.count(False), self.is_mutated.count(True)):
@@ -93,30 +80,21 @@ class Op:
         for i, derivation in enumerate(self.derivations or ()):
             if derivation is not None:
                 base, view = derivation
-                is_there = base.has_strides_of(tensors[i])
+                is_there = base.has_strides(tensors[i].stride())
                 tensors[i] = view.within(
                     base.memory_of(tensors[i]) if is_there else base.copy_of(tensors[i], tensors[i].device)
                 )
         # Nobody chooses how gradients lie, so those that do not fit are copied.
-        buffers = self.graph.run(tensors, may_copy=self.derivations is not None)
-        results = [view.within(buffers[view.buffer]) for view, _ in self.results]
-        return returned(
-            [
-                each.clone() if result.is_copy else each
-                for each, result in zip(results, self.results, strict=True)
-            ]
-        )
+        run = self.graph.start(tensors, self.graph.device_of(tensors), may_copy=self.derivations is not None)
+        buffers = run.finish()
+        return returned([view.within(buffers[view.buffer]) for view in self.results])
 
     def pretend(self, inputs: list[torch.Tensor], mutated: Sequence[torch.Tensor] = ()) -> Any:
         device = self.graph.device_of(self.merged(inputs, mutated))
-        results = [
-            torch.empty_strided(view.sizes, view.strides, dtype=view.dtype, device=device)
-            for view, _ in self.results
-        ]
         return returned(
             [
-                torch.empty_like(each) if result.is_copy else each
-                for each, result in zip(results, self.results, strict=True)
+                torch.empty_strided(view.sizes, view.strides, dtype=view.dtype, device=device)
+                for view in self.results
             ]
         )
 
@@ -148,7 +126,8 @@ class Op:
 
     def outputs(self, tensors: list[torch.Tensor]) -> tuple[Any, ...]:
         return tuple(
-            self.constants[i] if place is None else tensors[place] for i, place in enumerate(self.places)
+            self.constants[i] if place is None else derived(tensors[place[0]], place[1])
+            for i, place in enumerate(self.places)
         )
 
 
@@ -165,7 +144,7 @@ def plain_function(namespace: str, graph: Graph) -> Function:
 def joined_function(namespace: str, graph: Graph, backward: Graph, link: Entry) -> Function:
     users = link["user_outputs"]
     forward_op = Op(graph, users)
-    saved = [forward_op.save(graph.outputs[source]) for source in link["sources"] if source >= users]
+    saved = [forward_op.place(graph.outputs[source]) for source in link["sources"] if source >= users]
     places = [place for place, _ in saved]
     tangents = [source for source in link["sources"] if source < users]
     backward_op = Op(backward, len(backward.outputs), [*(each for _, each in saved), *[None] * len(tangents)])
@@ -226,29 +205,8 @@ def with_numbers(graph: Graph, function: Function) -> Function:
     return run
 
 
-def as_backend(function: Function) -> Callable[[Any, Any], Function]:
-    """For torch.compile, which would take the first results for its outputs, however many there are."""
-
-    def backend(graph: Any, _inputs: Any) -> Function:
-        wanted = len(graph.graph.output_node().args[0])
-
-        def run(*inputs: Any) -> Any:
-            outputs = function(*inputs)
-            if len(outputs) != wanted:
-                raise RuntimeError(
-                    f"{function.__name__} returns {len(outputs)} values, and the model {wanted}. It is "
-                    "another model, or it leaves a mutation or a view for AOTAutograd's runtime to make"
-                )
-            return outputs
-
-        return run
-
-    return backend
-
-
-def define_functions(namespace: str, folder: Path, plan: Entry) -> dict[str, Function]:
-    graphs = {name: Graph(name, folder, plan) for name in plan["graphs"]}
-    links = {name: entry["backward"] for name, entry in plan["graphs"].items() if "backward" in entry}
+def define_functions(namespace: str, graphs: dict[str, Graph]) -> dict[str, Function]:
+    links = {name: graph.backward for name, graph in graphs.items() if graph.backward}
     functions = {}
     for name, graph in graphs.items():
         if name in links:

@@ -52,9 +52,8 @@ class View(NamedTuple):
         )
         return self.offset == 0 and self.size_bytes() == self.extent_bytes() == size_bytes and is_distinct
 
-    def has_strides_of(self, tensor: torch.Tensor) -> bool:
+    def has_strides(self, strides: tuple[int, ...]) -> bool:
         """The stride of a dimension with one element means nothing."""
-        strides = tensor.stride()
         if strides == self.strides or 0 in self.sizes:
             return True
         return all(size == 1 or a == b for size, a, b in zip(self.sizes, strides, self.strides, strict=True))

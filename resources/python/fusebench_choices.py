@@ -7,8 +7,6 @@ checks that each fusion is legal.
 from __future__ import annotations
 
 import hashlib
-import os
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -56,22 +54,27 @@ def install() -> None:
     import torch._inductor.config as settings
 
     if not hasattr(settings, "inductor_choices_class"):
-        warnings.warn(
-            f"{os.path.basename(__file__)} changes nothing: PyTorch {torch.__version__} has no "
-            "inductor_choices_class.",
-            stacklevel=1,
+        raise RuntimeError(
+            f"PyTorch {torch.__version__} has no inductor_choices_class, so no fusion can be forced"
         )
-        return
     from torch._inductor.choices import InductorChoices
 
     base = settings.inductor_choices_class or InductorChoices
-    methods = {name: overridden(name, settings.aggressive_fusion) for name in HEURISTICS}
+    for name in HEURISTICS:
+        if not hasattr(base, name):
+            raise RuntimeError(
+                f"PyTorch {torch.__version__} has no InductorChoices.{name}, so no fusion can be forced"
+            )
+    methods: dict[str, Any] = {name: overridden(name, settings.aggressive_fusion) for name in HEURISTICS}
+    tag = hashlib.sha256(repr(PAIRS).encode()).hexdigest()
+    # For the key of Inductor's cache, which must also tell the user's own choices apart.
+    methods["uuid"] = lambda self: (tag, getattr(base, "uuid", lambda _: None)(self))
     # Inductor pickles its settings for the cache's key, so the class must be found by its name.
     choices = globals()["Choices"] = type("Choices", (base,), {**methods, "__module__": __name__})
     settings.inductor_choices_class = choices
     # Only so does Inductor look at pairs with no common buffer. The others among those stay refused.
     settings.aggressive_fusion = True
-    torch.compiler.config.cache_key_tag += hashlib.sha256(repr(PAIRS).encode()).hexdigest()
+    torch.compiler.config.cache_key_tag += tag
 
 
 if PAIRS:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import functools
 import logging
+import os
 import shutil
 import sys
 from collections.abc import Callable
@@ -22,13 +23,47 @@ compiled_graphs = 0
 
 
 def redirect_debug_folder(config: Any) -> None:
-    # Early versions do not read TORCH_COMPILE_DEBUG_DIR.
-    if not config.debug_dir_root.startswith(str(FOLDER)):
+    """Unless the user asked for these dumps too."""
+    if os.environ.get("TORCH_COMPILE_DEBUG", "0") != "1" and "TORCH_COMPILE_DEBUG_DIR" not in os.environ:
         config.debug_dir_root = str(FOLDER / "torch_compile_debug")
+
+
+@guarded
+def copy_users_dumps(context: Any) -> None:
+    """Takes a graph's folder from wherever the user had it written."""
+    path = Path(context._path).absolute() if context._path else FOLDER
+    if FOLDER not in (path, *path.parents):
+        ours = FOLDER / "torch_compile_debug" / f"run_0-pid_{os.getpid()}" / "torchinductor" / path.name
+        shutil.copytree(path, ours, dirs_exist_ok=True)
+
+
+def note_settings(after_aot: Any) -> None:
+    """Adds to fx_graph_runnable.py the settings that change a graph's results, and that PyTorch leaves out."""
+    original = after_aot.generate_config_string
+
+    def generate_config_string(*arguments: Any, **keywords: Any) -> str:
+        torch = sys.modules["torch"]
+        matmul = torch.backends.cuda.matmul
+        # Reading the older flag raises once the newer one has been set.
+        is_tf32 = matmul.fp32_precision == "tf32" if hasattr(matmul, "fp32_precision") else matmul.allow_tf32
+        lines = [original(*arguments, **keywords)]
+        lines += ["torch.use_deterministic_algorithms(True)"] * torch.are_deterministic_algorithms_enabled()
+        lines += ["torch.backends.cuda.matmul.allow_tf32 = True"] * is_tf32
+        return "\n".join(lines)
+
+    after_aot.generate_config_string = generate_config_string
 
 
 def tame_debug_writers(debug: Any) -> None:
     debug.log.addFilter(lambda record: "debug trace:" not in str(record.msg))
+    leave = debug.DebugContext.__exit__
+
+    def leave_and_copy(context: Any, *arguments: Any) -> Any:
+        result = leave(context, *arguments)
+        copy_users_dumps(context)
+        return result
+
+    debug.DebugContext.__exit__ = leave_and_copy
     # It would put a second copy of each dump into the user's cache.
     debug.DebugContext.copy = lambda *arguments, **keywords: None
     # A graph that cannot be printed would otherwise abort its compilation.
@@ -151,11 +186,9 @@ def install() -> None:
         "TORCHINDUCTOR_AUTOGRAD_CACHE": "0",
         "TORCHINDUCTOR_AUTOGRAD_REMOTE_CACHE": "0",
     }
-    environments["torch._dynamo.config"] = {
-        "TORCH_COMPILE_DEBUG_DIR": str(FOLDER),
-        "TORCH_CACHING_PRECOMPILE": "0",
-    }
+    environments["torch._dynamo.config"] = {"TORCH_CACHING_PRECOMPILE": "0"}
     after_import("torch._dynamo.config", guarded(redirect_debug_folder))
+    after_import("torch._dynamo.repro.after_aot", guarded(note_settings))
     after_import("torch._inductor.debug", guarded(tame_debug_writers))
     after_import("torch._inductor.metrics", guarded(tap_metric_tables))
     after_import("torch._inductor.graph", guarded(watch_compilations))

@@ -6,6 +6,7 @@ Import this module before the first call of a compiled function. It needs only P
 from __future__ import annotations
 
 import functools
+import hashlib
 import os
 import uuid
 import warnings
@@ -13,7 +14,6 @@ from typing import Any
 
 # What `fusebench apply` fills in. A kernel is known by a hash of its size hints and source, and by its
 # argument types, so its name, its number and the device's index may change.
-TORCH_VERSIONS: list[str] = []
 SETTINGS: dict[str, Any] = {}  # Of torch._inductor.config.
 WINNERS: list[dict[str, Any]] = []
 
@@ -21,14 +21,23 @@ WINNERS: list[dict[str, Any]] = []
 THIS_PROCESS = uuid.uuid4().hex
 
 
-def key_of(kernel: Any) -> tuple[str, str]:
-    from torch._inductor.runtime.triton_heuristics import generate_lookup_hash_from_source_code
+def check_autotuner() -> None:
+    """Raises if Inductor's autotuner lacks something that pinning and verifying rely on."""
+    import torch
+    from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 
-    lookup_key = generate_lookup_hash_from_source_code(str(kernel.size_hints), kernel.fn.src)
+    for name in ("run", "bench", "precompile", "_precompile_config", "autotune_to_one_config"):
+        if not hasattr(CachingAutotuner, name):
+            raise RuntimeError(f"PyTorch {torch.__version__} has no CachingAutotuner.{name}")
+
+
+def key_of(kernel: Any) -> tuple[str, str]:
+    source = kernel.fn.src.strip()
+    text = str(kernel.size_hints) + source[source.index("(") :]
     types = " ".join(kernel.triton_meta["signature"].values())
     # The wrapper sizes a mix-order reduction's workspace for its split, so another split is another kernel.
     split = kernel.inductor_meta.get("RSPLIT_SIZE")
-    return lookup_key, types + (f" RSPLIT_SIZE={split}" if split else "")
+    return hashlib.sha256(text.encode()).hexdigest(), types + (f" RSPLIT_SIZE={split}" if split else "")
 
 
 def config_of(launcher: Any) -> dict[str, int]:
@@ -55,49 +64,52 @@ def launcher_for(kernel: Any, wanted: dict[str, int]) -> Any:
     return launcher
 
 
+def warn_of_stale(tuned: str, here: str) -> None:
+    message = f"Fusebench's configs are stale, and not used: they were tuned {tuned}, and this runs {here}."
+    warnings.warn(f"{message} Capture, tune and apply again.", stacklevel=1)
+
+
 def pin(kernel: Any, winners: dict[tuple[str, str], dict[str, Any]]) -> None:
     import torch
-    import triton
 
     winner = winners.get(key_of(kernel)) if hasattr(kernel.fn, "src") else None
-    if winner is None:
+    if winner is None or hasattr(kernel, "fusebench_is_rival"):  # As `fusebench verify` marks PyTorch's own.
+        return
+    gpu = torch.cuda.get_device_name(kernel.triton_meta["device"])
+    if gpu != winner["gpu"]:
+        warn_of_stale(f"on {winner['gpu']}", f"on {gpu}")
         return
     try:
         kernel.launchers = [launcher_for(kernel, winner["config"])]
     except Exception as error:
         warnings.warn(f"Fusebench's config for {winner['name']} is not used: {error!r}", stacklevel=1)
         return
-    here = torch.cuda.get_device_name(kernel.triton_meta["device"]), triton.__version__
-    if here != (winner["gpu"], winner["triton"]):
-        warnings.warn(
-            f"Fusebench's configs are stale: they were tuned on {winner['gpu']} with Triton "
-            f"{winner['triton']}, and run on {here[0]} with Triton {here[1]}. Tune again.",
-            stacklevel=1,
-        )
+    if hasattr(kernel, "_cached_launcher"):  # A kernel that has run already would go on with that.
+        kernel._cached_launcher = None
+
+
+def current_winners() -> list[dict[str, Any]]:
+    import torch
+    import triton
+
+    words = "with PyTorch {} and Triton {}"
+    here = words.format(str(torch.__version__).split("+")[0], triton.__version__)
+    tuned = [words.format(winner["torch"], winner["triton"]) for winner in WINNERS]
+    for other in set(tuned) - {here}:
+        warn_of_stale(other, here)
+    return [winner for winner, versions in zip(WINNERS, tuned, strict=True) if versions == here]
 
 
 def install() -> None:
-    import torch
-
-    if ".".join(str(torch.__version__).split(".")[:2]) not in TORCH_VERSIONS:
-        warnings.warn(
-            f"{os.path.basename(__file__)} does not know PyTorch {torch.__version__}, so it changes nothing. "
-            f"It is for {' and '.join(TORCH_VERSIONS)}: capture, tune and apply again.",
-            stacklevel=1,
-        )
+    winners = {(winner["key"], winner["types"]): winner for winner in current_winners()}
+    if not winners:
         return
+    check_autotuner()
     import torch._inductor.config as settings
     from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 
-    # The table spares PyTorch from compiling its own candidates.
-    table = {winner["key"]: winner["config"] for winner in WINNERS if winner["route"] == "table"}
-    settings.autotune_lookup_table = {**settings.autotune_lookup_table, **table}
     for name, value in SETTINGS.items():
         setattr(settings, name, value)
-
-    # The table carries only block sizes, compile workers can miss it, and Inductor may add a rival to
-    # its entry. So every winner is also pinned before its kernel first runs.
-    winners = {(winner["key"], winner["types"]): winner for winner in WINNERS}
     original = CachingAutotuner.run
 
     @functools.wraps(original)
@@ -110,6 +122,6 @@ def install() -> None:
     CachingAutotuner.run = run
 
 
-# Triton's interpreter launches nothing, and Inductor cannot look its kernels up in a table.
+# Triton's interpreter launches nothing.
 if WINNERS and os.environ.get("TRITON_INTERPRET", "0") == "0":
     install()

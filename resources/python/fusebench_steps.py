@@ -1,7 +1,8 @@
 """Finds a script's warm steps without its help, and has them recorded.
 
 A step runs from one call of an outermost compiled function to its next, so it includes the backward
-pass and the optimizer. It is warm if nothing compiled during it.
+pass and the optimizer. It is warm if nothing compiled during it. The first warm steps are
+profiled, and those after them are timed by the clock.
 """
 
 from __future__ import annotations
@@ -17,13 +18,14 @@ from typing import Any
 
 import fusebench_dumps
 from fusebench_calls import Function, is_inside_other_work, watch_calls
+from fusebench_clock import StepClock
 from fusebench_imports import after_import
 from fusebench_output import guarded, note
 from fusebench_recorders import MemoryHistory, Profile
 
 WANTS_PROFILE = os.environ.get("FUSEBENCH_CAPTURE_PROFILE", "1") == "1"
 WANTS_MEMORY = os.environ.get("FUSEBENCH_CAPTURE_MEMORY", "0") == "1"
-WANTED_STEPS = int(os.environ.get("FUSEBENCH_CAPTURE_STEPS", "5"))
+WANTED_STEPS = int(os.environ.get("FUSEBENCH_CAPTURE_STEPS", "10"))
 
 # A script that keeps compiling must not pay for starting the profiler for ever.
 MAX_ATTEMPTS = 8
@@ -50,7 +52,9 @@ class Window:
 
 class Steps:
     def __init__(self) -> None:
-        self.is_done = False
+        self.is_done = False  # With the recorders. The clock runs after that.
+        self.clock: StepClock | None = None
+        self.is_timed = False
         self.script_profiles = False
         self.is_switching = False  # We are starting or stopping a recorder ourselves.
         self.depth = 0
@@ -65,7 +69,7 @@ class Steps:
         self.previous_graphs = 0
 
     def enter(self, function: Function) -> Callable[[], None]:
-        if self.is_done:
+        if self.is_timed:
             return lambda: None
         if threading.current_thread() is not threading.main_thread():
             if not self.calls:
@@ -83,7 +87,10 @@ class Steps:
     def explain(self, reason: str) -> None:
         """Says why nothing is recorded, should the process end now."""
         wanted = ["profile"] * WANTS_PROFILE + ["memory snapshot"] * WANTS_MEMORY
-        note("steps", "" if self.saved_steps else f"No {' or '.join(wanted)} was taken: {reason}.")
+        note(
+            "steps",
+            "" if self.saved_steps or not wanted else f"No {' or '.join(wanted)} was taken: {reason}.",
+        )
 
     @guarded
     def observe_call(self, function: Function) -> None:
@@ -103,12 +110,29 @@ class Steps:
             self.advance(self.window, function)
         elif function.code in self.inductor_code and function in self.calls:
             compiled_before, then = self.calls[function]
-            if compiled_before == compiled:
+            if self.is_done:
+                self.time_step(function, compiled_before == compiled)
+            elif compiled_before == compiled:
                 self.open(Window(function, now - then))
         self.calls[function] = (compiled, time.monotonic())
 
+    def time_step(self, function: Function, is_warm: bool) -> None:
+        assert self.clock is not None
+        if function == self.clock.function:
+            self.clock.mark(is_warm and not sys.modules["torch"].autograd._profiler_enabled())
+            if self.clock.is_full():
+                self.save_times()
+
+    @guarded
+    def save_times(self) -> None:
+        clock, self.clock, self.is_timed = self.clock, None, True
+        if clock is not None:
+            clock.save()
+
     def open(self, window: Window) -> None:
         torch = sys.modules["torch"]
+        self.close_at_exit()
+        self.clock = StepClock(window.function)
         self.is_done = True  # Stays so if a recorder cannot start.
         self.attempts += 1
         self.script_profiles |= torch.autograd._profiler_enabled()
@@ -122,7 +146,6 @@ class Steps:
         if not profiles and not records_memory:
             return
 
-        self.close_at_exit()
         self.window = window
         self.is_switching = True
         try:
@@ -186,6 +209,7 @@ class Steps:
 
     def finish(self) -> None:
         self.close("the script ended before a warm step was recorded. Let it run a few more steps")
+        self.save_times()
 
     def give_way(self, to_profiler: bool) -> None:
         """A process has one profiler and one allocator history, and the script's own come first."""
@@ -196,8 +220,8 @@ class Steps:
 
     def after_fork(self) -> None:
         # The child cannot stop its parent's recording, nor start another beside it.
-        self.is_done |= self.window is not None
-        self.window = None
+        self.is_timed |= self.is_done or self.window is not None
+        self.window = self.clock = None
         self.saved_steps = 0
         self.calls.clear()
 
@@ -228,7 +252,6 @@ def watch_recorders(torch: Any) -> None:
 def install() -> None:
     if WANTS_PROFILE:
         os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # Some versions announce each start and stop.
-    if WANTS_PROFILE or WANTS_MEMORY:
-        os.register_at_fork(after_in_child=steps.after_fork)
-        after_import("torch", guarded(watch_recorders))
-        after_import("torch._dynamo.eval_frame", lambda module: guarded(watch_calls)(steps, module))
+    os.register_at_fork(after_in_child=steps.after_fork)
+    after_import("torch", guarded(watch_recorders))
+    after_import("torch._dynamo.eval_frame", lambda module: guarded(watch_calls)(steps, module))

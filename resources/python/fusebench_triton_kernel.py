@@ -7,24 +7,23 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
 import io
 import os
 import re
 import struct
-import sys
-import types
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 import triton
+from fusebench_fresh import load_autotuner
+from fusebench_pins import check_autotuner
 from fusebench_triton_data import Dataflow
 from torch._inductor.runtime import autotune_cache, hints, triton_helpers, triton_heuristics
 
 Config = dict[str, int]
 
-BLOCK_FIELDS = ("XBLOCK", "YBLOCK", "ZBLOCK", "R0_BLOCK", "R1_BLOCK")
+BLOCK_FIELDS = ("XBLOCK", "YBLOCK", "ZBLOCK", "Z0_BLOCK", "R0_BLOCK", "R1_BLOCK", "R2_BLOCK")
 MOST_STAGES = 8
 SCALAR_FORMATS = {
     "i8": "b",
@@ -58,6 +57,7 @@ def compile_and_leave(*arguments: Any, **keywords: Any) -> None:
 
 def prepare() -> None:
     """Takes the GPU and the caches out of Inductor's way, and does once what each fork would repeat."""
+    check_autotuner()
     triton_helpers.set_driver_to_gpu = lambda: None
     torch.cuda.is_available = lambda: True  # The candidates of persistent reductions depend on it.
     autotune_cache.AutotuneCache.create = staticmethod(
@@ -84,23 +84,12 @@ def describe_failure(error: Exception) -> str:
 
 @functools.lru_cache(maxsize=256)
 def load(source: str, folder: Path) -> Any:
-    """The module's autotuner. Triton reads a function's source from its file, so there has to be one."""
-    path = folder / f"kernel_{hashlib.sha256(source.encode()).hexdigest()[:32]}.py"
-    if not path.exists():
-        partial = path.with_suffix(f".{os.getpid()}")
-        partial.write_text(source, encoding="utf-8")
-        partial.replace(path)
-    module = sys.modules[path.stem] = types.ModuleType(path.stem)
-    module.__file__ = str(path)
-    exec(compile(source, path, "exec"), vars(module))
-    kernels = [
-        value for value in vars(module).values() if isinstance(value, triton_heuristics.CachingAutotuner)
-    ]
-    if not kernels:
+    kernel = load_autotuner(source, folder)
+    if kernel is None:
         raise UnsupportedError("its module has no kernel of Inductor's")
-    if kernels[-1].device_props.type != "cuda":
-        raise UnsupportedError(f"it was generated for {kernels[-1].device_props.type}, and not for CUDA")
-    return kernels[-1]
+    if kernel.device_props.type != "cuda":
+        raise UnsupportedError(f"it was generated for {kernel.device_props.type}, and not for CUDA")
+    return kernel
 
 
 def config_of(config: Any) -> Config:
@@ -129,8 +118,9 @@ def why_fixed(kernel: Any) -> str:
     kind = kernel.heuristic_type.name
     if kind == "TEMPLATE" and "combo_grid_meta" in kernel.inductor_meta:
         return "it is a foreach kernel, whose block size is written into its source and its grid"
-    if kind in ("REDUCTION", "PERSISTENT_REDUCTION", "SPLIT_SCAN") and kernel.inductor_meta.get(
-        "deterministic"
+    modes = ("deterministic", "are_deterministic_algorithms_enabled", "batch_invariant")
+    if kind in ("REDUCTION", "PERSISTENT_REDUCTION", "SPLIT_SCAN") and any(
+        map(kernel.inductor_meta.get, modes)
     ):
         return "it is a reduction in deterministic mode, and another config would change its order of summing"
     reasons = {
@@ -156,13 +146,16 @@ def fields_of(kernel: Any, configs: list[Config]) -> list[Field]:
     is_matmul = bool(kernel.triton_meta.get("native_matmul"))
     fields = []
     for name in BLOCK_FIELDS:
-        if name not in first or (is_matmul and name == "ZBLOCK"):
+        if name not in first or (is_matmul and name.startswith("Z")):
             continue
+        if name.startswith("R") and "strict_reduction_rblock" in meta:
+            continue  # Another block would change the order of the sum.
         prefix = name.removesuffix("BLOCK")
         cap = hints.TRITON_MAX_BLOCK[prefix]
         highest = min(cap, kernel.size_hints.get(prefix.lower(), cap))
         if name == "XBLOCK" and "RSPLIT_SIZE" in first:
             highest = min(highest, first["RSPLIT_SIZE"] & -first["RSPLIT_SIZE"])  # It must divide the split.
+            highest = min(highest, getattr(hints, "TRITON_MAX_MIX_ORDER_XBLOCK", highest))
             # Its column sums add up masked rows too. Our checks see that, but only with the rows of today.
             if not re.search(r"^\s*xnumel = \d+$", kernel.fn.src, re.MULTILINE):
                 highest = first["XBLOCK"]
@@ -211,6 +204,8 @@ def may_halve_block(kernel: Any) -> bool:
     """dynamic_scale_rblock: where registers keep blocks waiting, Inductor also tries half the R block.
     It does so even with a config from a .best_config file.
     """
+    if hasattr(type(kernel), "_could_rblock_scale"):
+        return bool(kernel._could_rblock_scale)
     meta = kernel.inductor_meta
     is_looped = kernel.heuristic_type.name == "REDUCTION" and not meta.get("persistent_reduction")
     return (

@@ -1,4 +1,4 @@
-"""Sees which configs a script launches, and times its steps with ours and with PyTorch's by turns.
+"""Sees which configs a script launches, and times its steps with ours and with a fresh compile's by turns.
 
 A step runs from one call of an outermost compiled function to its next. Both sides run in one process,
 in the order ABBA, so that drift touches them alike. core/workbench/verifying.cpp reads the report.
@@ -19,9 +19,10 @@ from collections.abc import Callable
 from typing import Any
 
 from fusebench_calls import Function, is_inside_other_work, watch_calls
+from fusebench_fresh import fresh_choice
 from fusebench_imports import after_import
 from fusebench_output import FOLDER, guarded, note, own_path
-from fusebench_pins import config_of, key_of, launcher_for
+from fusebench_pins import config_of, key_of
 from fusebench_recorders import no_warnings
 
 TASK = json.loads((FOLDER / "task.json").read_text(encoding="utf-8"))
@@ -32,14 +33,20 @@ FUSIONS = "fusebench_fusions"
 
 
 class Kernel:
-    """An autotuner that has run."""
+    """An autotuner that runs, and for a tuned kernel, the one that would run without us."""
 
     def __init__(self, autotuner: Any) -> None:
         self.autotuner = autotuner
         self.number = EXPECTED.get(key_of(autotuner))
-        self.name: str = autotuner.fn.__name__
-        self.after = autotuner.launchers[0]
-        self.before = self.after
+        self.fresh: Any = None
+
+    @guarded
+    def choose_afresh(self, arguments: Any, keywords: dict[str, Any]) -> None:
+        if self.number is not None:
+            source, device = TASK["kernels"][self.number]["source"], self.autotuner.triton_meta["device"]
+            own = {name: value for name, value in keywords.items() if name not in ("stream", "benchmark_run")}
+            self.fresh = fresh_choice(source, FOLDER, device, arguments, own)
+            self.fresh.fusebench_is_rival = True  # So that the module with the winners leaves it alone.
 
 
 class Verifier:
@@ -50,23 +57,33 @@ class Verifier:
         self.calls: dict[Function, tuple[int, int]] = {}
         self.function: Function | None = None  # Whose calls end the steps, while they are recorded.
         self.profiler: Any = None
-        self.recorded: list[Kernel] = []
+        self.recorded: list[tuple[str, int | None]] = []  # The name that each launch had, and its winner.
         self.steps: list[dict[str, Any]] = []
         self.started = 0.0
         self.is_done = False
 
-    def observe_launch(self, autotuner: Any) -> None:
-        if id(autotuner) not in self.kernels:
-            self.add(autotuner)
-        if self.function is not None and id(autotuner) in self.kernels:
-            self.recorded.append(self.kernels[id(autotuner)])
+    def launch(
+        self, run: Callable[..., Any], autotuner: Any, arguments: Any, keywords: dict[str, Any]
+    ) -> Any:
+        kernel = self.kernels.get(id(autotuner))
+        if kernel is None:
+            return self.launch_first(run, Kernel(autotuner), arguments, keywords)
+        if self.function is not None:
+            if self.steps[-1]["isBefore"] and kernel.fresh is not None:
+                autotuner = kernel.fresh
+            self.recorded.append((autotuner.fn.__name__, kernel.number))
+        return run(autotuner, *arguments, **keywords)
 
-    @guarded
-    def add(self, autotuner: Any) -> None:
+    def launch_first(
+        self, run: Callable[..., Any], kernel: Kernel, arguments: Any, keywords: dict[str, Any]
+    ) -> Any:
+        kernel.choose_afresh(arguments, keywords)
+        result = run(kernel.autotuner, *arguments, **keywords)
         if not self.kernels:
             atexit.register(self.finish)
-        self.kernels[id(autotuner)] = Kernel(autotuner)
+        self.kernels[id(kernel.autotuner)] = kernel
         self.save()
+        return result
 
     def enter(self, function: Function) -> Callable[[], None]:
         if threading.current_thread() is not threading.main_thread():
@@ -114,12 +131,7 @@ class Verifier:
 
     def begin_step(self) -> None:
         torch = sys.modules["torch"]
-        number = len(self.steps)
-        is_before = number % 4 in (0, 3)
-        for kernel in self.kernels.values():
-            if number == 0 and kernel.number is not None:
-                kernel.before = launcher_for(kernel.autotuner, TASK["kernels"][kernel.number]["before"])
-            kernel.autotuner.launchers = [kernel.before if is_before else kernel.after]
+        is_before = len(self.steps) % 4 in (0, 3)
         self.steps.append({"isBefore": is_before, "isWarm": False, "first": len(self.recorded)})
         torch.cuda._sleep(1)
         torch.cuda.synchronize()
@@ -152,8 +164,8 @@ class Verifier:
             step["gpuUs"] = sum(event.duration_ns() for event in group) / 1000
             # Two graphs may give two kernels one name, so records go to launches in order.
             launched, timed = collections.defaultdict(list), collections.defaultdict(list)
-            for kernel in self.recorded[step["first"] : step.get("last")]:
-                launched[kernel.name].append(kernel.number)
+            for name, number in self.recorded[step["first"] : step.get("last")]:
+                launched[name].append(number)
             for event in sorted(group, key=lambda event: event.correlation_id()):
                 timed[event.name()].append(event.duration_ns() / 1000)
             step["launches"] = [
@@ -174,11 +186,17 @@ class Verifier:
             finally:
                 self.save()
 
+    @guarded
     def save(self) -> None:
         """Also early, since the process may die without notice."""
         torch = sys.modules["torch"]
         launched = [
-            {"number": each.number, "config": config_of(each.after), "benchmarks": self.benchmarks[identity]}
+            {
+                "number": each.number,
+                "config": config_of(each.autotuner.launchers[0]),
+                "before": config_of((each.fresh or each.autotuner).launchers[0]),
+                "benchmarks": self.benchmarks[identity],
+            }
             for identity, each in self.kernels.items()
             if each.number is not None
         ]
@@ -209,9 +227,7 @@ def watch_launches(heuristics: Any) -> None:
 
     @functools.wraps(launch)
     def run(autotuner: Any, *arguments: Any, **keywords: Any) -> Any:
-        result = launch(autotuner, *arguments, **keywords)
-        verifier.observe_launch(autotuner)
-        return result
+        return verifier.launch(launch, autotuner, arguments, keywords)
 
     @functools.wraps(benchmark)
     def bench(autotuner: Any, *arguments: Any, **keywords: Any) -> Any:

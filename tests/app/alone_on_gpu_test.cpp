@@ -39,5 +39,25 @@ TEST_F(AloneOnGpu, OfTwoWorkersThatGetOneGpuOnlyOneMeasures) {
     EXPECT_THAT(lines("trials", {"disturbance"}), Each(Not(HasSubstr("shared"))));
 }
 
+TEST_F(AloneOnGpu, OnlyANeighbourThatRunsKernelsDisturbs) {
+    const std::string neighbour = write("neighbour.py", R"(import subprocess, sys, time, torch
+x = torch.ones(4096, 4096, device="cuda")
+torch.cuda.synchronize()
+time.sleep(2)
+tuning = subprocess.Popen(sys.argv[2:])
+while tuning.poll() is None:
+    (x @ x).sum().item() if sys.argv[1] == "busy" else time.sleep(0.1)
+sys.exit(tuning.returncode)
+)");
+    const auto disturbancesBeside = [&](const char* kind) {
+        const CommandResult result = runCommand({gpuPython(), neighbour, kind, programFolder() / "fusebench",
+                                                 "--db", database(), "tune", model(4), "--fresh"});
+        EXPECT_EQ(result.status, 0) << result.errors;
+        return lines("trials", {"disturbance"});
+    };
+    EXPECT_THAT(disturbancesBeside("idle"), Each(""));
+    EXPECT_THAT(disturbancesBeside("busy"), ::testing::Contains(HasSubstr("shared with 1 other program")));
+}
+
 } // namespace
 } // namespace fusebench::testing

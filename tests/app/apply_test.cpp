@@ -17,6 +17,7 @@ using ::testing::UnorderedElementsAre;
 
 constexpr const char* mixOrder = "triton_per_fused_native_layer_norm_native_layer_norm_backward_0";
 constexpr const char* cast = "triton_poi_fused_native_layer_norm_backward_1";
+constexpr const char* freshChoice = "XBLOCK=512 num_warps=8 num_stages=1";
 
 class Apply : public TritonTest {
 protected:
@@ -73,9 +74,10 @@ protected:
         const std::string report = write(
             "report",
             fmt::format(
-                R"({{"gpu": "G", "steps": [{}], "launched": [{{"number": 0, "config": {}, "benchmarks": 0}},
-            {{"number": 1, "config": {}, "benchmarks": 0}}]}})",
-                join(steps, ", "), json(best[mixOrder]), json(castConfig)));
+                R"({{"gpu": "G", "steps": [{0}], "launched": [{{"number": 0, "config": {1}, "before": {3}, "benchmarks": 0}},
+            {{"number": 1, "config": {2}, "before": {4}, "benchmarks": 0}}]}})",
+                join(steps, ", "), json(best[mixOrder]), json(castConfig),
+                json(replaceAll(best[mixOrder], "warps=2", "warps=8")), json(freshChoice)));
         return fusebench(
             {"verify", "--", "sh", "-c", R"(cp "$0" "$FUSEBENCH_CAPTURE_FOLDER/report-1.json")", report});
     }
@@ -94,13 +96,14 @@ TEST_F(Apply, TheModulePinsEveryWinnerAndKnowsWhereItDoesNotBelong) {
     EXPECT_THAT(load({}, module),
                 UnorderedElementsAre(fmt::format("{} {} final compiled_late", mixOrder, best[mixOrder]),
                                      fmt::format("{} {} final", cast, best[cast])));
-    EXPECT_THAT(warnings, HasSubstr("stale: they were tuned on"));
+    EXPECT_THAT(load({"PRETEND_GPU=another"}, module), Each(EndsWith(" open")));
+    EXPECT_THAT(warnings, HasSubstr("stale, and not used: they were tuned on"));
 
     EXPECT_EQ(runCommand({"env", "TRITON_INTERPRET=1", "python3", "-S", module}).status, 0)
         << "it must not touch PyTorch";
 
     EXPECT_THAT(load({"PRETEND_TORCH=3.0.0"}, module), Each(EndsWith(" open")));
-    EXPECT_THAT(warnings, HasSubstr("does not know PyTorch 3.0.0, so it changes nothing"));
+    EXPECT_THAT(warnings, HasSubstr("this runs with PyTorch 3.0.0"));
 
     // The wrapper sizes the workspace for the split, so our config would write beyond it.
     for (const Path& file : std::filesystem::recursive_directory_iterator(cache)) {
@@ -121,11 +124,10 @@ TEST_F(Apply, TheModulePinsEveryWinnerAndKnowsWhereItDoesNotBelong) {
                       "output_code.py"),
              "--name", "real"});
     const CommandResult stale = fusebench({"apply", "-o", path("out"), "--model", "real", "--device", "cpu"});
-    EXPECT_THAT(stale.errors, HasSubstr("2 winners are stale: tuned on"));
-    EXPECT_THAT(stale.output, HasSubstr("not on NVIDIA H200"));
-    EXPECT_EQ(
-        fusebench({"apply", "-o", path("out"), "--model", "real", "--device", "cpu", "--skip-stale"}).status,
-        1);
+    EXPECT_THAT(stale.errors,
+                ::testing::ContainsRegex("2 winners are left to Inductor, as stale: .*not on NVIDIA H200"));
+    EXPECT_EQ(stale.status, 1);
+    EXPECT_THAT(readFile(module), Not(HasSubstr(cast)));
 }
 
 // PyTorch issue 119698: ranks read a half-written .best_config.
@@ -166,6 +168,16 @@ TEST_F(Apply, BestConfigFilesAreFinalToInductorAndCanBeUndone) {
     expectRefused({"apply", "--best-config", "--cache-dir", path("absent")}, "no cache");
 }
 
+TEST_F(Apply, AWinnerThatLostLeavesTheCacheAndTheOthersStay) {
+    tune();
+    const std::vector<std::string> apply{"apply", "--best-config", "--cache-dir", cache};
+    succeed(apply);
+    verifyWith(best[cast], 1.5);
+    succeed(apply);
+    EXPECT_THAT(load(), UnorderedElementsAre(fmt::format("{} {} final", mixOrder, best[mixOrder]),
+                                             EndsWith(" open")));
+}
+
 TEST_F(Apply, WarnsWhereOnlySomeWinnersAreBitwise) {
     tune();
     EXPECT_THAT(fusebench({"apply", "-o", path("out")}).errors, Not(HasSubstr("--bitwise")));
@@ -173,7 +185,7 @@ TEST_F(Apply, WarnsWhereOnlySomeWinnersAreBitwise) {
     EXPECT_THAT(fusebench({"apply", "-o", path("out")}).errors, HasSubstr("with --bitwise, but 1 without"));
 }
 
-TEST_F(Apply, VerifyTellsWhatTookAndOffersToDropWhatLost) {
+TEST_F(Apply, VerifyTellsWhatTookAndWhatLostIsNotAppliedAgain) {
     tune();
     const CommandResult idle = fusebench({"verify", "--", "true"});
     EXPECT_EQ(idle.status, 1);
@@ -186,18 +198,20 @@ TEST_F(Apply, VerifyTellsWhatTookAndOffersToDropWhatLost) {
 
     const CommandResult lost = verifyWith(best[cast], 1.5);
     EXPECT_EQ(lost.status, 0) << lost.errors;
-    EXPECT_THAT(lost.output,
-                HasSubstr("1 winner is slower inside the model. To drop it, apply again with --drop-losers"));
+    EXPECT_THAT(lost.output, HasSubstr("1 winner is slower inside the model. Apply again"));
     EXPECT_THAT(lost.output, ::testing::ContainsRegex("Whole step .* too close to call"));
     EXPECT_THAT(lines("verifications", {"before_us", "after_us", "verdict"}),
                 ElementsAre("60|50|faster", "2|3|slower"));
 
-    succeed({"apply", "-o", path("out"), "--drop-losers"});
+    EXPECT_EQ(table("verifications").at(1).at("before_config"), freshChoice);
+
+    succeed({"apply", "-o", path("out")});
+    EXPECT_THAT(readFile(path("out/fusebench_winners.py")),
+                ::testing::AllOf(HasSubstr(mixOrder), Not(HasSubstr(cast))));
     const Record dropped = table("kernels").at(1);
     EXPECT_EQ(dropped.at("verdict"), "lost_in_model");
     EXPECT_EQ(dropped.at("best_config"), dropped.at("baseline_config"));
     EXPECT_EQ(table("kernels").at(0).at("best_config"), best[mixOrder]);
-    EXPECT_EQ(verifyWith(dropped.at("best_config"), 1).status, 0);
 }
 
 } // namespace

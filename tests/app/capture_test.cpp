@@ -36,11 +36,25 @@ TEST_F(Capture, GivesInductorsPlanDecisionsAndProfileOnAWarmCacheAndAfterACrash)
     EXPECT_THAT(lines("graphs", {"model_name", "phase", "origin", "gaps"}),
                 ElementsAre("train|forward|inductor|", "train|backward|inductor|"));
     EXPECT_THAT(lines("decisions", {"kind", "derived"}), Contains("fuse|0"));
-    EXPECT_EQ(table("steps").size(), 5U);
+    EXPECT_EQ(table("steps").size(), 10U);
 
     EXPECT_EQ(train("killed", {"--crash", "kill"}).status, 128 + 9);
     EXPECT_EQ(table("graphs").size(), 2U);
     EXPECT_EQ(table("graphs").at(0).at("run"), "killed");
+}
+
+TEST_F(Capture, EachIsARunOfItsOwnAndTwoSufficeForAComparison) {
+    if (!std::filesystem::exists(python)) {
+        GTEST_SKIP() << "PyTorch is not installed in build/torch";
+    }
+    for (int round = 0; round < 2; ++round) {
+        succeed({"capture", "--", "env", "TORCHINDUCTOR_CACHE_DIR=" + path("cache"), "TORCH_COMPILE_DEBUG=1",
+                 "TORCH_COMPILE_DEBUG_DIR=" + path("mine"), python, fixture("capture/train.py")});
+    }
+    EXPECT_THAT(lines("graphs", {"run"}), ElementsAre("run-2", "run-2"));
+    EXPECT_GE(table("wall_steps").size(), 10U);
+    EXPECT_THAT(succeed({"compare", "run-1", "run-2", "--fail-above", "10000"}), HasSubstr("by the clock"));
+    EXPECT_NE(findFile(path("mine"), "output_code.py"), "") << "the user asked for these dumps";
 }
 
 TEST_F(Capture, ACommandThatCompilesNothingKeepsItsOutputAndStatus) {

@@ -41,6 +41,32 @@ protected:
             gpu, join(events, ","));
         succeed({"import", write(run + "/profile.json", profile), "--run", run, "--name", "m"});
     }
+
+    /// Five profiled steps of a generated kernel and a matmul, and the wall times of ten more.
+    void importSteps(const std::string& run, double matmulUs, double wallUs) const {
+        succeed({"import", findFile(unpack("matmul_padded") + "/torch_compile_debug", "output_code.py"),
+                 "--run", run, "--name", "m"});
+        const std::string kernel = table("kernels", {"--run", run}).at(0).at("kernel_name");
+        std::vector<std::string> events;
+        const auto add = [&](const char* category, const std::string& name, int start, double duration) {
+            events.push_back(fmt::format(
+                R"({{"ph": "X", "cat": "{}", "name": "{}", "pid": 0, "tid": 7, "ts": {}, "dur": {}, "args": {{"device": 0}}}})",
+                category, name, start, duration));
+        };
+        std::vector<std::string> walls;
+        for (int step = 0; step < 5; ++step) {
+            add("user_annotation", fmt::format("ProfilerStep#{}", step), 1000 * step, 1000);
+            add("kernel", kernel, 1000 * step + 10, 20 + 0.1 * step);
+            add("kernel", "nvjet_tst_128x128_gemm", 1000 * step + 100, matmulUs + 0.1 * step);
+            walls.insert(walls.end(), 2, std::to_string(wallUs + step));
+        }
+        write(run + "/profile.json",
+              R"({"schemaVersion": 1, "deviceProperties": [{"id": 0, "name": "G"}], "traceEvents": [)" +
+                  join(events, ",") + "]}");
+        write(run + "/step_times.json",
+              R"({"fusebench_wall_us": [)" + join(walls, ",") + R"(], "device_model": "G", "rank": null})");
+        succeed({"import", path(run), "--run", run, "--name", "m"});
+    }
 };
 
 // tritonparse issue 75: there was no way to compare kernels across runs.
@@ -95,6 +121,19 @@ TEST_F(Compare, FailsOnlyOnAClearRegressionMeasuredAlike) {
     expectRefused({"compare", "base", "absent"}, "absent");
     expectRefused({"compare", "base", "slow", "--fail-above", "much"}, "a percentage");
     expectRefused({"compare", "base", "slow", "-o", database()}, "this is the database");
+}
+
+TEST_F(Compare, SeesLibraryCallsAndWallTime) {
+    importSteps("base", 100, 500);
+    importSteps("matmul", 202, 500);
+    importSteps("host", 100, 700);
+    succeed({"compare", "base", "base", "--fail-above", "1"});
+    const CommandResult matmul = fusebench({"compare", "base", "matmul", "--fail-above", "5"});
+    EXPECT_EQ(matmul.status, 1);
+    EXPECT_THAT(matmul.errors, ::testing::ContainsRegex("84.7% slower: its GPU work .* in matmul kernels"));
+    const CommandResult host = fusebench({"compare", "base", "host", "--fail-above", "5"});
+    EXPECT_EQ(host.status, 1);
+    EXPECT_THAT(host.errors, ::testing::ContainsRegex("39.8% slower: its step .* by the clock"));
 }
 
 } // namespace

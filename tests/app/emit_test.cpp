@@ -1,5 +1,6 @@
 // `emit`, its packages inside real PyTorch, and the figures that say whether tuning can still pay.
 #include "tests/helpers/machine.h"
+#include "tests/helpers/processes.h"
 #include "tests/helpers/triton.h"
 
 namespace fusebench::testing {
@@ -8,7 +9,7 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-class Emitted : public TritonTest,
+class Emitted : public DumpsTest,
                 public ::testing::WithParamInterface<std::tuple<std::string, std::string>> {};
 
 TEST_P(Emitted, WorksInPyTorch) {
@@ -16,16 +17,26 @@ TEST_P(Emitted, WorksInPyTorch) {
     if (device != "cpu") {
         SKIP_WITHOUT_GPU();
     }
-    const CommandResult result = runCommand({torchPython(), sourceFolder() / "tests/app/emitted.py",
+    const CommandResult result = runCommand({gpuPython(), sourceFolder() / "tests/app/emitted.py",
                                              programFolder() / "fusebench", device, path(""), name});
     EXPECT_THAT(result.output, HasSubstr(name + " passed")) << result.errors;
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Cases, Emitted,
-    ::testing::Combine(::testing::Values("cpu", "cuda"),
-                       ::testing::Values("matches_eager_results", "refuses_other_inputs", "trains_a_model")),
-    [](const auto& each) { return std::get<0>(each.param) + "_" + std::get<1>(each.param); });
+const auto caseName = [](const auto& each) {
+    return std::get<0>(each.param) + "_" + std::get<1>(each.param);
+};
+
+INSTANTIATE_TEST_SUITE_P(Cases, Emitted,
+                         ::testing::Combine(::testing::Values("cpu", "cuda"),
+                                            ::testing::Values("matches_eager_results", "refuses_other_inputs",
+                                                              "checks_at_first_use", "trains_a_llama")),
+                         caseName);
+// TorchVersions runs these on the cpu.
+INSTANTIATE_TEST_SUITE_P(MoreCases, Emitted,
+                         ::testing::Combine(::testing::Values("cuda"),
+                                            ::testing::Values("trains_a_model", "runs_only_its_own_graphs",
+                                                              "follows_pytorch")),
+                         caseName);
 
 class Emit : public DumpsTest {
 protected:
@@ -90,6 +101,27 @@ TEST_F(Emit, LeavesOutWhatPyTorchCouldNotRunRightly) {
     EXPECT_THAT(result.errors, HasSubstr("strides that only PyTorch knows"));
     EXPECT_THAT(result.errors, HasSubstr("does not say what y is"));
     EXPECT_THAT(result.output, HasSubstr("Call out.run(...)"));
+}
+
+TEST_F(Emit, TakesNoWinnerOfAnotherArchitecture) {
+    succeed(
+        {"tune", writeGraph("centre", centre), "--device", firstGpu() ? "cuda:0" : "cpu", "--cache", "warm"});
+    EXPECT_THAT(fusebench({"emit", "-o", path("out"), "--arch", "sm_86"}).errors,
+                HasSubstr("1 of 1 kernel is not tuned"));
+}
+
+TEST_F(Emit, AFullDiskLeavesTheEarlierPackage) {
+    if (!canMount()) {
+        GTEST_SKIP() << "there are no user namespaces";
+    }
+    succeed({"emit", writeGraph("centre", centre), "-o", path("out"), "--arch", "sm_90"});
+    const CommandResult result = runCommand({"unshare", "-Urm", "sh", "-ec",
+                                             R"(mkdir "$1/small"; mount -t tmpfs -o size=1m none "$1/small"
+        cp -r "$1/out" "$1/small"; cat /dev/zero >"$1/small/filler" 2>/dev/null || true
+        "$0" emit --db "$1/data/test.db" -o "$1/small/out" --arch sm_80 || echo failed
+        diff -r "$1/out" "$1/small/out" && echo whole)",
+                                             programFolder() / "fusebench", path("")});
+    EXPECT_EQ(result.output, "failed\nwhole\n") << result.errors;
 }
 
 TEST_F(Emit, KeepsOffOtherFolders) {

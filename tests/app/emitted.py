@@ -4,9 +4,11 @@ import copy
 import importlib
 import json
 import os
+import shutil
 import struct
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 PROGRAM, DEVICE, FOLDER = sys.argv[1], sys.argv[2], Path(sys.argv[3])
@@ -30,8 +32,8 @@ DTYPES = {
 DTYPES |= {"I16": "int16", "I8": "int8", "U8": "uint8", "BOOL": "bool"}
 
 
-def emit(name, path):
-    flags = ["--db", FOLDER / f"{name}.db", "--device", DEVICE, "--quiet"]
+def emit(name, path, target=("--device", DEVICE)):
+    flags = ["--db", FOLDER / f"{name}.db", *target, "--quiet"]
     subprocess.run([PROGRAM, "emit", path, "-o", FOLDER / name, *flags], check=True)
     importlib.invalidate_caches()
     return importlib.import_module(name)
@@ -174,13 +176,7 @@ def trains_a_model():
 
     package = sys.modules[run.__module__.rpartition(".")[0]]
     assert_close(step(torch.compile(backend=backend)), expected, rtol=1e-3, atol=1e-3)
-    shorter = package.backend(torch.fx.symbolic_trace(lambda x: (x,)), [])
-    try:
-        shorter(*copy.deepcopy(seen[0]))
-    except RuntimeError as error:
-        assert "and the model 1" in str(error)
-    else:
-        raise AssertionError("another model's graph took its outputs")
+    assert sorted(package.CALLS.values()) == [1, 1]
 
     def train(function, inputs):
         outputs = function(*inputs)
@@ -197,6 +193,112 @@ def trains_a_model():
             replayed = train(run, inputs)
         graph.replay()
         assert_close(replayed, plain, rtol=1e-4, atol=1e-4)
+
+
+def package_of(name, function, *calls, target=("--device", DEVICE)):
+    compiled = torch.compile(
+        function, options={"trace.enabled": True, "trace.debug_dir": str(FOLDER / f"{name}_dumps")}
+    )
+    with torch._inductor.config.patch(force_disable_caches=True):
+        for arguments in calls:
+            compiled(*arguments)
+    torch.compiler.reset()
+    return emit(name, FOLDER / f"{name}_dumps", target)
+
+
+def runs_only_its_own_graphs():
+    def layer(x, activation=F.relu, eps=1e-5, flips=False):
+        y = activation(F.layer_norm(x, [8], eps=eps))
+        torch._dynamo.graph_break()
+        return y.flip(0) if flips else y * 2
+
+    short, long, other = (torch.randn(rows, 8, device=DEVICE) for rows in (4, 6, 9))
+    package = package_of("layers", layer, [short], [long])
+    compiled = torch.compile(layer, backend=package.backend)
+    for arguments, ours in [
+        ([short], 2),
+        ([short, torch.tanh], 1),
+        ([short, F.relu, 0.5], 1),
+        ([short, F.relu, 1e-5, True], 1),
+        ([long], 2),
+        ([other], 0),
+    ]:
+        package.CALLS.clear()
+        assert_close(compiled(*arguments), layer(*arguments))
+        assert package.CALLS.total() == ours, (arguments[1:], package.CALLS)
+
+    dropout = nn.Dropout()
+    package = package_of("dropouts", lambda x: dropout(x) + 1, [short])
+    compiled = torch.compile(lambda x: dropout(x) + 1, backend=package.backend)
+    assert not torch.equal(compiled(short), short + 1)
+    dropout.eval()
+    assert torch.equal(compiled(short), short + 1) and package.CALLS.total() == 1
+
+
+def follows_pytorch():
+    def function(x, rows, reals):
+        torch._assert_async((x < 99).all(), "too large")
+        y = x * 2
+        casts = [
+            reals.to(dtype) for dtype in (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)
+        ]
+        return y, y[1:], x.t(), x.index_add(0, rows, x), reals.to(torch.float8_e4m3fn).float(), casts
+
+    x, rows = torch.ones(4, 8, device=DEVICE), torch.tensor([0, 0, 1, 1], device=DEVICE)
+    reals = torch.tensor(
+        [1e4, -300.5, 3.5] + [1e30, -1e30, 3e9, torch.nan] * (DEVICE != "cpu"), device=DEVICE
+    )
+    package = package_of("followers", function, [x, rows, reals])
+    compiled = torch.compile(function, backend=package.backend)
+    for results in (compiled(x, rows, reals), package.run(x, reals, rows)):
+        assert results[1].data_ptr() == results[0][1:].data_ptr() and results[2].data_ptr() == x.data_ptr()
+    assert_close(compiled(x, rows, reals), function(x, rows, reals), equal_nan=True)
+    assert package.CALLS.total() == 2
+    torch.use_deterministic_algorithms(True)
+    compiled(x, rows, reals)
+    torch.use_deterministic_algorithms(False)
+    assert package.CALLS.total() == 2 or DEVICE == "cpu"
+    try:
+        compiled(100 * x, rows, reals)[0].cpu()
+    except RuntimeError as error:
+        assert ("too large" if DEVICE == "cpu" else "device-side assert") in str(error)
+    else:
+        raise AssertionError("the assertion was dropped")
+
+
+def checks_at_first_use():
+    def function(x):
+        return x.softmax(-1) * 3
+
+    x = torch.randn(16, 64, device=DEVICE)
+    package_of("sound", function, [x])
+    for name, is_broken in [("unchecked", False), ("broken", True)]:
+        shutil.copytree(FOLDER / "sound", FOLDER / name)
+        plan = json.loads((FOLDER / name / "plan.json").read_text())
+        (kernel,) = next(iter(plan["graphs"].values()))["kernels"]
+        kernel["checked_on"] = "another device"
+        (FOLDER / name / "plan.json").write_text(json.dumps(plan))
+        source = FOLDER / name / kernel["launches"][0]["file"]
+        if is_broken:
+            assert "3.0f" in source.read_text()
+            source.write_text(source.read_text().replace("3.0f", "3.1f"))
+        importlib.invalidate_caches()
+        package = importlib.import_module(name)
+        with warnings.catch_warnings(record=True) as seen:
+            warnings.simplefilter("always")
+            assert_close(torch.compile(function, backend=package.backend)(x), function(x))
+        assert package.CALLS.total() == (not is_broken)
+        assert any("elements wrong" in str(each.message) for each in seen) == is_broken
+
+
+def trains_a_llama():
+    script = [sys.executable, FIXTURES / "capture/llama.py", DEVICE]
+    program = [PROGRAM, "--db", FOLDER / "llama.db", "--quiet"]
+    subprocess.run([*program, "capture", "--", *script], check=True)
+    search = ["--top", "1", "--cache", "warm"] if DEVICE == "cpu" else []
+    subprocess.run([*program, "tune", "--device", DEVICE, *search], check=True)
+    subprocess.run([*program, "emit", "--device", DEVICE, "-o", FOLDER / "llama_kernels"], check=True)
+    subprocess.run([*script, "llama_kernels"], check=True, env=os.environ | {"PYTHONPATH": str(FOLDER)})
 
 
 for case in sys.argv[4:]:

@@ -119,7 +119,7 @@ TEST_F(Faults, AReadOnlyFolderCanBeReadAndIsNamedWhenItCannotBeWritten) {
     EXPECT_THAT(withOwnMounts(readOnly + "export trials").output, HasSubstr(",ok,"));
     const CommandResult refused = withOwnMounts(readOnly + "tune --device cpu");
     EXPECT_NE(refused.status, 0);
-    EXPECT_THAT(refused.errors, HasSubstr("test.db: attempt to write a readonly database"));
+    EXPECT_THAT(refused.errors, HasSubstr("test.db: it is read-only"));
     EXPECT_TRUE(readFile(database()) == before);
     expectComplete(start({"tune", "--device", "cpu"}).wait(), storedTrials());
 }

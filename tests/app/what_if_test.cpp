@@ -142,35 +142,6 @@ TEST_F(WhatIfs, SetsTheNativePlanBesideInductors) {
     expectRefused({"explain", "--side-by-side", "--model", "net"}, "no such plan");
 }
 
-using Forcing = TritonTest;
-
-TEST_F(Forcing, RealInductorFusesAPairThatItsHeuristicRefused) {
-    const auto script = [&](std::vector<std::string> command) {
-        command.insert(command.end(), {"--", "env", "TORCHINDUCTOR_CACHE_DIR=" + path("cache"), torchPython(),
-                                       fixture("capture/unshared.py")});
-        return fusebench(command);
-    };
-    ASSERT_EQ(script({"capture", "--no-profile"}).status, 0);
-    const CommandResult illegal = fusebench({"apply", "-o", path("out"), "--fuse", "sum_1,sum_2"});
-    EXPECT_EQ(illegal.status, 1) << illegal.output;
-    EXPECT_THAT(succeed({"apply", "-o", path("out"), "--fuse", "sin,cos"}),
-                HasSubstr("import fusebench_fusions"));
-
-    const CommandResult without = script({"verify"});
-    EXPECT_EQ(without.status, 1);
-    EXPECT_THAT(without.errors, HasSubstr("sin and cos were not fused"));
-    const CommandResult forced = script({"verify", "--module", path("out"), "--json"});
-    EXPECT_EQ(forced.status, 0) << forced.errors;
-    EXPECT_EQ(Json::parse(forced.output).at("fusions").at(0).at("status"), "fused");
-
-    // As a user would import it. Nothing else may change.
-    write("out/user.py", "import fusebench_fusions\n" + readFile(fixture("capture/unshared.py")));
-    succeed({"capture", "--no-profile", "--run", "forced", "--", "env",
-             "TORCHINDUCTOR_CACHE_DIR=" + path("cache"), torchPython(), path("out/user.py")});
-    EXPECT_THAT(succeed({"explain", "sin", "cos"}), HasSubstr("are fused"));
-    EXPECT_THAT(succeed({"explain", "sin", "exp"}), HasSubstr("not fused"));
-}
-
 TEST_F(WhatIfs, NoPlanOfTheCorpusHasMoreStepsOrAHigherPeakThanInductors) {
     const char* corpus = std::getenv("FUSEBENCH_CORPUS");
     if (corpus == nullptr) {

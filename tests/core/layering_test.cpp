@@ -4,6 +4,7 @@
 #include "tests/helpers/graphs.h"
 
 #include <gtest/gtest.h>
+#include <regex>
 
 namespace fusebench::testing {
 namespace {
@@ -58,6 +59,25 @@ TEST(Layering, IncludesPointDownwards) {
         }
     }
     EXPECT_GT(includes, 300);
+}
+
+// The linker takes one of two types with the same name for both, in silence.
+TEST(Layering, NoTwoHeadersDefineTheSameType) {
+    const std::regex definition(R"(^(?:struct|class|enum class) (\w+)[^;]*\{)");
+    std::map<std::string, Path> homes;
+    for (const char* top : {"app", "core", "ui"}) {
+        for (const Path& file : std::filesystem::recursive_directory_iterator(sourceFolder() / top)) {
+            const std::string text = file.extension() == ".h" ? readFile(file) : "";
+            const bool isNested = text.find("namespace fusebench::") != std::string::npos;
+            for (const std::string_view line : split(text, '\n')) {
+                if (std::cmatch match;
+                    !isNested && std::regex_search(line.begin(), line.end(), match, definition)) {
+                    EXPECT_EQ(homes.emplace(match[1], file).first->second, file) << match[1];
+                }
+            }
+        }
+    }
+    EXPECT_GT(homes.size(), 200U);
 }
 
 } // namespace

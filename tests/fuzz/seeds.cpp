@@ -59,8 +59,10 @@ void addFile(Seeds& seeds, const Path& path, const std::string& bytes) {
     } else if (name.starts_with("inductor_provenance")) {
         add(seeds, {"provenance", "json_stream"}, bytes);
     } else if (name.starts_with("dedicated_log")) {
-        add(seeds, {"torch_trace"}, shortTrace(bytes));
-    } else if (name.starts_with("profile.json")) {
+        add(seeds, {"torch_trace", "secrets"}, shortTrace(bytes));
+    } else if (name == "train.log") {
+        add(seeds, {"output_code_log"}, bytes);
+    } else if (name.starts_with("profile.json") || name == "trace.json") {
         add(seeds, {"kineto"}, bytes);
     } else if (name.ends_with(".pickle")) {
         add(seeds, {"pickle", "memory_snapshot"}, bytes);
@@ -142,6 +144,9 @@ void addExamples(Seeds& seeds) {
         std::string("\xff\xfe"
                     "a\0\r\0\n\0=\xd8\0\xde",
                     12));
+    add(seeds, {"secrets"},
+        "os.environ['TORCH_KEY'] = 'x'\n- 0/0: L['prompt'] == 'a \\' b'  # File \"a.py\"");
+    add(seeds, {"step_times"}, R"({"fusebench_wall_us": [1.5, 2], "device_model": "G", "rank": null})");
     add(seeds, {"config"}, "XBLOCK=1024 num_warps=4");
     add(seeds, {"trace_payload"},
         "Graph break in user code at a.py:3\nReason: Unsupported: x\n  Explanation: y\n"

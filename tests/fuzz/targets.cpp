@@ -7,13 +7,18 @@
 #include "core/formats/fx_readable.h"
 #include "core/formats/fx_runnable.h"
 #include "core/formats/json_stream.h"
+#include "core/formats/kineto_repair.h"
 #include "core/formats/line_reader.h"
 #include "core/formats/metric_csv.h"
+#include "core/formats/output_code_log.h"
 #include "core/formats/pickle.h"
 #include "core/formats/python_expression.h"
 #include "core/formats/python_lines.h"
 #include "core/formats/safetensors.h"
+#include "core/formats/secrets.h"
+#include "core/formats/step_times.h"
 #include "core/formats/trace_payloads.h"
+#include "core/formats/trace_secrets.h"
 #include "core/formats/triton_accesses.h"
 #include "core/graph/bind.h"
 #include "core/inductor/imported_plan.h"
@@ -126,6 +131,21 @@ void torchTrace(std::string_view bytes) {
     readTorchTrace(input, [&](TraceCompilation&& compilation) { addEvents(compilation, tables); }, {});
 }
 
+void secrets(std::string_view bytes) {
+    for (const auto mask : {maskEnvironment, maskGuards, maskVariables}) {
+        mask(bytes);
+    }
+    InputFile input(file, std::string(bytes));
+    writeMaskedTrace(input, [](std::string_view) {});
+}
+
+void outputCodeLog(std::string_view bytes) {
+    OutputCodeLog log;
+    for (const std::string_view line : split(bytes, '\n')) {
+        log.add(line);
+    }
+}
+
 void tracePayload(std::string_view bytes) {
     wrapperLabel(bytes);
     gpuIn(bytes);
@@ -136,6 +156,7 @@ void tracePayload(std::string_view bytes) {
 }
 
 void kineto(std::string_view bytes) {
+    escapeStrings(bytes);
     InputFile input(file, std::string(bytes));
     tablesOf(readProfile([&](char* target, size_t size) { return input.read(target, size); }, file, {}));
 }
@@ -218,6 +239,9 @@ constexpr auto table = std::to_array<FuzzTarget>({
     {"provenance", [](std::string_view bytes) { readProvenance(bytes, file); }},
     {"torch_trace", torchTrace},
     {"trace_payload", tracePayload},
+    {"secrets", secrets},
+    {"output_code_log", outputCodeLog},
+    {"step_times", [](std::string_view bytes) { readStepTimes(bytes, file); }},
     {"kineto", kineto},
     {"json_stream", jsonStream},
     {"pickle", [](std::string_view bytes) { Pickle(bytes, file, {}).root()["segments"].item(0).text(); }},

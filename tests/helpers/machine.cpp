@@ -76,7 +76,17 @@ bool hasNvrtc() {
 Machine::Machine(MachineKind kind)
     : kind_(kind),
       bench_(kind == MachineKind::Gpu ? firstGpu().value() : findDevices({"cpu"}).at(0), pool_,
-             kind == MachineKind::EmulatedCuda ? std::optional(emulatorTimeoutSeconds) : std::nullopt) {}
+             kind == MachineKind::EmulatedCuda ? std::optional(emulatorTimeoutSeconds) : std::nullopt) {
+    if (kind == MachineKind::EmulatedCuda) {
+        ::setenv("FUSEBENCH_CXX", (sourceFolder() / "tests/helpers/sanitized_cxx").c_str(), 1);
+    }
+}
+
+Machine::~Machine() {
+    if (kind_ == MachineKind::EmulatedCuda) {
+        ::unsetenv("FUSEBENCH_CXX");
+    }
+}
 
 Target Machine::target() const {
     return kind_ == MachineKind::EmulatedCuda ? Target{"sm_90"} : bench_.device().target;

@@ -20,7 +20,11 @@ bool hasNvrtc();
 
 class Machine {
 public:
+    /// Emulated CUDA traps on undefined behaviour.
     explicit Machine(MachineKind kind);
+    ~Machine();
+    Machine(const Machine&) = delete;
+    Machine& operator=(const Machine&) = delete;
 
     /// What the kernels are generated for.
     Target target() const;

@@ -18,9 +18,9 @@ inline std::string gpuPython() {
 }
 
 /// Writes a program for --python whose kernels run on the cpu device, and lets Fusebench use it so.
-inline std::string makePythonOnCpu(const Path& folder) {
+inline std::string makePythonOnCpu(const Path& folder, const Path& python = torchPython()) {
     const Path program = folder / "python_on_cpu";
-    writeFile(program, "#!/bin/sh\nexec '" + torchPython().string() + "' '" +
+    writeFile(program, "#!/bin/sh\nexec '" + python.string() + "' '" +
                            fixture("triton/python_on_cpu.py").string() + "' \"$@\"\n");
     std::filesystem::permissions(program, std::filesystem::perms::owner_all);
     ::setenv("FUSEBENCH_TRITON_ON_CPU", "1", 1);

@@ -2,8 +2,10 @@
 #include "tests/helpers/machine.h"
 #include "tests/helpers/tuning_run.h"
 #include "tests/ui/window.h"
+#include "ui/widgets/form_dialog.h"
 
 #include <QAbstractButton>
+#include <QLineEdit>
 #include <csignal>
 
 namespace fusebench::testing {
@@ -116,6 +118,20 @@ TEST_F(Window, BuildsPtxWithNoGpu) {
     EXPECT_THAT(text("ptx"), HasSubstr(".target sm_90"));
     EXPECT_THAT(text("source"), HasSubstr("constexpr int XBLOCK"));
     EXPECT_GT(std::stoi(cell("kernels", 0, "num_regs")), 0);
+}
+
+TEST_F(Window, ABuildWithAPythonThatHasNoPyTorchSaysSo) {
+    open(unpack("layernorm_train"));
+    clickTab("Kernels");
+    click("build");
+    type("Python", "/usr/bin/python3");
+    click("accept");
+    EXPECT_THAT(text("message"), HasSubstr("has no PyTorch"));
+}
+
+TEST(TextField, SplitsACommandAsAShellDoes) {
+    QLineEdit edit(R"(sh -c 'echo "a b"' it\'s)");
+    EXPECT_THAT(TextField{&edit}.words(), ::testing::ElementsAre("sh", "-c", R"(echo "a b")", "it's"));
 }
 
 TEST_F(Window, TunesAndAppliesInductorsPlanWhenThatIsShown) {

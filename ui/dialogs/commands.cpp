@@ -61,7 +61,7 @@ std::string required(const TextField& field) {
                          : throw InputError(field.edit->objectName().toStdString() + " is needed");
 }
 
-void showAnswer(Workspace& workspace, QWidget* parent, const Answer& answer) {
+void showAnswer(Workspace& workspace, QWidget* parent, const Reply& answer) {
     auto* dialog = new QDialog(parent);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setWindowTitle(answer.title);

@@ -11,7 +11,7 @@
 namespace fusebench {
 
 struct Outcomes {
-    Answer answer; ///< With no title, its text goes to the status bar.
+    Reply answer; ///< With no title, its text goes to the status bar.
     std::vector<std::string> failures;
     std::optional<Origin> shows;
 };

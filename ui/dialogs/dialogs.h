@@ -9,7 +9,7 @@ class QWidget;
 namespace fusebench {
 
 class Workspace;
-struct Answer;
+struct Reply;
 
 // Bringing things in.
 void askToOpen(Workspace& workspace, QWidget* parent, bool asFolder);
@@ -35,6 +35,6 @@ void askToReport(Workspace& workspace, QWidget* parent);
 /// One table of the open graph's run or, with no name, all of them.
 void askToExport(Workspace& workspace, QWidget* parent, const QString& table);
 
-void showAnswer(Workspace& workspace, QWidget* parent, const Answer& answer);
+void showAnswer(Workspace& workspace, QWidget* parent, const Reply& answer);
 
 } // namespace fusebench

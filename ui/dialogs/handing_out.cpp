@@ -53,14 +53,12 @@ void askToApply(Workspace& workspace, QWidget* parent) {
                                            tr("For the module; or the cache, by default Inductor's"));
     const TextField device = form->addText(tr("For device"), tr("This host's GPU, or else the capture's"));
     const auto python = addPython(*form, workspace);
-    QCheckBox* skips = form->addCheck(tr("Leave out winners from another GPU model or toolchain"));
-    QCheckBox* drops = form->addCheck(tr("Drop winners that lost when verified"));
     form->ask(tr("Apply"), [=, &workspace] {
         const bool isModule = route->currentIndex() == 0;
         startApplying(workspace, wholeModel(workspace),
                       {isModule ? std::optional<Path>(required(folder)) : std::nullopt, !isModule,
                        route->currentIndex() == 2, isModule ? std::nullopt : folder.given(), device.given(),
-                       python(), skips->isChecked(), drops->isChecked()});
+                       python()});
     });
 }
 
@@ -113,7 +111,7 @@ void askToVerify(Workspace& workspace, QWidget* parent) {
                         replaceAll(nameOf(change.verdict), "_", " ") + ".";
             }
             text += report.losers > 0 ? "\n" + counted(report.losers, "winner") +
-                                            " lost inside the model. Apply can drop those."
+                                            " lost inside the model. Apply again, which leaves those out."
                                       : "";
             return Outcomes{
                 {tr("Verify"), toQt(text), {makeTable("verifications", report.plans), report.fusions}},
@@ -162,8 +160,8 @@ void askToExport(Workspace& workspace, QWidget* parent, const QString& table) {
         startCommand(workspace, "export " + toQt(paths[0].string()),
                      [request, options = ExportOptions{.table = table.toStdString(),
                                                        .all = table.isEmpty(),
-                                                       .output = paths[0]}](const Job& /*job*/) {
-                         exportTables(request, options);
+                                                       .output = paths[0]}](const Job& job) {
+                         exportTables(request, options, {}, job);
                          return Outcomes{
                              {{}, tr("Exported to %1.").arg(toQt(options.output.value().string()))}};
                      });

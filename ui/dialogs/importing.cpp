@@ -39,9 +39,10 @@ void askToCapture(Workspace& workspace, QWidget* parent) {
     const TextField folder = form->addPath(QObject::tr("In folder"), Asking::Folder, {},
                                            preferences().value("folder", QDir::currentPath()).toString());
     const TextField model = form->addText(QObject::tr("Model"), QObject::tr("The script's name"));
-    const TextField run = form->addText(
-        QObject::tr("Run"), QObject::tr("The latest; a new label keeps it apart, for a comparison"));
-    const TextField steps = form->addText(QObject::tr("Steps to profile"), "5");
+    const TextField run =
+        form->addText(QObject::tr("Run"), QObject::tr("A new one; the label of an earlier one adds to that"));
+    const TextField steps =
+        form->addText(QObject::tr("Steps to profile"), QString::number(CaptureOptions().profiledSteps));
     const TextField keep =
         form->addPath(QObject::tr("Keep the dumps in"), Asking::Folder, QObject::tr("They are not kept"));
     QCheckBox* profiles = form->addCheck(QObject::tr("Profile"), true);
@@ -52,7 +53,7 @@ void askToCapture(Workspace& workspace, QWidget* parent) {
         Request request{.modelName = model.given(), .run = run.given()};
         const auto device = place(request);
         CaptureOptions options{command.words(), profiles->isChecked(), snapshot->isChecked(),
-                               steps.number().value_or(5), folder.given()};
+                               steps.number().value_or(CaptureOptions().profiledSteps), folder.given()};
         if (workspace.jobs().isRunning(measuringJob)) {
             throw InputError("something is being measured; wait for it, or press Stop");
         }

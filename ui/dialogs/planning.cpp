@@ -133,7 +133,15 @@ void askToBuild(Workspace& workspace, QWidget* parent, int kernel, const QString
         startCommand(workspace, measuringJob, [request, options](const Job& job) {
             Job quiet = job; // That a plan has opaque calls is no news here.
             quiet.warn = job.progress;
-            return Outcomes{{{}, tr("Built.")}, compilePlans(request, options, quiet).failures};
+            const CompileReport report = compilePlans(request, options, quiet);
+            if (!options.config) {
+                return Outcomes{{{}, tr("Built.")}, report.failures};
+            }
+            const Table built =
+                makeTable("kernels", report.plans, request.kernels)
+                    .withColumns({"kernel_name", "resources_of", "num_regs", "spill_store_bytes",
+                                  "spill_load_bytes", "stack_bytes", "shared_bytes"});
+            return Outcomes{{tr("Build"), tr("The PTX tab shows this build."), {built}}, report.failures};
         });
     });
 }

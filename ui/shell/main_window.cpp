@@ -45,7 +45,7 @@ MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(new
         }
     });
     connect(&workspace, &Workspace::answered, this,
-            [this](const Answer& answer) { showAnswer(workspace_, this, answer); });
+            [this](const Reply& answer) { showAnswer(workspace_, this, answer); });
     connect(&workspace.selection(), &Selection::pageChanged, this, &MainWindow::followPage);
     connect(&workspace, &Workspace::documentChanged, this, [this] {
         const auto document = workspace_.document();

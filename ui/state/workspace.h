@@ -45,7 +45,7 @@ struct TuneChoices {
 Focus focusOn(const Document& document, int decision);
 
 /// What a command has to say, beyond a line.
-struct Answer {
+struct Reply {
     QString title;
     QString text;
     std::vector<Table> tables;
@@ -120,7 +120,7 @@ Q_SIGNALS:
     void tuningKernel(int kernel);
     void imported(const QStringList& paths);
     void finished(const QString& summary);
-    void answered(const fusebench::Answer& answer);
+    void answered(const fusebench::Reply& answer);
 
 private:
     void load(const GraphRecord& graph, const std::function<void(const std::shared_ptr<Document>&)>& then);

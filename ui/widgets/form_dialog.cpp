@@ -1,6 +1,7 @@
 #include "ui/widgets/form_dialog.h"
 
 #include "core/support/error.h"
+#include "core/support/shell.h"
 #include "core/support/text.h"
 #include "ui/state/strings.h"
 
@@ -8,7 +9,6 @@
 #include <QDialogButtonBox>
 #include <QFormLayout>
 #include <QLineEdit>
-#include <QProcess>
 
 namespace fusebench {
 namespace {
@@ -39,11 +39,7 @@ std::optional<int> TextField::number() const {
 }
 
 std::vector<std::string> TextField::words() const {
-    std::vector<std::string> words;
-    for (const QString& word : QProcess::splitCommand(edit->text())) {
-        words.push_back(word.toStdString());
-    }
-    return words;
+    return splitWords(edit->text().toStdString());
 }
 
 FormDialog::FormDialog(QWidget* parent, const QString& title, const QString& about)

@@ -131,7 +131,9 @@ std::string ExpressionWriter::recoded(const Expr& expression, const std::string&
                            operand);
     }
     const int fractionBits = from == DType::F8E4M3 || expression.dtype == DType::F8E4M3 ? 3 : 2;
-    return fmt::format("fb::{}Float8<{}>({})", isFloat8(from) ? "from" : "to", fractionBits, operand);
+    return isFloat8(from)
+               ? fmt::format("fb::fromFloat8<{}>({})", fractionBits, operand)
+               : fmt::format("fb::toFloat8<{}, {}>({})", fractionBits, expression.number == 1, operand);
 }
 
 std::string ExpressionWriter::operand(ExprId id) {
@@ -190,7 +192,8 @@ std::string ExpressionWriter::literal(Scalar scalar) {
 }
 
 std::string ExpressionWriter::applied(const Expr& expression, const std::vector<std::string>& operands) {
-    std::string text(expression.op->code);
+    const bool wraps = !isFloating(expression.dtype) && !expression.op->wrappingCode.empty();
+    std::string text(wraps ? expression.op->wrappingCode : expression.op->code);
     for (size_t i = 0; i < operands.size(); ++i) {
         text = replaceAll(text, fmt::format("{{{}}}", i), operands[i]);
     }

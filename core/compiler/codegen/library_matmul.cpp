@@ -25,9 +25,17 @@ Routine matmulRoutine(const Program& program, ValueId matmul) {
         launch.addends.push_back(layout.offset * elementBytes(layout.dtype));
     }
     const Sizes& sizes = value.sizes();
-    const Gemm gemm{
-        value.dtype(), sizes[0],   sizes[1],   sizes[2],          program[value.operands[0]].sizes()[2],
-        strides[0],    strides[1], strides[2], value.scalar.real, value.beta};
+    const Gemm gemm{value.dtype(),
+                    sizes[0],
+                    sizes[1],
+                    sizes[2],
+                    program[value.operands[0]].sizes()[2],
+                    strides[0],
+                    strides[1],
+                    strides[2],
+                    value.scalar.real,
+                    value.beta,
+                    program.multipliesInTf32(value)};
     launch.gemm = gemm;
     return {.launches = {launch}, .multiplications = gemm.multiplications()};
 }
@@ -40,7 +48,7 @@ std::string matmulIdentity(const Program& program, ValueId matmul) {
         text += fmt::format(" {} {} {}", formatList(layout.sizes), formatList(layout.strides),
                             layout.offset % 128);
     }
-    return sha256(text);
+    return sha256(program.multipliesInTf32(value) ? text + " tf32" : text);
 }
 
 } // namespace fusebench

@@ -7,7 +7,11 @@ namespace {
 
 void collectAxes(const Index& index, const std::vector<std::vector<int>>& axesOf, std::vector<int>& axes) {
     index.forEachLeaf([&](const Atom& leaf) {
-        append(axes, leaf.kind == Atom::Kind::Axis ? std::vector{leaf.id} : axesOf[leaf.id]);
+        if (leaf.kind == Atom::Kind::Axis) {
+            axes.push_back(leaf.id);
+        } else {
+            append(axes, axesOf[leaf.id]);
+        }
     });
 }
 
@@ -20,8 +24,10 @@ int64_t distinctBytes(const Value& value) {
 
 std::vector<std::vector<int>> axesOfExpressions(const LoopNest& nest) {
     std::vector<std::vector<int>> axesOf;
+    axesOf.reserve(nest.expressions().size());
+    std::vector<int> axes;
     for (const Expr& expression : nest.expressions()) {
-        std::vector<int> axes;
+        axes.clear();
         for (const ExprId operand : expression.operands) {
             append(axes, axesOf[operand]);
         }
@@ -33,7 +39,7 @@ std::vector<std::vector<int>> axesOfExpressions(const LoopNest& nest) {
         std::erase_if(axes, [&](int axis) {
             return expression.kind == Expr::Kind::Reduce && contains(expression.axes, axis);
         });
-        axesOf.push_back(std::move(axes));
+        axesOf.push_back(axes);
     }
     return axesOf;
 }
@@ -49,7 +55,9 @@ std::vector<int> indirectAxesOf(const Index& address, const std::vector<std::vec
 }
 
 std::vector<Access> accessesOf(const Program& program, const LoopNest& nest) {
-    const auto axesOf = axesOfExpressions(nest);
+    bool isIndirect = false;
+    nest.forEachIndex([&](const Index& index) { isIndirect = isIndirect || index.usesLoadedValue(); });
+    const auto axesOf = isIndirect ? axesOfExpressions(nest) : std::vector<std::vector<int>>();
     std::vector<Access> accesses;
     const auto add = [&](ValueId id, const Index& address, const Index& position, const Mask& mask,
                          bool isStore) {

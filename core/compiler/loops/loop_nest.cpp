@@ -95,12 +95,37 @@ bool Expr::operator<(const Expr& other) const {
     return key(*this, bits) < key(other, otherBits);
 }
 
-ExprId LoopNest::add(Expr expression) {
-    const auto [entry, isNew] = ids_.try_emplace(expression, count(expressions_));
-    if (isNew) {
-        expressions_.push_back(std::move(expression));
+uint64_t Expr::hash(std::span<const uint64_t> operandHashes) const {
+    uint64_t result = static_cast<uint64_t>(kind) << 8U | static_cast<uint64_t>(dtype);
+    const auto mix = [&](uint64_t part) { result = std::rotl((result ^ part) * 0x9E3779B97F4A7C15, 29); };
+    mix(value);
+    mix(op != nullptr ? std::hash<std::string_view>()(op->name) : 0);
+    mix(std::bit_cast<uint64_t>(scalar.real) + scalar.integer);
+    mix(static_cast<uint64_t>(accumulator));
+    for (const ExprId operand : operands) {
+        mix(operandHashes[operand]);
     }
-    return entry->second;
+    return result;
+}
+
+ExprId LoopNest::add(Expr expression) {
+    const uint64_t hash = expression.hash(hashes_);
+    const uint64_t key = hash + expression.index.constant();
+    for (auto [entry, end] = ids_.equal_range(key); entry != end; ++entry) {
+        if (const Expr& known = expressions_[entry->second]; !(known < expression) && !(expression < known)) {
+            return entry->second;
+        }
+    }
+    ids_.emplace(key, count(expressions_));
+    hashes_.push_back(hash);
+    expressions_.push_back(std::move(expression));
+    return count(expressions_) - 1;
+}
+
+void LoopNest::reserve(size_t expressions) {
+    expressions_.reserve(expressions);
+    hashes_.reserve(expressions);
+    ids_.reserve(expressions);
 }
 
 std::optional<ValueId> LoopNest::labelOf(ExprId id) const {
@@ -109,17 +134,17 @@ std::optional<ValueId> LoopNest::labelOf(ExprId id) const {
 }
 
 void LoopNest::turnCrosswise() {
-    ids_.clear();
     for (Expr& expression : expressions_) {
         expression.isCrosswise = expression.kind == Expr::Kind::Reduce;
-        ids_.emplace(expression, count(ids_));
     }
 }
 
 std::vector<int> LoopNest::reducedAxes() const {
     std::vector<int> reduced;
     for (const Expr& expression : expressions_) {
-        append(reduced, expression.isCrosswise ? std::vector<int>() : expression.axes);
+        if (!expression.isCrosswise) {
+            std::ranges::for_each(expression.axes, [&](int id) { addOnce(reduced, id); });
+        }
     }
     sortUnique(reduced);
     return reduced;
@@ -162,6 +187,7 @@ void LoopNest::forEachIndex(const std::function<void(const Index&)>& visit) cons
 
 void copyStores(const LoopNest& from, const std::vector<Index>& axisMap, LoopNest& to,
                 const std::function<std::optional<ExprId>(const Expr& load)>& forward) {
+    to.reserve(to.expressions().size() + from.expressions().size());
     Copier copier(from, axisMap, to, forward);
     std::vector<Store> stores;
     stores.reserve(from.stores.size());

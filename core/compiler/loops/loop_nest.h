@@ -6,6 +6,8 @@
 #include "core/compiler/passes/program.h"
 
 #include <map>
+#include <span>
+#include <unordered_map>
 
 namespace fusebench {
 
@@ -29,15 +31,17 @@ struct Expr {
         Load,         ///< Element `index` of the memory of `value`; zero outside `mask`.
         Apply,        ///< `op` on the operands.
         Cast,         ///< operands[0] as `dtype`. A cast to a 16-bit float rounds.
-        Recode,       ///< See Value::Kind::Recode.
+        Recode,       ///< See Value::Kind::Recode. With a `number` of 1, an 8-bit float saturates.
         Choose,       ///< operands[0] where `index` is not negative, else operands[1].
         CheckedIndex, ///< operands[0], which within `mask` must lie in [0, `number`).
-        /// The state after `accumulator` has taken the operands over `axes`. `number` is 1 for a matmul's
+        /// The state after `accumulator` has taken the operands over `axes`. `number` is not 0 for a matmul's
         /// sum, which hardware adds up in one long chain.
         Reduce,
         Scan,   ///< What `accumulator` has taken of operands[0] so far, as `index` runs through `axes`.
         Result, ///< Field `number` of a Reduce: 0 its value, mean or position, 1 the squared deviations.
     };
+
+    static constexpr int64_t byMatmul = 1, byTf32Matmul = 2;
 
     Kind kind = Kind::Constant;
     DType dtype = DType::F32;
@@ -61,6 +65,8 @@ struct Expr {
     std::vector<ExprId> dependencies() const;
     /// Compares what is computed, so that equal expressions are kept once.
     bool operator<(const Expr& other) const;
+    /// Of what is computed, but for indices and axes. `operandHashes` has those of the nest's expressions.
+    uint64_t hash(std::span<const uint64_t> operandHashes) const;
 };
 
 struct Store {
@@ -85,6 +91,8 @@ public:
     /// Returns the id of an equal expression if there is one. Dependencies have lower ids.
     ExprId add(Expr expression);
     const std::vector<Expr>& expressions() const { return expressions_; }
+    const std::vector<uint64_t>& hashes() const { return hashes_; }
+    void reserve(size_t expressions);
     const Expr& operator[](ExprId id) const { return expressions_.at(id); }
     Index axis(int id) const { return Index::axis(id, axes.at(id)); }
 
@@ -105,7 +113,8 @@ public:
 
 private:
     std::vector<Expr> expressions_;
-    std::map<Expr, ExprId> ids_;
+    std::vector<uint64_t> hashes_;
+    std::unordered_multimap<uint64_t, ExprId> ids_;
     std::map<ExprId, ValueId> labels_;
 };
 

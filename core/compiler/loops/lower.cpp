@@ -89,9 +89,11 @@ private:
         case Value::Kind::Mutation:
             return cast(read(value.operands[0], position, mask), value.dtype());
         case Value::Kind::Recode:
-            return nest_.add({.kind = Expr::Kind::Recode,
-                              .dtype = value.dtype(),
-                              .operands = {read(value.operands[0], position, mask)}});
+            return nest_.add(
+                {.kind = Expr::Kind::Recode,
+                 .dtype = value.dtype(),
+                 .operands = {read(value.operands[0], position, mask)},
+                 .number = value.dtype() == DType::F8E4M3 && program_.graph.torch.saturatesFloat8 ? 1 : 0});
         case Value::Kind::Remap:
         case Value::Kind::Gather:
             return read(value.operands[0], selected(value, position, mask), mask);
@@ -257,7 +259,8 @@ private:
         ExprId sum = apply(
             "mul", {element(0, {position[0], position[1], k}), element(1, {position[0], k, position[2]})});
         if (nest_.axes[sumAxis] > 1) {
-            sum = resultOf({.operands = {sum}, .axes = {sumAxis}, .number = 1}, dtype);
+            const int64_t unit = program_.multipliesInTf32(value) ? Expr::byTf32Matmul : Expr::byMatmul;
+            sum = resultOf({.operands = {sum}, .axes = {sumAxis}, .number = unit}, dtype);
         }
         sum = scaled(sum, value.scalar.real);
         return value.operands.size() < 3 ? sum

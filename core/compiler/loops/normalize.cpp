@@ -123,12 +123,15 @@ LoopNest reorder(const Program& program, const LoopNest& nest) {
 } // namespace
 
 LoopNest normalize(const Program& program, const LoopNest& nest) {
-    LoopNest simple = Rewrite(nest, nest.axes).apply(nest);
-    while (splitOnce(simple)) {
+    return normalizeLive(program, Rewrite(nest, nest.axes).apply(nest));
+}
+
+LoopNest normalizeLive(const Program& program, LoopNest nest) {
+    while (splitOnce(nest)) {
     }
-    while (mergeOnce(simple)) {
+    while (mergeOnce(nest)) {
     }
-    return reorder(program, simple);
+    return reorder(program, nest);
 }
 
 } // namespace fusebench

@@ -11,4 +11,7 @@ namespace fusebench {
 /// ordered from the largest stride to the smallest.
 LoopNest normalize(const Program& program, const LoopNest& nest);
 
+/// The same, for a nest whose stores need all its expressions.
+LoopNest normalizeLive(const Program& program, LoopNest nest);
+
 } // namespace fusebench

@@ -1,10 +1,12 @@
 #include "core/compiler/package/package.h"
 
-#include "core/compiler/codegen/cuda_kinds.h"
 #include "core/compiler/executable.h"
 #include "core/compiler/package/steps_json.h"
+#include "core/compiler/package/terms_json.h"
+#include "core/plan/build_flags.h"
 #include "core/support/hash.h"
 #include "core/support/resources.h"
+#include "core/support/text.h"
 
 #include <fmt/core.h>
 
@@ -13,66 +15,109 @@ namespace {
 
 using Files = std::map<std::string, std::string>;
 
-/// Writes each kernel's source, with an #include in place of what all of them start with.
-Json describeKernels(const PackagedGraph& graph, const Target& target, Files& files) {
-    const std::string prelude = target.isCpu() ? std::string(resource("kernels/scalar.cuh")) : cudaPrelude();
-    files[fmt::format("{}/fusebench.cuh", packageKernelFolder)] = prelude;
-    Json kernels = Json::array();
-    for (int kernel = 0; kernel < count(graph.configs); ++kernel) {
-        const Routine routine = kernelRoutine(*graph.compilation, kernel, target, graph.configs[kernel]);
-        require(routine.modules.size() == 1 && routine.modules[0].starts_with(prelude),
-                "a kernel lacks the prelude");
-        // With its hash, so that a running program cannot launch one version with another's grid.
-        const std::string file = fmt::format("{}/{}_{}_{:.8}.{}", packageKernelFolder, graph.name,
-                                             graph.compilation->plan.kernels[kernel].name,
-                                             sha256(routine.modules[0]), target.isCpu() ? "cpp" : "cu");
-        files[file] = "#include \"fusebench.cuh\"\n" + routine.modules[0].substr(prelude.size());
-        Json launches = Json::array();
-        for (const Launch& launch : routine.launches) {
-            launches.push_back({{"entry", launch.entry},
-                                {"grid", launch.grid},
-                                {"threads", launch.threads},
-                                {"shared_bytes", launch.sharedBytes},
-                                {"arguments", launch.arguments}});
+constexpr std::array pythonFiles{"__init__.py", "_backend.py", "_check.py", "_content.py",
+                                 "_graph.py",   "_kernels.py", "_ops.py",   "_tensors.py"};
+constexpr std::array headers{"scalar.cuh", "memory.cuh", "block.cuh", "matmul.cuh", "bounded.cuh"};
+
+class Packager {
+public:
+    explicit Packager(const Target& target) : target_(target) {}
+
+    Files run(const std::vector<PackagedGraph>& graphs) {
+        for (const std::string file : pythonFiles) {
+            files_[file] = resource("package/" + file);
         }
-        kernels.push_back({{"file", file},
-                           {"config", graph.configs[kernel].toString()},
-                           {"temporary_bytes", routine.temporaryBytes},
-                           {"launches", launches}});
+        Json plan{{"device", target_.isCpu() ? "cpu" : "cuda"},
+                  {"flags", buildFlags(target_)},
+                  {"fusebench", FUSEBENCH_VERSION}};
+        for (const PackagedGraph& graph : graphs) {
+            plan["graphs"][graph.name] = describeGraph(graph);
+        }
+        files_[packagePlanFile] = plan.dump(1, ' ', true, Json::error_handler_t::replace) + "\n";
+        return std::move(files_);
     }
-    return kernels;
-}
 
-} // namespace
-
-std::optional<std::string> whyNotPackaged(const Compilation& compilation) {
-    try {
-        describeSteps(compilation);
-        return std::nullopt;
-    } catch (const WorkError& error) {
-        return error.what();
-    }
-}
-
-Files packageFiles(const std::vector<PackagedGraph>& graphs, const Target& target,
-                   const std::string& tunedOn) {
-    Files files;
-    for (const std::string file : {"__init__.py", "_graph.py", "_kernels.py", "_ops.py", "_tensors.py"}) {
-        files[file] = resource("package/" + file);
-    }
-    Json plan{
-        {"device", target.isCpu() ? "cpu" : "cuda"}, {"tuned_on", tunedOn}, {"fusebench", FUSEBENCH_VERSION}};
-    for (const PackagedGraph& graph : graphs) {
-        Json& described = plan["graphs"][graph.name] = describeSteps(*graph.compilation);
-        described["kernels"] = describeKernels(graph, target, files);
+private:
+    Json describeGraph(const PackagedGraph& graph) {
+        Json described = describeSteps(*graph.compilation);
+        described["content"] = describeContent(graph.compilation->untouched->graph);
+        described["saturates_float8"] = graph.compilation->program->graph.torch.saturatesFloat8;
+        described["kernels"] = Json::array();
+        for (int kernel = 0; kernel < count(graph.kernels); ++kernel) {
+            described["kernels"].push_back(describeKernel(graph, kernel));
+        }
         if (!graph.backward.empty()) {
             described["backward"] = {{"graph", graph.backward},
                                      {"user_outputs", graph.pairing.userOutputs},
                                      {"sources", graph.pairing.sources}};
         }
+        return described;
     }
-    files[packagePlanFile] = plan.dump(1, ' ', true, Json::error_handler_t::replace) + "\n";
-    return files;
+
+    Json describeKernel(const PackagedGraph& graph, int kernel) {
+        const auto& [config, checkedOn] = graph.kernels[kernel];
+        const std::string stem = graph.name + "_" + graph.compilation->plan.kernels[kernel].name;
+        const Tunable tunable = tunableKernel(*graph.compilation, kernel, target_);
+        Json arguments = Json::array();
+        for (const Argument& argument : tunable.workload.arguments) {
+            arguments.push_back({{"dtype", torchName(argument.dtype)},
+                                 {"bytes", argument.bytes},
+                                 {"use", argument.use},
+                                 {"recipe", argument.recipe.kind},
+                                 {"low", argument.recipe.low},
+                                 {"high", argument.recipe.high}});
+        }
+        Json described = describeRoutine(kernelRoutine(*graph.compilation, kernel, target_, config), stem);
+        described["config"] = config.toString();
+        described["checked_on"] = checkedOn;
+        described["check"] = {
+            {"arguments", arguments},
+            {"candidate", describeRoutine(tunable.candidate(config), stem)},
+            {"reference", describeRoutine(tunable.workload.reference.value(), "reference")}};
+        return described;
+    }
+
+    Json describeRoutine(const Routine& routine, const std::string& stem) {
+        Json launches = Json::array();
+        for (const Launch& launch : routine.launches) {
+            launches.push_back({{"file", addSource(routine.modules.at(launch.module), stem)},
+                                {"entry", launch.entry},
+                                {"grid", launch.grid},
+                                {"threads", launch.threads},
+                                {"shared_bytes", launch.sharedBytes},
+                                {"arguments", launch.arguments}});
+        }
+        return {{"temporary_bytes", routine.temporaryBytes}, {"launches", launches}};
+    }
+
+    /// With an #include in place of each header. Returns its path.
+    std::string addSource(std::string source, const std::string& stem) {
+        // With its hash, so that a running program cannot launch one version with another's grid.
+        const std::string file = fmt::format("{}/{}_{:.8}.{}", packageKernelFolder, stem, sha256(source),
+                                             target_.isCpu() ? "cpp" : "cu");
+        for (const std::string header : headers) {
+            const std::string_view text = resource("kernels/" + header);
+            if (const size_t at = source.find(text); at != std::string::npos) {
+                source.replace(at, text.size(), fmt::format("#include \"{}\"\n", header));
+                files_[fmt::format("{}/{}", packageKernelFolder, header)] = text;
+            }
+        }
+        files_[file] = std::move(source);
+        return file;
+    }
+
+    const Target& target_;
+    Files files_;
+};
+
+} // namespace
+
+void checkPackageable(const Compilation& compilation) {
+    describeSteps(compilation);
+}
+
+Files packageFiles(const std::vector<PackagedGraph>& graphs, const Target& target) {
+    return Packager(target).run(graphs);
 }
 
 } // namespace fusebench

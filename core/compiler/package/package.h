@@ -7,22 +7,29 @@
 
 namespace fusebench {
 
+struct PackagedKernel {
+    Config config;
+    /// The model of device on which it matched the reference. On any other, the package checks it before its
+    /// first use.
+    std::string checkedOn;
+};
+
 struct PackagedGraph {
     std::string name; ///< An identifier.
     const Compilation* compilation = nullptr;
-    std::vector<Config> configs;
+    std::vector<PackagedKernel> kernels;
     std::string backward; ///< Of a forward graph that is joined with it.
     Pairing pairing;
 };
 
-/// Why PyTorch could not run the plan, naming the op or value; nothing if it can.
-std::optional<std::string> whyNotPackaged(const Compilation& compilation);
+/// Throws WorkError if PyTorch could not run the plan, naming the op or value.
+void checkPackageable(const Compilation& compilation);
 
 constexpr const char* packagePlanFile = "plan.json";
 constexpr const char* packageKernelFolder = "kernels";
 
-/// By their paths within the package. `tunedOn` is a device's model, or empty.
+/// By their paths within the package.
 std::map<std::string, std::string> packageFiles(const std::vector<PackagedGraph>& graphs,
-                                                const Target& target, const std::string& tunedOn);
+                                                const Target& target);
 
 } // namespace fusebench

@@ -1,8 +1,8 @@
 #include "core/compiler/package/steps_json.h"
 
+#include "core/compiler/package/terms_json.h"
 #include "core/support/containers.h"
 
-#include <cmath>
 #include <fmt/core.h>
 #include <set>
 
@@ -10,16 +10,6 @@ namespace fusebench {
 namespace {
 
 using Kind = Value::Kind;
-
-Json describeNumber(const Scalar& number) {
-    if (number.dtype == DType::Bool) {
-        return number.integer != 0;
-    }
-    if (!isFloating(number.dtype)) {
-        return number.integer;
-    }
-    return std::isfinite(number.real) ? Json(number.real) : Json{{"float", fmt::format("{}", number.real)}};
-}
 
 /// PyTorch's allocator reuses freed memory by itself. So a buffer is shared only where a kernel writes over
 /// what it reads, and never with an input, which autograd or the caller may still need.
@@ -36,6 +26,7 @@ public:
     }
 
     Json run() {
+        checkSizesFollowFromInputs();
         Json steps = Json::array();
         for (size_t step = 0; step < compilation_.steps.size(); ++step) {
             steps.push_back(describeStep(compilation_.plan.steps[step], compilation_.steps[step]));
@@ -46,10 +37,29 @@ public:
                                            : (output.number ? describeNumber(*output.number) : Json()));
         }
         const Json inputs = describeInputs();
-        return {{"inputs", inputs}, {"steps", steps}, {"outputs", outputs}, {"buffer_bytes", bufferBytes_}};
+        Json assertions = Json::array();
+        for (const auto& [holds, message] : program_.assertions) {
+            assertions.push_back({{"view", viewOf(holds)}, {"message", message}});
+        }
+        return {{"inputs", inputs},
+                {"steps", steps},
+                {"outputs", outputs},
+                {"assertions", assertions},
+                {"buffer_bytes", bufferBytes_},
+                {"is_deterministic", std::ranges::none_of(program_.values, &Value::dependsOnOrder)}};
     }
 
 private:
+    /// A plan has such a number as --bind gave it, whatever the data say.
+    void checkSizesFollowFromInputs() const {
+        for (const Node& node : nodes_) {
+            if (node.symbol && node.symbol->number() &&
+                contains(std::array{"_local_scalar_dense", "item"}, node.opName())) {
+                throw WorkError(node.name + " takes a number from the data, and the plan has it fixed");
+            }
+        }
+    }
+
     /// Inputs need not really share their memory, unless it is written to.
     int bufferOf(ValueId id) {
         const ValueId storage = program_[id].storage;
@@ -89,7 +99,9 @@ private:
                 if (node.kind != kind || (kind != NodeKind::Placeholder && !isInput)) {
                     continue;
                 }
-                Json& entry = inputs.emplace_back(Json{{"name", node.name}, {"path", node.modulePath}});
+                Json& entry = inputs.emplace_back(Json{{"name", node.name},
+                                                       {"path", node.modulePath},
+                                                       {"is_placeholder", kind == NodeKind::Placeholder}});
                 if (isInput) {
                     entry.update({{"view", viewOf(*input)},
                                   {"is_mutated", written_.contains(program_[*input].storage)},
@@ -137,8 +149,8 @@ private:
         Json step{{"op", node.target}, {"arguments", Json::array()}, {"keywords", Json::object()}};
         for (const Term& argument : node.arguments) {
             argument.is(Term::Kind::Keyword)
-                ? void(step["keywords"][argument.text] = describeTerm(argument.items.at(0)))
-                : step["arguments"].push_back(describeTerm(argument));
+                ? void(step["keywords"][argument.text] = describeOperand(argument.items.at(0)))
+                : step["arguments"].push_back(describeOperand(argument));
         }
         for (ValueId id = call; id < count(program_.values); ++id) {
             if (id == call ||
@@ -156,32 +168,16 @@ private:
         return step;
     }
 
-    Json describeTerm(const Term& term) {
-        if (const auto number = term.number()) {
-            return describeNumber(*number);
-        }
-        if (term.is(Term::Kind::None) || term.is(Term::Kind::String)) {
-            return term.is(Term::Kind::None) ? Json() : Json(term.text);
-        }
-        if (term.is(Term::Kind::List)) {
-            Json items = Json::array();
-            std::ranges::for_each(term.items, [&](const Term& item) { items.push_back(describeTerm(item)); });
-            return items;
-        }
-        if (term.is(Term::Kind::Node) && results_[term.integer].size() == 1) {
-            const ValueId id = results_[term.integer][0];
+    Json describeOperand(const Term& operand) {
+        return describeTerm(operand, [this](const Term& node) {
+            if (results_[node.integer].size() != 1) {
+                throw WorkError(fmt::format(
+                    "an op that is left to PyTorch takes {}, which cannot be passed on", node.text));
+            }
+            const ValueId id = results_[node.integer][0];
             return isTensor(id) || program_[id].kind == Kind::Input ? Json{{"view", viewOf(id)}}
-                                                                    : Json{{"result", term.text}};
-        }
-        if (term.is(Term::Kind::Name) && term.text.starts_with("torch.")) {
-            return {{"torch", term.text.substr(std::string_view("torch.").size())}};
-        }
-        if (const Term* type = findArgument(term.items, 0, "type");
-            term.is(Term::Kind::Call) && term.text.ends_with("device") && type != nullptr) {
-            return {{"device", type->text}};
-        }
-        throw WorkError(fmt::format("an op that is left to PyTorch takes {}, which cannot be passed on",
-                                    term.toString()));
+                                                                    : Json{{"result", node.text}};
+        });
     }
 
     const Compilation& compilation_;

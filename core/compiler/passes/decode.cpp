@@ -4,6 +4,7 @@
 #include "core/compiler/passes/library_layouts.h"
 #include "core/compiler/passes/shapes.h"
 #include "core/graph/bind.h"
+#include "core/graph/unused_results.h"
 #include "core/support/containers.h"
 
 #include <fmt/core.h>
@@ -65,12 +66,37 @@ private:
                !nodes()[node.arguments[0].integer].tensor;
     }
 
+    /// A check of sizes or types, which are fixed by now. Throws InputError if it fails.
+    static bool isSettledCheck(const Node& node) {
+        if (node.opName() != "_assert_scalar") {
+            return node.opName() == "_assert_tensor_metadata" ||
+                   node.opName().starts_with("sym_constrain_range");
+        }
+        const Term* condition = findArgument(node.arguments, 0, "self");
+        const auto holds = condition != nullptr ? condition->number() : std::nullopt;
+        if (holds && holds->asReal() == 0) {
+            throw InputError("with these sizes an assertion fails: " + messageOf(node));
+        }
+        return holds.has_value();
+    }
+
+    static std::string messageOf(const Node& assertion) {
+        const Term* message = findArgument(assertion.arguments, 1, "assert_msg");
+        return message != nullptr ? message->text : "Expected Tensor with single nonzero value, but got zero";
+    }
+
+    void addAssertion(NodeId id) {
+        const ValueId first = count(program_.values);
+        Builder builder(program_, results_, id);
+        const ValueId holds = builder.copy(builder.reshape(builder.tensor(0), {}), DType::Bool);
+        checkReadsNoMutatedInput(first);
+        program_.assertions.push_back({holds, messageOf(nodes()[id])});
+    }
+
     void decodeNode(NodeId id) {
         const Node& node = nodes()[id];
         const bool isNumber = node.symbol && (node.symbol->number() || node.kind != NodeKind::Call);
-        const bool onlyChecks =
-            node.target.starts_with("aten._assert_") || node.target.starts_with("aten.sym_constrain_range");
-        if (isNumber || onlyChecks) {
+        if (isNumber || isSettledCheck(node)) {
             return;
         }
         if (node.kind != NodeKind::Call) {
@@ -81,7 +107,11 @@ private:
             const size_t before = program_.values.size();
             const size_t scattersBefore = program_.scatters.size();
             try {
-                results_[id] = compile(id);
+                if (node.opName() == "_assert_async") {
+                    addAssertion(id);
+                } else {
+                    results_[id] = compile(id);
+                }
             } catch (const Unsupported& cause) {
                 program_.values.resize(before);
                 program_.scatters.resize(scattersBefore);
@@ -140,7 +170,31 @@ private:
                 addOnce(value.operands, operand);
             }
         }
+        // A collective goes on reading its operands until it is waited for.
+        if (nodes()[id].opName() == "wait_tensor" && !value.operands.empty()) {
+            const Value& awaited = program_[program_.baseOf(value.operands[0])];
+            const Value& collective =
+                awaited.kind == Kind::LibraryResult ? program_[awaited.operands[0]] : awaited;
+            append(value.operands, collective.operands);
+        }
+        value.unusedBytes = unusedBytesOf(id, value);
         results_[id] = {Builder(program_, results_, id).add(std::move(value))};
+    }
+
+    int64_t unusedBytesOf(NodeId id, const Value& call) const {
+        if (picks_[id].empty() || call.operands.empty() || !nodes()[picks_[id][0]].tensor) {
+            return 0;
+        }
+        const auto positionOf = [&](NodeId pick) {
+            return static_cast<int>(nodes()[pick].arguments[1].integer);
+        };
+        const NodeId known = picks_[id][0];
+        auto unused = resultBytes(nodes()[id].opName(), program_[call.operands[0]].dtype(), positionOf(known),
+                                  viewOf(nodes()[known].tensor.value()).sizes);
+        for (const NodeId pick : picks_[id]) {
+            unused.erase(positionOf(pick));
+        }
+        return unused.empty() ? 0 : unused.begin()->second;
     }
 
     void pick(NodeId id) {
@@ -175,7 +229,7 @@ private:
         for (const NodeId each : picks_[id]) {
             checkType(nodes()[each], program_[pickedFrom(results, nodes()[each])]);
         }
-        if (results.size() == 1) {
+        if (results.size() == 1 && !hasStaleType(id, program_[results.front()])) {
             checkType(node, program_[results.front()]);
         }
         checkReadsNoMutatedInput(first);
@@ -206,6 +260,19 @@ private:
                                : View::contiguous(operand.dtype(), operand.sizes());
         return !operand.hasTorchLayout || !liesAlike(operand.layout, plain) ||
                program_.storageBytes(operand.storage) != operand.bytes();
+    }
+
+    /// PyTorch's passes may give a node an operand of a wider floating type, and leave the types that were
+    /// noted from there on. What runs, in PyTorch too, follows the operands.
+    bool hasStaleType(NodeId id, const Value& value) const {
+        const auto& noted = nodes()[id].tensor;
+        if (!noted || !isHalf(noted->dtype) || value.dtype() != DType::F32 ||
+            viewOf(*noted).sizes != value.sizes()) {
+            return false;
+        }
+        return std::ranges::any_of(nodes()[id].inputs(), [&](NodeId input) {
+            return results_[input].size() == 1 && program_[results_[input][0]].dtype() == DType::F32;
+        });
     }
 
     static void checkType(const Node& node, const Value& value) {

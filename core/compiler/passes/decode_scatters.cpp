@@ -30,15 +30,19 @@ ValueId scattered(Builder& builder, ValueId target, const Subset& selection, Val
         return builder.reshape(target, builder.sizes(target));
     }
     append(operands, selection.indices);
-    return builder.add({.kind = Value::Kind::Scatter,
-                        .layout = builder[target].layout,
-                        .storage = builder[target].storage,
-                        .operands = operands,
-                        .reduction = merge.value_or(Reduction::Sum),
-                        .accumulates = merge.has_value(),
-                        .wrapsIndices = selection.wrapsIndices,
-                        .dimensions = selection.dimensions,
-                        .source = selection.source});
+    Value scatter{.kind = Value::Kind::Scatter,
+                  .layout = builder[target].layout,
+                  .storage = builder[target].storage,
+                  .operands = operands,
+                  .reduction = merge.value_or(Reduction::Sum),
+                  .accumulates = merge.has_value(),
+                  .wrapsIndices = selection.wrapsIndices,
+                  .dimensions = selection.dimensions,
+                  .source = selection.source};
+    if (builder.program().graph.torch.isDeterministic && scatter.dependsOnOrder()) {
+        throw Unsupported("deterministic mode is on, and the order of its updates would decide its result");
+    }
+    return builder.add(std::move(scatter));
 }
 
 ValueId scatterInto(Builder& builder, ValueId target, const Subset& selection, ValueId updates,

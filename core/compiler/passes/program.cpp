@@ -7,6 +7,25 @@ const std::string& Program::nameOf(ValueId id) const {
     return graph.nodes.at(value.aliases.empty() ? value.node : value.aliases.front()).name;
 }
 
+bool Value::dependsOnOrder() const {
+    const bool picksOne = reduction == Reduction::Max || reduction == Reduction::Min;
+    const bool mergesExactly = accumulates && (picksOne || !isFloating(dtype()));
+    return kind == Kind::Scatter && !dimensions.empty() && !mergesExactly;
+}
+
+std::vector<ValueId> Program::results() const {
+    std::vector<ValueId> kept;
+    for (const ProgramOutput& output : outputs) {
+        if (output.value) {
+            kept.push_back(*output.value);
+        }
+    }
+    for (const Assertion& assertion : assertions) {
+        kept.push_back(assertion.holds);
+    }
+    return kept;
+}
+
 ValueId Program::baseOf(ValueId id) const {
     while (values.at(id).isView) {
         id = values[id].operands[0];

@@ -94,6 +94,7 @@ struct Value {
     std::vector<SourceDimension> source;
     std::vector<NodeId> aliases; ///< Further FX nodes that stand for it, such as a getitem.
     std::string note;
+    int64_t unusedBytes = 0; ///< Of a library call's results that the graph never takes.
 
     DType dtype() const { return layout.dtype; }
     const Sizes& sizes() const { return layout.sizes; }
@@ -101,6 +102,8 @@ struct Value {
     int64_t bytes() const { return layout.elements() * elementBytes(layout.dtype); }
     /// Whether it writes into memory that an earlier value owns.
     bool overwrites() const { return kind == Kind::Scatter || kind == Kind::Mutation; }
+    /// Whether it is a scatter whose result can change with the order in which a GPU's threads run.
+    bool dependsOnOrder() const;
     /// Whether a library makes it, or the graph's caller.
     bool isExternal() const {
         return kind == Kind::Input || kind == Kind::Library || kind == Kind::LibraryResult ||
@@ -140,10 +143,17 @@ struct ProgramOutput {
     std::optional<Scalar> number;
 };
 
+/// The graph's result counts only if a value, which is one bool, is true.
+struct Assertion {
+    ValueId holds = 0;
+    std::string message;
+};
+
 struct Program {
     Graph graph;               ///< With its sizes bound.
     std::vector<Value> values; ///< Each after its operands.
     std::vector<ProgramOutput> outputs;
+    std::vector<Assertion> assertions;
     std::vector<ScatterSite> scatters;
     std::map<ValueId, int64_t> sharedInputBytes; ///< Of each storage that several inputs lie in.
     std::map<NodeId, NodeId> erasedCopies; ///< For a scatter in an input, the copy_ that it made needless.
@@ -153,6 +163,11 @@ struct Program {
     const Value& operator[](ValueId id) const { return values.at(id); }
     /// The name of the FX node that the value stands for.
     const std::string& nameOf(ValueId id) const;
+    /// The values that are needed once the graph has run: its outputs, then its assertions.
+    std::vector<ValueId> results() const;
+    bool multipliesInTf32(const Value& matmul) const {
+        return graph.torch.allowsTf32 && matmul.dtype() == DType::F32;
+    }
     /// The value that a chain of views starts from.
     ValueId baseOf(ValueId id) const;
     /// For each FX node, the values that it gives.

@@ -28,10 +28,13 @@ public:
                 copiesInto_[value.storage].push_back(id);
             }
         }
-        for (const ProgramOutput& output : program.outputs) {
-            if (output.value) {
-                returned_.insert(program[*output.value].storage);
-            }
+        // A site that replaces all of its target reads none of it, until it is done in place itself.
+        for (const ScatterSite& site : program.scatters) {
+            NodeId& last = lastReaders_[program[site.target].storage];
+            last = std::max(last, site.node);
+        }
+        for (const ValueId result : program.results()) {
+            returned_.insert(program[result].storage);
         }
     }
 

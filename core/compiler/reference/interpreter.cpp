@@ -31,7 +31,7 @@ double float8Size(int code, int fractionBits) {
     return std::ldexp(units, std::max(exponent, 1) - (fractionBits == 3 ? 7 : 15) - fractionBits);
 }
 
-Scalar recode(Scalar from, DType dtype) {
+Scalar recode(Scalar from, DType dtype, bool saturates) {
     if (elementBytes(from.dtype) == elementBytes(dtype)) {
         std::array<char, 8> bytes{};
         from.store(bytes.data());
@@ -46,7 +46,8 @@ Scalar recode(Scalar from, DType dtype) {
                                             static_cast<double>(from.integer)));
     }
     int code = std::isnan(from.real) ? 0x7f : 0;
-    for (; code < top; ++code) {
+    const int largest = saturates && fractionBits == 3 ? top - 1 : top;
+    for (; code < largest; ++code) {
         const double halfway = (float8Size(code, fractionBits) + float8Size(code + 1, fractionBits)) / 2;
         if (std::abs(from.real) < halfway || (std::abs(from.real) == halfway && code % 2 == 0)) {
             break;
@@ -158,7 +159,7 @@ private:
             return applyOp(*value.op, operands);
         }
         case Kind::Recode:
-            return recode(operand(value, 0).at(flat), value.dtype());
+            return recode(operand(value, 0).at(flat), value.dtype(), program_.graph.torch.saturatesFloat8);
         case Kind::Remap:
         case Kind::Gather:
             return element(operand(value, 0), selected(value, position, flat));

@@ -276,8 +276,10 @@ private:
         const std::string state = stateType(reduction);
         const DType resultType = nest_[reduction.operands.back()].dtype;
         // Tensor cores add 16 products at a time, and cut off where others round.
-        const int64_t chain = reduction.number == 1 ? ceilDivide(length, 16) : 0;
-        routine_.multiplications += reduction.number == 1 ? static_cast<double>(rows * length) : 0;
+        // TF32 also cuts each factor to 10 bits of f32's 23.
+        const int64_t cutFactors = reduction.number == Expr::byTf32Matmul ? 2 << 13 : 0;
+        const int64_t chain = reduction.number != 0 ? ceilDivide(length, 16) + cutFactors : 0;
+        routine_.multiplications += reduction.number != 0 ? static_cast<double>(rows * length) : 0;
         const int64_t chunkLength =
             ceilDivide(length, std::clamp<int64_t>(std::min((1 << 16) / rows, length / 64), 1, 4096));
         const int64_t chunks = ceilDivide(length, chunkLength);

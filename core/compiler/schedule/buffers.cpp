@@ -13,38 +13,58 @@ namespace {
 using Class = Decision::Class;
 
 /// A thread may overwrite only the element that it has just read itself, and will not read again.
-std::string obstacleTo(const Program& program, const Group& group, const LoopNest& own, const Store& store,
-                       ValueId input) {
-    if (group.isTemplate) {
-        return "a template's blocks share what they read";
-    }
-    const NestShape shape = own.reducedAxes().empty() ? NestShape() : shapeOf(program, own);
-    if (shape.followsAllRows(store)) {
-        return "every row may read it";
-    }
-    if (shape.writesRowResult(store)) {
-        return "all the threads of a row read it";
-    }
-    const auto passes = shape.reduces() ? passesOf(own, shape) : std::vector<Pass>();
-    for (const LoopNest& nest : group.nests) {
-        for (ExprId id = 0; id < count(nest.expressions()); ++id) {
-            if (nest[id].kind != Expr::Kind::Load || program[nest[id].value].storage != input) {
-                continue;
+class OverwriteCheck {
+public:
+    OverwriteCheck(const Program& program, const Group& group, const LoopNest& own)
+        : program_(program), group_(group), own_(own) {
+        if (group.isTemplate || own.reducedAxes().empty()) {
+            return;
+        }
+        shape_ = shapeOf(program, own);
+        for (int pass = 0; const Pass& each : passesOf(own, shape_)) {
+            for (const ExprId id : each.perElement) {
+                lastPasses_[id] = pass;
             }
-            if (&nest != &own || nest[id].index != store.address ||
-                program[nest[id].value].dtype() != program[store.value].dtype()) {
-                return fmt::format("the kernel writes at [{}] but reads at [{}]", store.address.toString(),
-                                   nest[id].index.toString());
-            }
-            for (int pass = count(passes) - 1; shape.reduces() && pass > shape.passOf(store); --pass) {
-                if (contains(passes[pass].perElement, id)) {
+            ++pass;
+        }
+    }
+
+    std::string obstacleTo(const Store& store, ValueId input) const {
+        if (group_.isTemplate) {
+            return "a template's blocks share what they read";
+        }
+        if (shape_.followsAllRows(store)) {
+            return "every row may read it";
+        }
+        if (shape_.writesRowResult(store)) {
+            return "all the threads of a row read it";
+        }
+        for (const LoopNest& nest : group_.nests) {
+            for (ExprId id = 0; id < count(nest.expressions()); ++id) {
+                if (nest[id].kind != Expr::Kind::Load || program_[nest[id].value].storage != input) {
+                    continue;
+                }
+                if (&nest != &own_ || nest[id].index != store.address ||
+                    program_[nest[id].value].dtype() != program_[store.value].dtype()) {
+                    return fmt::format("the kernel writes at [{}] but reads at [{}]",
+                                       store.address.toString(), nest[id].index.toString());
+                }
+                if (const auto last = lastPasses_.find(id);
+                    last != lastPasses_.end() && last->second > shape_.passOf(store)) {
                     return "a later pass over the row reads it again";
                 }
             }
         }
+        return {};
     }
-    return {};
-}
+
+private:
+    const Program& program_;
+    const Group& group_;
+    const LoopNest& own_;
+    NestShape shape_;
+    std::map<ExprId, int> lastPasses_; ///< In which each expression is computed.
+};
 
 class Allocator {
 public:
@@ -151,9 +171,14 @@ private:
                 result_.homes[pairing.output] = result_.homes[pairing.input];
             }
         }
+        // A kernel with a hundred inputs and outputs must not give ten thousand decisions.
+        constexpr int mostRefusals = 8;
+        std::map<ValueId, int> refusals;
         for (const auto& pairing : explains_ ? steps_[step]->pairings : std::vector<Footprint::Pairing>()) {
             if (!overwrites.contains(pairing.output)) {
-                refuse(pairing, ruleAgainst(pairing, step));
+                if (++refusals[pairing.output] <= mostRefusals) {
+                    refuse(pairing, ruleAgainst(pairing, step));
+                }
             } else if (overwrites[pairing.output] == pairing.input) {
                 record(pairing.input, pairing.output,
                        {.verdict = Decision::Verdict::Accepted,
@@ -254,13 +279,13 @@ Footprint footprintOf(const Program& program, const Group& group) {
                 addOnce(loaded, program[expression.value].storage);
             }
         }
+        const OverwriteCheck check(program, group, nest);
         for (const Store& store : nest.stores) {
             const Value& value = program[store.value];
             (value.overwrites() ? footprint.reads : footprint.made).push_back(value.storage);
             for (const ValueId input : value.overwrites() ? std::vector<ValueId>() : loaded) {
                 if (program[input].dtype() == value.dtype() && program.storageBytes(input) == value.bytes()) {
-                    footprint.pairings.push_back(
-                        {store.value, input, obstacleTo(program, group, nest, store, input)});
+                    footprint.pairings.push_back({store.value, input, check.obstacleTo(store, input)});
                 }
             }
         }
@@ -281,10 +306,8 @@ int64_t peakOf(const Program& program, const std::vector<Footprint>& footprints,
 
 std::vector<bool> keptStorages(const Program& program) {
     std::vector<bool> kept(program.values.size());
-    for (const ProgramOutput& output : program.outputs) {
-        if (output.value) {
-            kept[program[*output.value].storage] = true;
-        }
+    for (const ValueId result : program.results()) {
+        kept[program[result].storage] = true;
     }
     for (const Value& value : program.values) {
         kept[value.storage] =

@@ -17,7 +17,7 @@ std::string describe(const Cost& cost) {
 
 } // namespace
 
-std::optional<Contest> measuredContest(const Costs& costs, const std::array<const Group*, 3>& groups) {
+std::optional<Contest> measuredContest(const GroupTimes& costs, const std::array<const Group*, 3>& groups) {
     Contest contest{.measuredOn = costs.measuredOn};
     bool isKnown = true;
     for (size_t i = 0; i < groups.size(); ++i) {

@@ -6,7 +6,7 @@
 namespace fusebench {
 
 /// The first, the second and the fused group. Nothing unless all three were measured.
-std::optional<Contest> measuredContest(const Costs& costs, const std::array<const Group*, 3>& groups);
+std::optional<Contest> measuredContest(const GroupTimes& costs, const std::array<const Group*, 3>& groups);
 
 /// Accepts only if the fused step is faster than the two together. The reason ends with the times and any
 /// spills.

@@ -13,17 +13,33 @@
 namespace fusebench {
 namespace {
 
+/// Judging a pair costs as much as the two are large. So a kernel of this many values rests until the next
+/// round, and large ones grow by doubling, and not value by value.
+constexpr size_t membersInOneRound = 8;
+
+int64_t operationsOf(const Group& group) {
+    int64_t operations = 0;
+    for (const LoopNest& nest : group.nests) {
+        operations += count(nest.expressions());
+    }
+    return operations;
+}
+
 class Fuser {
 public:
     Fuser(const Program& program, const Settings& settings, const Overrides& overrides,
-          const std::vector<Veto>& vetoes, const Costs& costs)
+          const std::vector<Veto>& vetoes, const GroupTimes& costs, const Job& job)
         : program_(program), settings_(settings), overrides_(overrides), vetoes_(vetoes), costs_(costs),
-          inlining_(decideInlining(program, settings, overrides)), graph_(program, inlining_.stored) {
+          job_(job), inlining_(decideInlining(program, settings, overrides)),
+          graph_(program, inlining_.stored) {
         result_.decisions = std::move(inlining_.decisions);
         int stored = 0;
         for (ValueId id = 0; id < count(program.values); ++id) {
             storedBefore_.push_back(stored);
             stored += graph_.makerOf(id) ? 1 : 0;
+        }
+        for (const Group& group : graph_.groups()) {
+            result_.effort += operationsOf(group);
         }
     }
 
@@ -62,6 +78,7 @@ private:
         };
         for (bool changed = true; changed; round_ += changed ? 1 : 0) {
             changed = tryForcedPairs();
+            grown_.clear();
             for (const Candidate& pair : findCandidates(program_, graph_, isNear)) {
                 changed = tryPair(pair) || changed;
             }
@@ -80,6 +97,7 @@ private:
     bool tryDeferred(bool& permission) {
         permission = true;
         waiting_.clear();
+        grown_.clear();
         bool changed = false;
         for (const Candidate& pair : std::exchange(deferred_, {})) {
             changed = tryPair(pair) || changed;
@@ -174,7 +192,8 @@ private:
         // A group's size tells whether it has changed since the pair was last judged.
         const std::array<size_t, 4> key{static_cast<size_t>(low), graph_[low].members.size(),
                                         static_cast<size_t>(high), graph_[high].members.size()};
-        if (low == high || judged_.contains(key) || waiting_.contains(key)) {
+        if (low == high || judged_.contains(key) || waiting_.contains(key) || grown_.contains(low) ||
+            grown_.contains(high)) {
             return false;
         }
         const size_t deferredBefore = deferred_.size();
@@ -188,6 +207,13 @@ private:
             return Decision{
                 .basis = Decision::Class::Forced, .rule = "split", .reason = "Forced apart by a split."};
         }
+        for (const ValueId read : overrides_.cuts.empty() ? std::vector<ValueId>() : graph_[second].reads) {
+            if (overrides_.cuts.contains(read) && graph_.makerOf(read) == first) {
+                return Decision{.rule = "max_peak_increase",
+                                .reason = "Fusing would keep all that the first reads alive until the second "
+                                          "runs, and raise the peak."};
+            }
+        }
         for (const Veto& veto : vetoes_) {
             if (std::ranges::is_permutation(
                     std::array{graph_.makerOf(veto.parties[0]), graph_.makerOf(veto.parties[1])},
@@ -199,6 +225,9 @@ private:
     }
 
     bool judge(Candidate pair) {
+        if (job_.stopped()) {
+            throw Stopped();
+        }
         if (round_ > settings_.maxFusionRounds) {
             return false;
         }
@@ -252,7 +281,11 @@ private:
                                       {graph_[first].reads, graph_[second].reads},
                                       graph_.feeds(first, second)});
         }
+        result_.effort += operationsOf(*judgement.fused);
         graph_.merge(first, second, std::move(*judgement.fused));
+        if (graph_[first].members.size() >= membersInOneRound) {
+            grown_.insert(first);
+        }
         return true;
     }
 
@@ -301,12 +334,14 @@ private:
     const Settings& settings_;
     const Overrides& overrides_;
     const std::vector<Veto>& vetoes_;
-    const Costs& costs_;
+    const GroupTimes& costs_;
+    const Job& job_;
     Inlining inlining_;
     GroupGraph graph_;
     Fusion result_;
     std::vector<int> storedBefore_;
     std::set<std::array<size_t, 4>> judged_;
+    std::set<GroupId> grown_;                 ///< In this round, to membersInOneRound or beyond.
     std::set<std::array<size_t, 4>> waiting_; ///< Those of deferred_.
     std::vector<Candidate> deferred_;         ///< Until loops may be reordered, or reductions cross.
     std::map<std::tuple<ValueId, ValueId, std::string>, size_t> refusals_;
@@ -320,8 +355,8 @@ private:
 } // namespace
 
 Fusion fuseProgram(const Program& program, const Settings& settings, const Overrides& overrides,
-                   const std::vector<Veto>& vetoes, const Costs& costs) {
-    return Fuser(program, settings, overrides, vetoes, costs).run();
+                   const std::vector<Veto>& vetoes, const GroupTimes& costs, const Job& job) {
+    return Fuser(program, settings, overrides, vetoes, costs, job).run();
 }
 
 } // namespace fusebench

@@ -9,6 +9,7 @@
 #include "core/compiler/schedule/group_graph.h"
 #include "core/compiler/schedule/overrides.h"
 #include "core/compiler/schedule/settings.h"
+#include "core/support/job.h"
 
 namespace fusebench {
 
@@ -33,9 +34,10 @@ struct Fusion {
     /// For each forced pair that is in no kernel together: the refusal, as a position in `decisions`.
     std::map<Overrides::Pair, size_t> unmet;
     double loopOrderSeconds = 0; ///< Spent on the pairs that needed reordering.
+    int64_t effort = 0;          ///< The operations of all the kernels that were made on the way.
 };
 
 Fusion fuseProgram(const Program& program, const Settings& settings, const Overrides& overrides,
-                   const std::vector<Veto>& vetoes, const Costs& costs);
+                   const std::vector<Veto>& vetoes, const GroupTimes& costs, const Job& job);
 
 } // namespace fusebench

@@ -20,7 +20,7 @@ struct Group {
 };
 
 /// What was measured of groups, each run as a step of its own.
-struct Costs {
+struct GroupTimes {
     /// Nothing if it was not. The question is then noted, so that the caller can measure and compile again.
     std::function<std::optional<Cost>(const Group&)> of = [](const Group&) { return std::nullopt; };
     std::string measuredOn;

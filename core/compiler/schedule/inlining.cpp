@@ -43,17 +43,16 @@ class Inliner {
 public:
     Inliner(const Program& program, const Settings& settings, const Overrides& overrides)
         : program_(program), settings_(settings), overrides_(overrides), lastUsers_(program.values.size()),
-          needed_(program.values.size()), users_(program.values.size()), costs_(program.values.size()) {
+          needed_(program.values.size()), users_(program.values.size()), costs_(program.values.size()),
+          pieces_(program.values.size()) {
         result_.stored.resize(program.values.size());
         result_.pinned.resize(program.values.size());
     }
 
     Inlining run() {
-        for (const ProgramOutput& output : program_.outputs) {
-            if (output.value) {
-                needed_[*output.value] = true;
-                result_.pinned[program_.baseOf(*output.value)] = true;
-            }
+        for (const ValueId result : program_.results()) {
+            needed_[result] = true;
+            result_.pinned[program_.baseOf(result)] = true;
         }
         for (ValueId id = count(program_.values) - 1; id >= 0; --id) {
             noteUses(id);
@@ -91,6 +90,8 @@ private:
         result_.stored[id] = result_.stored[id] || value.isExternal() || result_.pinned[id] || needsOwnLoops;
         for (size_t position = 0; const ValueId operand : value.operands) {
             needed_[operand] = true;
+            const int joined = value.kind == Kind::Concatenate ? count(value.operands) : 0;
+            pieces_[operand] = std::max({pieces_[operand], joined, value.isView ? pieces_[id] : 0});
             lastUsers_[operand] = std::max(lastUsers_[operand], value.isView ? lastUsers_[id] : id);
             if (value.isExternal() || (value.overwrites() && position++ == 0)) {
                 result_.stored[program_.baseOf(operand)] = true;
@@ -108,6 +109,16 @@ private:
         }
     }
 
+    /// A reshape that does more than add or drop dimensions of size 1.
+    bool regroups(const Value& value) const {
+        const auto squeezed = [](Sizes sizes) {
+            std::erase(sizes, 1);
+            return sizes;
+        };
+        return value.kind == Kind::Reshape &&
+               squeezed(value.sizes()) != squeezed(program_[value.operands[0]].sizes());
+    }
+
     Effort costOf(const Value& value) const {
         Effort cost{value.isView || value.kind == Kind::Constant ? 0 : 1, {}};
         std::vector<ValueId> operands = value.operands;
@@ -121,7 +132,7 @@ private:
                                                          std::max<int64_t>(value.layout.elements(), 1)
                                                    : 1;
             cost.ops = std::min<int64_t>(cost.ops + times * (part.ops + (value.isUnrolled ? 1 : 0)), 1 << 30);
-            cost.reshapes = std::max(cost.reshapes, part.reshapes + (value.kind == Kind::Reshape ? 1 : 0));
+            cost.reshapes = std::max(cost.reshapes, part.reshapes + (regroups(value) ? 1 : 0));
             for (const auto& [load, bytes] : part.loads) {
                 const int64_t reachable =
                     times * value.layout.elements() * elementBytes(program_[load].dtype());
@@ -199,6 +210,12 @@ private:
             return refuse(Decision::Class::Forced, "split",
                           fmt::format("Not inlined: a split needs {} stored.", name));
         }
+        if (overrides_.cuts.contains(id)) {
+            return refuse(Decision::Class::Heuristic, "max_peak_increase",
+                          fmt::format("Not inlined: all that {} reads would stay alive until its user runs, "
+                                      "and raise the peak.",
+                                      name));
+        }
         if (isTangled(id)) {
             return refuse(
                 Decision::Class::Illegal, "tangled_index",
@@ -220,6 +237,14 @@ private:
             return refuse(Decision::Class::Heuristic, "max_inline_ops",
                           fmt::format("Not inlined: {} takes {} operations, and max_inline_ops is {}.", name,
                                       costs_[id].ops, settings_.maxInlineOps));
+        }
+        // A concatenation has the code of all its pieces.
+        if (costs_[id].ops > 1 && costs_[id].ops * pieces_[id] > settings_.maxFusionOps && users > 1) {
+            return refuse(
+                Decision::Class::Heuristic, "max_fusion_ops",
+                fmt::format(
+                    "Not inlined: {} takes {} operations, as one of {} pieces, and max_fusion_ops is {}.",
+                    name, costs_[id].ops, pieces_[id], settings_.maxFusionOps));
         }
         const std::string comparison =
             fmt::format("computing {} for each of its {} moves {}, and storing it {}.", name,
@@ -244,6 +269,7 @@ private:
     std::vector<bool> needed_;
     std::vector<Users> users_;
     std::vector<Effort> costs_;
+    std::vector<int> pieces_; ///< Of the longest concatenation that a value goes into.
     Inlining result_;
 };
 

@@ -13,6 +13,7 @@ struct Overrides {
     std::vector<Pair> fuse;
     std::vector<Pair> split;
     std::set<NodeId> inlined; ///< Whatever that costs, for the sake of a pair in `fuse`.
+    std::set<ValueId> cuts;   ///< Stored, and not fused with their users, for the sake of the peak.
 
     bool joins(const Group& a, const Group& b) const { return spans(fuse, a, b); }
     bool separates(const Group& a, const Group& b) const { return spans(split, a, b); }

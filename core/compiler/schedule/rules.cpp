@@ -42,13 +42,22 @@ int64_t scatteredBytes(const Program& program, const LoopNest& nest) {
     return bytes;
 }
 
+/// How many expressions of the nests differ in more than their indices, which aligning the loops may change.
+int64_t distinctOperations(const LoopNest& first, const LoopNest& second) {
+    std::vector<uint64_t> hashes = first.hashes();
+    append(hashes, second.hashes());
+    sortUnique(hashes);
+    return count(hashes);
+}
+
 class Judge {
 public:
     Judge(const Program& program, const Settings& settings, const Proposal& proposal)
         : program_(program), settings_(settings), proposal_(proposal) {}
 
     Judgement run() const {
-        for (const auto rule : {&Judge::libraryCall, &Judge::stepBetween, &Judge::scatterConflict}) {
+        for (const auto rule :
+             {&Judge::libraryCall, &Judge::stepBetween, &Judge::scatterConflict, &Judge::surelyTooLarge}) {
             if (const Refusal refusal = (this->*rule)()) {
                 return {*refusal, std::nullopt};
             }
@@ -115,7 +124,7 @@ private:
             return {*refusal, std::nullopt};
         }
         std::erase_if(merged.stores, [&](const Store& store) { return !proposal_.staysStored(store.value); });
-        LoopNest fused = normalize(program_, merged);
+        LoopNest fused = normalizeLive(program_, std::move(merged));
         if (const Refusal crossed = crossedScans(fused)) {
             return {*crossed, std::nullopt};
         }
@@ -352,6 +361,25 @@ private:
                                   proposal_.distance, settings_.maxFusionDistance));
     }
 
+    /// Known without merging the nests.
+    Refusal surelyTooLarge() const {
+        const int64_t apart = count(nest(0).expressions()) + count(nest(1).expressions());
+        if (proposal_.isForced || apart <= settings_.maxFusionOps) {
+            return std::nullopt;
+        }
+        const auto isForwarded = [&](ValueId read) {
+            return std::ranges::binary_search(proposal_.first.members, read);
+        };
+        const int64_t least =
+            distinctOperations(nest(0), nest(1)) - std::ranges::count_if(proposal_.second.reads, isForwarded);
+        if (least <= settings_.maxFusionOps) {
+            return std::nullopt;
+        }
+        return unwise("max_fusion_ops",
+                      fmt::format("The kernel would have at least {} operations, and max_fusion_ops is {}.",
+                                  least, settings_.maxFusionOps));
+    }
+
     Refusal tooLarge(const LoopNest& fused, int64_t /*saved*/) const {
         if (count(fused.expressions()) <= settings_.maxFusionOps) {
             return std::nullopt;
@@ -398,8 +426,10 @@ private:
     }
 
     Refusal conflictingLayouts(const LoopNest& fused, int64_t saved) const {
-        const int64_t added = scatteredBytes(program_, fused) - scatteredBytes(program_, nest(0)) -
-                              scatteredBytes(program_, nest(1));
+        const int64_t scattered = scatteredBytes(program_, fused);
+        const int64_t added = scattered == 0 ? 0
+                                             : scattered - scatteredBytes(program_, nest(0)) -
+                                                   scatteredBytes(program_, nest(1));
         // A scattered access moves at least four times its bytes. Small tensors stay in cache anyway.
         if (added < 1 << 20 || 3 * added <= saved) {
             return std::nullopt;

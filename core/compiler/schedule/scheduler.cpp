@@ -1,5 +1,6 @@
 #include "core/compiler/schedule/scheduler.h"
 
+#include "core/compiler/schedule/cuts.h"
 #include "core/compiler/schedule/ordering.h"
 #include "core/compiler/schedule/peak_suspects.h"
 #include "core/support/containers.h"
@@ -14,15 +15,19 @@ using Parties = std::array<ValueId, 2>;
 
 /// At undoing a fusion. Each schedules the whole program again.
 constexpr size_t mostTries = 8;
+/// Below this peak, memory is no one's concern.
+constexpr int64_t leastBytes = 1 << 20;
 
 class Scheduler {
 public:
-    Scheduler(const Program& program, const Settings& settings, Overrides overrides, const Costs& costs)
-        : program_(program), settings_(settings), overrides_(std::move(overrides)), costs_(costs),
+    Scheduler(const Program& program, const Settings& settings, Overrides overrides, const GroupTimes& costs,
+              const Job& job)
+        : program_(program), settings_(settings), overrides_(std::move(overrides)), costs_(costs), job_(job),
           best_(attempt()) {}
 
     Schedule run() {
         inlineForForcedPairs();
+        cutLongChains();
         undoCostlyFusions();
         Schedule schedule{.decisions = best_.fusion.decisions, .loopOrderSeconds = loopOrderSeconds_};
         for (const Overrides::Pair& pair : overrides_.fuse) {
@@ -47,8 +52,9 @@ public:
 
 private:
     Attempt attempt() {
-        Attempt made{fuseProgram(program_, settings_, overrides_, vetoes_, costs_)};
+        Attempt made{fuseProgram(program_, settings_, overrides_, vetoes_, costs_, job_)};
         loopOrderSeconds_ += made.fusion.loopOrderSeconds;
+        effort_ += made.fusion.effort;
         for (const Group& group : made.fusion.ordered.groups) {
             made.footprints.push_back(footprintOf(program_, group));
         }
@@ -68,6 +74,14 @@ private:
                 overrides_.inlined.erase(pair.first);
             }
         }
+    }
+
+    /// Where kernels are long, each attempt is dear, and a large graph gets fewer.
+    bool mayTryAgain() const {
+        constexpr int64_t effortForEachValue = 24, leastEffort = 20000;
+        return best_.allocation.peakBytes > leastBytes &&
+               effort_ + best_.fusion.effort <=
+                   std::max(leastEffort, effortForEachValue * count(program_.values));
     }
 
     bool isTooMuch(int64_t added, int64_t base) const {
@@ -115,7 +129,7 @@ private:
                 adopt(std::move(other));
                 return;
             }
-            suspect = newHomeOf(first[1], other);
+            suspect = mayTryAgain() ? newHomeOf(first[1], other) : std::nullopt;
         }
         vetoes_.resize(known);
     }
@@ -137,9 +151,28 @@ private:
         best_ = std::move(better);
     }
 
+    /// A kernel that gathers many results, as a long sum does, keeps them all alive until it runs.
+    void cutLongChains() {
+        for (size_t tries = 0; tries < mostTries && mayTryAgain(); ++tries) {
+            const std::vector<ValueId> cuts = findCutsAtPeak(program_, best_);
+            if (cuts.empty()) {
+                return;
+            }
+            const std::set<ValueId> earlier = overrides_.cuts;
+            overrides_.cuts.insert(cuts.begin(), cuts.end());
+            Attempt other = attempt();
+            const int64_t without = other.allocation.peakBytes;
+            if (!isTooMuch(best_.allocation.peakBytes - without, without) ||
+                other.fusion.unmet.size() > best_.fusion.unmet.size()) {
+                overrides_.cuts = earlier;
+                return;
+            }
+            best_ = std::move(other);
+        }
+    }
+
     void undoCostlyFusions() {
-        constexpr int64_t leastBytes = 1 << 20; // Below this, memory is no one's concern.
-        while (const auto suspect = best_.allocation.peakBytes > leastBytes ? nextSuspect() : std::nullopt) {
+        while (const auto suspect = mayTryAgain() ? nextSuspect() : std::nullopt) {
             tryUndoing(*suspect);
         }
     }
@@ -147,18 +180,20 @@ private:
     const Program& program_;
     const Settings& settings_;
     Overrides overrides_;
-    const Costs& costs_;
+    const GroupTimes& costs_;
+    const Job& job_;
     std::vector<Veto> vetoes_;
     std::vector<Parties> tried_;
     double loopOrderSeconds_ = 0;
+    int64_t effort_ = 0; ///< Of all attempts so far.
     Attempt best_;
 };
 
 } // namespace
 
 Schedule scheduleProgram(const Program& program, const Settings& settings, Overrides overrides,
-                         const Costs& costs) {
-    return Scheduler(program, settings, std::move(overrides), costs).run();
+                         const GroupTimes& costs, const Job& job) {
+    return Scheduler(program, settings, std::move(overrides), costs, job).run();
 }
 
 } // namespace fusebench

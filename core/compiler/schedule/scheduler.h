@@ -4,6 +4,7 @@
 
 #include "core/compiler/schedule/buffers.h"
 #include "core/compiler/schedule/overrides.h"
+#include "core/support/job.h"
 
 namespace fusebench {
 
@@ -16,6 +17,6 @@ struct Schedule {
 };
 
 Schedule scheduleProgram(const Program& program, const Settings& settings, Overrides overrides,
-                         const Costs& costs);
+                         const GroupTimes& costs, const Job& job);
 
 } // namespace fusebench

@@ -29,8 +29,8 @@ std::int64_t parseLimit(const std::string& key, const std::string& text) {
 
 } // namespace
 
-Settings Settings::parse(const std::map<std::string, std::string>& entries) {
-    Settings settings;
+Settings Settings::parse(const std::map<std::string, std::string>& entries, TorchSettings torch) {
+    Settings settings{.torch = torch};
     const std::map<std::string, bool*> switches{{"inlining", &settings.inlining},
                                                 {"fusion", &settings.fusion},
                                                 {"fuse", &settings.fusion},
@@ -42,7 +42,10 @@ Settings Settings::parse(const std::map<std::string, std::string>& entries) {
                                                 {"reorder", &settings.reorder},
                                                 {"template", &settings.templates},
                                                 {"force_template", &settings.forceTemplate},
-                                                {"benchmark_fusion", &settings.benchmarkFusion}};
+                                                {"benchmark_fusion", &settings.benchmarkFusion},
+                                                {"deterministic", &settings.torch.isDeterministic},
+                                                {"tf32", &settings.torch.allowsTf32},
+                                                {"float8_saturation", &settings.torch.saturatesFloat8}};
     const std::map<std::string, std::int64_t*> limits{{"max_inline_ops", &settings.maxInlineOps},
                                                       {"max_fusion_ops", &settings.maxFusionOps},
                                                       {"max_fusion_rounds", &settings.maxFusionRounds},

@@ -1,6 +1,8 @@
 // The switches of the native compiler, as `--set KEY=VALUE` names them.
 #pragma once
 
+#include "core/graph/graph.h"
+
 #include <cstdint>
 #include <map>
 #include <set>
@@ -28,9 +30,11 @@ struct Settings {
     std::int64_t maxPeakIncrease = 2; ///< In percent.
     std::int64_t persistentMaxBytes = 512 << 10;
     std::int64_t splitMinElements = 1 << 18;
+    TorchSettings torch;
 
-    /// Throws InputError for an unknown key or a value that does not suit it.
-    static Settings parse(const std::map<std::string, std::string>& entries);
+    /// Throws InputError for an unknown key or a value that does not suit it. `torch` gives the defaults
+    /// of its own keys.
+    static Settings parse(const std::map<std::string, std::string>& entries, TorchSettings torch = {});
 };
 
 } // namespace fusebench

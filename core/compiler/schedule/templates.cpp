@@ -104,7 +104,7 @@ public:
         : program_(program), settings_(settings), proposal_(proposal),
           matmul_(nestOf(program, proposal.first)), epilogue_(proposal.second.nest()) {}
 
-    Judgement run(const Costs& costs) const {
+    Judgement run(const GroupTimes& costs) const {
         if (auto refused = whyNoTemplate(program_, proposal_.first, matmul_)) {
             return *refused;
         }
@@ -168,7 +168,7 @@ private:
         return matches ? std::optional(fused) : std::nullopt;
     }
 
-    Judgement choose(const Group& fused, const Costs& costs) const {
+    Judgement choose(const Group& fused, const GroupTimes& costs) const {
         if (proposal_.veto) {
             return {*proposal_.veto, std::nullopt};
         }
@@ -212,7 +212,7 @@ bool isMatmul(const Program& program, const Group& group) {
 }
 
 Judgement judgeEpilogue(const Program& program, const Settings& settings, const Proposal& proposal,
-                        const Costs& costs) {
+                        const GroupTimes& costs) {
     return EpilogueJudge(program, settings, proposal).run(costs);
 }
 

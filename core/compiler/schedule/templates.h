@@ -11,7 +11,7 @@ bool isMatmul(const Program& program, const Group& group);
 
 /// The first group is a matmul, and the second a kernel that reads what it makes.
 Judgement judgeEpilogue(const Program& program, const Settings& settings, const Proposal& proposal,
-                        const Costs& costs);
+                        const GroupTimes& costs);
 
 /// For a matmul that no kernel reads, or that has got no epilogue and is forced to be a template.
 Judgement judgeBareMatmul(const Program& program, const Settings& settings, const Group& matmul);

@@ -132,9 +132,10 @@ private:
 
     Prepared prepare(const Gemm& gemm, const Alignments& alignments, void* bias) const {
         cublasLtMatmulDesc_t operation = nullptr;
-        check(api_.cublasLtMatmulDescCreate(
-            &operation, gemm.dtype == DType::F64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
-            typeOf(arithmeticType(gemm.dtype))));
+        const auto singlePrecision = gemm.allowsTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+        check(api_.cublasLtMatmulDescCreate(&operation,
+                                            gemm.dtype == DType::F64 ? CUBLAS_COMPUTE_64F : singlePrecision,
+                                            typeOf(arithmeticType(gemm.dtype))));
         const Gemm::Strides dense{gemm.m * gemm.n, gemm.n, 1};
         Prepared prepared{gemm,
                           alignments,

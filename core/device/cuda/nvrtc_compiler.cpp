@@ -3,6 +3,7 @@
 
 #include "core/device/backends.h"
 #include "core/device/cuda/library.h"
+#include "core/plan/build_flags.h"
 #include "core/protocol/ptxas_report.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
@@ -69,13 +70,11 @@ BuildReply compileSource(const Target& target, const std::string& source) {
     const std::string architecture =
         "--gpu-architecture=" + target.arch + (target.arch == "sm_90" ? "a" : "");
     // NVRTC's cache would start the driver in every builder, and a hit has no ptxas report.
-    const std::array options{architecture.c_str(),
-                             "--std=c++17",
-                             "--ptxas-options=-v",
-                             "--no-cache",
-                             "--minimal",
-                             "--disable-warnings",
-                             "--device-as-default-execution-space"};
+    std::vector options{architecture.c_str(), "--ptxas-options=-v", "--no-cache", "--minimal"};
+    const std::vector<std::string> flags = buildFlags(target);
+    for (const std::string& flag : flags) {
+        options.push_back(flag.c_str());
+    }
     const nvrtcResult result = api.nvrtcCompileProgram(program, count(options), options.data());
 
     BuildReply reply{.compiler = nvrtcName()};

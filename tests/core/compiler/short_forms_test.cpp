@@ -136,7 +136,7 @@ TEST_P(ShortForms, AreRightForEveryBf16) {
            "a = aten.add.Tensor(e, 1)", "r = aten.reciprocal.default(a)",
            "y = prims.convert_element_type.default(r, torch.bfloat16)", "return (y,)"},
           0x1p-7);
-    check("toFloat8<3>",
+    check("toFloat8<3, false>",
           {"q = prims.convert_element_type.default(x, torch.float8_e4m3fn)",
            "y = prims.convert_element_type.default(q, torch.float32)", "return (y,)"},
           0);

@@ -103,6 +103,17 @@ TEST_P(Search, MeasuresNothingThatIsKnown) {
     EXPECT_EQ(search(kernel, {trials, first}), first);
 }
 
+TEST_P(Search, MeasuresAgainWhatWasDisturbed) {
+    const Tunable kernel = doubling({slow, quick});
+    Outcome first = search(kernel);
+    std::vector<Trial> known = trials;
+    known.at(1).disturbance = "shared with 1 other program";
+    first.isDisturbed = true;
+    search(kernel, {known, first});
+    EXPECT_EQ(trials.at(0).samplesUs, known[0].samplesUs);
+    EXPECT_NE(trials.at(1).samplesUs, known[1].samplesUs);
+}
+
 TEST_P(Search, TakesOverFromALostDeviceByTimingItsContendersAgain) {
     const Tunable kernel =
         doubling({"for (int n = 0; n < 200; ++n) x[i] = -x[i]; x[i] = 2 * x[i]", slow, quick, "x[i] = 0",

@@ -1,0 +1,13 @@
+-- What a winner was built for, such as sm_90. Empty if it was not recorded.
+ALTER TABLE outcomes ADD COLUMN arch TEXT NOT NULL DEFAULT '';
+
+-- It was timed on indices that were all 0, so its winner is not handed over.
+ALTER TABLE outcomes ADD COLUMN has_zero_indices INTEGER NOT NULL DEFAULT 0;
+UPDATE outcomes SET has_zero_indices = note LIKE '%timed with 0 in%' OR note LIKE '%every integer 0%';
+
+-- Its final timing was disturbed, so the next search takes that again.
+ALTER TABLE outcomes ADD COLUMN is_disturbed INTEGER NOT NULL DEFAULT 0;
+UPDATE outcomes SET is_disturbed = note LIKE '%at the final timing, the GPU was%';
+
+-- Of a config that the user gave, and so not what the kernel runs with.
+ALTER TABLE builds ADD COLUMN is_experiment INTEGER NOT NULL DEFAULT 0;
