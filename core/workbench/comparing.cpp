@@ -226,6 +226,15 @@ private:
                    : "";
     }
 
+    /// A process speeds up over its first steps, so the same steps of both runs are taken.
+    static Difference compareWallTimes(StepSamples before, StepSamples after) {
+        if (const size_t shared = std::min(before.samplesUs.size(), after.samplesUs.size()); shared > 0) {
+            before.samplesUs.resize(shared);
+            after.samplesUs.resize(shared);
+        }
+        return {{timeOf(before, clocked), timeOf(after, clocked)}};
+    }
+
     void compareModel(const std::array<std::string, 2>& names, Origin origin) {
         const std::array models{modelOf(0, names[0], origin), modelOf(1, names[1], origin)};
         const auto& [before, after] = models;
@@ -234,7 +243,7 @@ private:
         }
         const auto [kernels, logRatios] = compareKernels(row(names[1], origin), models);
         const Difference work{{timeOf(before.steps.busy, profiled), timeOf(after.steps.busy, profiled)}};
-        const Difference wall{{timeOf(before.steps.wall, clocked), timeOf(after.steps.wall, clocked)}};
+        const Difference wall = compareWallTimes(before.steps.wall, after.steps.wall);
         const bool coversAll = work.times[0].timing && work.times[1].timing;
         const Difference& total = coversAll ? work : kernels;
 

@@ -243,6 +243,44 @@ void recordLoss(Database& database, const Winner& winner) {
     saveOutcome(database, winner.graphs.at(0).run.id, winner.key, winner.outcome.setup, outcome);
 }
 
+/// Only for the graphs that ran. The report gets their plans, with no verification but this one.
+void store(Database& database, std::vector<Winner>& winners, std::vector<Verification>& seen,
+           VerifyReport& report) {
+    const std::set<RowId> ran = graphsThatRan(winners, seen);
+    std::set<std::string> keys;
+    std::map<RowId, GraphRecord> graphs;
+    database.transaction([&] {
+        for (size_t i = 0; i < winners.size(); ++i) {
+            for (const GraphRecord& graph : winners[i].graphs) {
+                if (ran.contains(graph.id) || (seen[i].launched && ran.empty())) {
+                    graphs.emplace(graph.id, graph);
+                    keys.insert(winners[i].key);
+                }
+            }
+            if (!keys.contains(winners[i].key) && !seen[i].launched) {
+                seen[i].status = Verification::Status::GraphNotRun;
+                continue;
+            }
+            saveVerification(database, winners[i].graphs.at(0).run.id, winners[i].key, seen[i]);
+            winners[i].verification = seen[i];
+            if (winners[i].lostInModel()) {
+                recordLoss(database, winners[i]);
+                ++report.losers;
+            }
+        }
+    });
+    for (const auto& entry : graphs) {
+        append(report.plans, reportsOn(database, {entry.second}, Origin::Inductor));
+    }
+    for (PlanReport& plan : report.plans) {
+        for (size_t i = 0; i < plan.kernels.size(); ++i) {
+            if (!keys.contains(plan.plan.kernels[i].key())) {
+                plan.kernels[i].verification.reset();
+            }
+        }
+    }
+}
+
 } // namespace
 
 VerifyReport verifyWinners(const Request& request, const VerifyOptions& options, const Job& job) {
@@ -285,40 +323,8 @@ VerifyReport verifyWinners(const Request& request, const VerifyOptions& options,
     } catch (const Json::exception& error) {
         throw WorkError(std::string("the command's report is malformed: ") + error.what());
     }
-    const std::set<RowId> ran = graphsThatRan(winners, seen);
     Database database(request.database, Database::Access::Write);
-    std::set<std::string> keys;
-    std::map<RowId, GraphRecord> graphs;
-    database.transaction([&] {
-        for (size_t i = 0; i < winners.size(); ++i) {
-            for (const GraphRecord& graph : winners[i].graphs) {
-                if (ran.contains(graph.id) || (seen[i].launched && ran.empty())) {
-                    graphs.emplace(graph.id, graph);
-                    keys.insert(winners[i].key);
-                }
-            }
-            if (!keys.contains(winners[i].key) && !seen[i].launched) {
-                seen[i].status = Verification::Status::GraphNotRun;
-                continue;
-            }
-            saveVerification(database, winners[i].graphs.at(0).run.id, winners[i].key, seen[i]);
-            winners[i].verification = seen[i];
-            if (winners[i].lostInModel()) {
-                recordLoss(database, winners[i]);
-                ++report.losers;
-            }
-        }
-    });
-    for (const auto& entry : graphs) {
-        append(report.plans, reportsOn(database, {entry.second}, Origin::Inductor));
-    }
-    for (PlanReport& plan : report.plans) {
-        for (size_t i = 0; i < plan.kernels.size(); ++i) {
-            if (!keys.contains(plan.plan.kernels[i].key())) {
-                plan.kernels[i].verification.reset();
-            }
-        }
-    }
+    store(database, winners, seen, report);
     if (status != 0) {
         report.failures.push_back(fmt::format("{} ended with status {}", options.command[0], status));
     }

@@ -2,8 +2,8 @@
 
     torch.compile(model, backend=backend)
 
-runs each graph of the model that equals one of this package's, and gives every other to Inductor. CALLS counts
-how often each of ours has run that way.
+runs each graph of the model that equals one of this package's, and gives every other to Inductor. CALLS
+counts how often each of ours has run that way.
 
 FUNCTIONS has a function for each graph, or for each forward and backward pair. Each is also an attribute of
 this package, and if there is just one, it is `run` as well. It takes the inputs that its help() lists, and

@@ -1,7 +1,7 @@
 """A backend for torch.compile: Inductor, but for the ATen graphs that equal one of ours.
 
-Inductor compiles every graph, ours too. So its code is at hand for any call that ours cannot take, and the two
-can be mixed: our forward hands over its tensors as Inductor's backward expects them.
+Inductor compiles every graph, ours too. So its code is at hand for any call that ours cannot take, and the
+two can be mixed: our forward hands over its tensors as Inductor's backward expects them.
 """
 
 from __future__ import annotations
@@ -142,7 +142,7 @@ class Match:
 
 
 class Dispatcher:
-    """Runs one graph, in AOTAutograd's boxed convention: it empties the list, so that inputs are freed early."""
+    """Runs one graph, in AOTAutograd's boxed convention: it empties the list, to free inputs early."""
 
     def __init__(
         self, matches: list[Match], inductors: Callable[[list[Any]], Any], calls: collections.Counter[str]

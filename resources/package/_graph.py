@@ -106,7 +106,7 @@ class Graph:
         return own[0] if own else torch.empty(0, device=self.device_type).device
 
     def start(self, tensors: list[torch.Tensor], device: torch.device, may_copy: bool) -> Run:
-        """With `may_copy`, an input may lie otherwise than planned. Raises RuntimeError if a kernel cannot be used."""
+        """With `may_copy`, inputs may lie otherwise than planned. Raises RuntimeError for an unfit kernel."""
         if not self.is_deterministic and torch.are_deterministic_algorithms_enabled():
             raise UnfitError(
                 f"{self.name} is not deterministic; capture in that mode, or emit with --set deterministic=on"

@@ -8,7 +8,6 @@ import sys
 import time
 from typing import Any
 
-from fusebench_calls import Function
 from fusebench_output import own_path
 
 MOST_STEPS = 50
@@ -17,9 +16,8 @@ MOST_STEPS = 50
 class StepClock:
     """On a GPU a step lasts from one event on the stream to the next, since the host may be steps ahead."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self) -> None:
         self.torch = sys.modules["torch"]
-        self.function = function
         self.is_on_gpu: bool = self.torch.cuda.is_initialized()
         self.spans: list[tuple[Any, Any]] = []
         self.start: Any = None
@@ -37,6 +35,10 @@ class StepClock:
         if start is not None and was_warm:
             self.spans.append((start, self.start))
 
+    def pause(self) -> None:
+        """The step that has begun does not count."""
+        self.start = None
+
     def is_full(self) -> bool:
         return len(self.spans) >= MOST_STEPS
 
@@ -44,7 +46,7 @@ class StepClock:
         if not self.spans:
             return
         if self.is_on_gpu:
-            self.start.synchronize()
+            self.spans[-1][1].synchronize()
             times_us = [1e3 * start.elapsed_time(end) for start, end in self.spans]
         else:
             times_us = [1e6 * (end - start) for start, end in self.spans]

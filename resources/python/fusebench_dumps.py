@@ -38,7 +38,7 @@ def copy_users_dumps(context: Any) -> None:
 
 
 def note_settings(after_aot: Any) -> None:
-    """Adds to fx_graph_runnable.py the settings that change a graph's results, and that PyTorch leaves out."""
+    """Adds to fx_graph_runnable.py the settings that change a graph's results, which PyTorch leaves out."""
     original = after_aot.generate_config_string
 
     def generate_config_string(*arguments: Any, **keywords: Any) -> str:

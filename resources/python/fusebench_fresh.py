@@ -12,7 +12,7 @@ from typing import Any
 
 
 def load_autotuner(source: str, folder: Path) -> Any:
-    """Nothing if the module has none. Triton reads a function's source from its file, so there has to be one."""
+    """Nothing if the module has none. Triton reads a function's source from its file, so it gets one."""
     from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 
     path = folder / f"kernel_{hashlib.sha256(source.encode()).hexdigest()[:32]}.py"

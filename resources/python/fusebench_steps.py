@@ -1,13 +1,14 @@
 """Finds a script's warm steps without its help, and has them recorded.
 
 A step runs from one call of an outermost compiled function to its next, so it includes the backward
-pass and the optimizer. It is warm if nothing compiled during it. The first warm steps are
-profiled, and those after them are timed by the clock.
+pass and the optimizer. It is warm if nothing compiled during it. Some warm steps are profiled, and
+others are timed by the clock.
 """
 
 from __future__ import annotations
 
 import atexit
+import collections
 import functools
 import os
 import sys
@@ -27,6 +28,8 @@ WANTS_PROFILE = os.environ.get("FUSEBENCH_CAPTURE_PROFILE", "1") == "1"
 WANTS_MEMORY = os.environ.get("FUSEBENCH_CAPTURE_MEMORY", "0") == "1"
 WANTED_STEPS = int(os.environ.get("FUSEBENCH_CAPTURE_STEPS", "10"))
 
+# A process that has profiled its GPU launches more slowly from then on, so there the clock comes first.
+STEPS_BEFORE_PROFILE = WANTED_STEPS * 2 // 5 if WANTS_PROFILE else 0
 # A script that keeps compiling must not pay for starting the profiler for ever.
 MAX_ATTEMPTS = 8
 # A step this long, and ten times the warm one, means that the script has moved on to other work.
@@ -52,8 +55,9 @@ class Window:
 
 class Steps:
     def __init__(self) -> None:
-        self.is_done = False  # With the recorders. The clock runs after that.
-        self.clock: StepClock | None = None
+        self.is_done = False  # With the recorders.
+        self.clocks: dict[Function, StepClock] = collections.defaultdict(StepClock)
+        self.has_profiled = False
         self.is_timed = False
         self.script_profiles = False
         self.is_switching = False  # We are starting or stopping a recorder ourselves.
@@ -98,8 +102,8 @@ class Steps:
             return
         if not self.calls:
             self.explain(
-                "no warm step ran. That takes four calls of a compiled function, the last three "
-                "without compiling"
+                "too few steps ran without compiling. It takes four calls of a compiled function, "
+                f"and {max(STEPS_BEFORE_PROFILE + 3, 4)} on a GPU"
             )
         if fusebench_dumps.compiled_graphs != self.previous_graphs:
             self.inductor_code.add(self.previous_code)
@@ -110,29 +114,33 @@ class Steps:
             self.advance(self.window, function)
         elif function.code in self.inductor_code and function in self.calls:
             compiled_before, then = self.calls[function]
-            if self.is_done:
-                self.time_step(function, compiled_before == compiled)
-            elif compiled_before == compiled:
+            if not self.clocks:
+                self.close_at_exit()
+            is_warm = compiled_before == compiled
+            is_profiles_turn = self.time_step(self.clocks[function], is_warm)
+            if is_warm and is_profiles_turn and not self.is_done:
                 self.open(Window(function, now - then))
         self.calls[function] = (compiled, time.monotonic())
 
-    def time_step(self, function: Function, is_warm: bool) -> None:
-        assert self.clock is not None
-        if function == self.clock.function:
-            self.clock.mark(is_warm and not sys.modules["torch"].autograd._profiler_enabled())
-            if self.clock.is_full():
-                self.save_times()
+    def time_step(self, clock: StepClock, is_warm: bool) -> bool:
+        """Whether the recorders may start."""
+        is_spoilt = clock.is_on_gpu and (self.has_profiled or self.script_profiles)
+        if not is_spoilt:
+            clock.mark(is_warm and not sys.modules["torch"].autograd._profiler_enabled())
+        if self.is_done and (is_spoilt or clock.is_full()):
+            self.save_times()
+        return is_spoilt or not clock.is_on_gpu or len(clock.spans) >= STEPS_BEFORE_PROFILE
 
     @guarded
     def save_times(self) -> None:
-        clock, self.clock, self.is_timed = self.clock, None, True
-        if clock is not None:
-            clock.save()
+        clocks, self.is_timed = list(self.clocks.values()), True
+        self.clocks.clear()
+        if clocks:
+            max(clocks, key=lambda clock: len(clock.spans)).save()
 
     def open(self, window: Window) -> None:
         torch = sys.modules["torch"]
         self.close_at_exit()
-        self.clock = StepClock(window.function)
         self.is_done = True  # Stays so if a recorder cannot start.
         self.attempts += 1
         self.script_profiles |= torch.autograd._profiler_enabled()
@@ -147,6 +155,9 @@ class Steps:
             return
 
         self.window = window
+        self.has_profiled |= profiles
+        for clock in self.clocks.values():
+            clock.pause()
         self.is_switching = True
         try:
             if records_memory:
@@ -221,7 +232,8 @@ class Steps:
     def after_fork(self) -> None:
         # The child cannot stop its parent's recording, nor start another beside it.
         self.is_timed |= self.is_done or self.window is not None
-        self.window = self.clock = None
+        self.window = None
+        self.clocks.clear()
         self.saved_steps = 0
         self.calls.clear()
 

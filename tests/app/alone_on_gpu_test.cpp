@@ -59,5 +59,12 @@ sys.exit(tuning.returncode)
     EXPECT_THAT(disturbancesBeside("busy"), ::testing::Contains(HasSubstr("shared with 1 other program")));
 }
 
+TEST_F(AloneOnGpu, WallTimesAreTakenBeforeTheProfilerSlowsTheProcess) {
+    succeed({"capture", "--", "env", "TORCHINDUCTOR_CACHE_DIR=" + path("cache"), gpuPython(),
+             fixture("triton/varied.py"), "30", "two_sizes"});
+    EXPECT_EQ(table("wall_steps").size(), 4U);
+    EXPECT_EQ(table("steps").size(), 10U);
+}
+
 } // namespace
 } // namespace fusebench::testing

@@ -1,4 +1,4 @@
-"""shapes.py FUSEBENCH [NODES]: times `compile --plan-only` on graphs of one size and many shapes. Prints Markdown."""
+"""shapes.py FUSEBENCH [NODES]: times `compile --plan-only` on graphs of many shapes. Prints Markdown."""
 
 import statistics
 import subprocess
@@ -23,7 +23,8 @@ SHAPES = {
     ),
     "Many products of one tensor": ("c = mul.Tensor(x, {round})", "all"),
     "Writes into one tensor": (
-        "s = select.int({last}, 0, {row}); a = tanh.default(s); c = select_scatter.default({last}, a, 0, {next_row})",
+        "s = select.int({last}, 0, {row}); a = tanh.default(s); "
+        "c = select_scatter.default({last}, a, 0, {next_row})",
         "last",
     ),
     "A sum of matmuls": ("a = mm.default(x, w); c = add.Tensor({last}, a)", "last"),

@@ -155,8 +155,8 @@ void tracePayload(std::string_view bytes) {
     InputSources().addSource(bytes);
 }
 
-void kineto(std::string_view bytes) {
-    escapeStrings(bytes);
+void profile(std::string_view bytes) {
+    kineto::escapeStrings(bytes);
     InputFile input(file, std::string(bytes));
     tablesOf(readProfile([&](char* target, size_t size) { return input.read(target, size); }, file, {}));
 }
@@ -242,7 +242,7 @@ constexpr auto table = std::to_array<FuzzTarget>({
     {"secrets", secrets},
     {"output_code_log", outputCodeLog},
     {"step_times", [](std::string_view bytes) { readStepTimes(bytes, file); }},
-    {"kineto", kineto},
+    {"kineto", profile},
     {"json_stream", jsonStream},
     {"pickle", [](std::string_view bytes) { Pickle(bytes, file, {}).root()["segments"].item(0).text(); }},
     {"memory_snapshot", memorySnapshot},

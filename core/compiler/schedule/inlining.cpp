@@ -252,6 +252,13 @@ private:
         if (recomputing > storing) {
             return refuse(Decision::Class::Heuristic, "recompute_cost", "Not inlined: " + comparison);
         }
+        // Small tensors add next to no bytes, so along a chain each user would load all those before it.
+        constexpr size_t mostRepeatedLoads = 16;
+        if (users > 1 && costs_[id].loads.size() > mostRepeatedLoads) {
+            return refuse(Decision::Class::Heuristic, "recompute_cost",
+                          fmt::format("Not inlined: each of the {} of {} would load {} tensors.",
+                                      counted(users, "user"), name, costs_[id].loads.size()));
+        }
         return {.verdict = Decision::Verdict::Accepted,
                 .rule = "inlined",
                 .reason = users > 1
