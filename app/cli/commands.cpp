@@ -263,6 +263,10 @@ public:
                 findRun(Database(request_.database, Database::Access::Read), request_).value();
             Database database(request_.database, Database::Access::Write);
             deleteRun(database, run);
+            for (const Path& backup : database.backups()) {
+                terminal_.job().warn(backup.string() +
+                                     " is a copy from before a migration, and may still hold the run");
+            }
         }
         const Table table = runsTable(Database(request_.database, Database::Access::Read));
         terminal_.print(arguments_.json

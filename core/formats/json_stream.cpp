@@ -181,6 +181,21 @@ bool JsonStream::object(std::vector<JsonMember>& members) {
     return end < damaged;
 }
 
+std::optional<std::string_view> JsonStream::takeUntil(std::initializer_list<std::string_view> marks) {
+    do {
+        const std::string_view text = rest();
+        size_t first = std::string_view::npos;
+        for (const std::string_view mark : marks) {
+            first = std::min(first, text.find(mark));
+        }
+        if (first != std::string_view::npos) {
+            position_ += first;
+            return text.substr(0, first);
+        }
+    } while (refill());
+    return std::nullopt;
+}
+
 std::optional<std::string_view> JsonStream::takeUntilObjectWith(std::string_view firstKey) {
     for (size_t from = 0;;) {
         const std::string_view text = rest();

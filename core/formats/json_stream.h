@@ -31,6 +31,8 @@ public:
     std::optional<std::string_view> value();
     /// The members of the next value. False if it is cut, damaged or no object.
     bool object(std::vector<JsonMember>& members);
+    /// After damage: the text up to the first of these marks. Nothing if none follows.
+    std::optional<std::string_view> takeUntil(std::initializer_list<std::string_view> marks);
     /// After damage: the text up to the next object that begins with this key, in its quotes. Nothing if none
     /// follows.
     std::optional<std::string_view> takeUntilObjectWith(std::string_view firstKey);

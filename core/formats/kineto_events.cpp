@@ -132,22 +132,30 @@ public:
 private:
     bool readTopLevel() {
         while (!stream_.accept('}')) {
-            const std::string key = jsonText(stream_.value().value_or(""));
-            if (!stream_.accept(':')) {
-                return false;
-            }
-            if (key == "traceEvents") {
-                if (!stream_.accept('[') || !readList()) {
-                    return false;
-                }
-            } else if (const auto value = stream_.value()) {
-                readMetadata(key, *value);
-            } else {
+            // The user's own metadata is written with no escapes either.
+            if (!readMember() &&
+                (eventCount_ > 0 ||
+                 !stream_.takeUntil({"\"deviceProperties\":", "\"distributedInfo\":", "\"traceEvents\":"}))) {
                 return false;
             }
             stream_.accept(',');
         }
         return true;
+    }
+
+    bool readMember() {
+        const std::string key = jsonText(stream_.value().value_or(""));
+        if (!stream_.accept(':')) {
+            return false;
+        }
+        if (key == "traceEvents") {
+            return stream_.accept('[') && readList();
+        }
+        const auto value = stream_.value();
+        if (value) {
+            readMetadata(key, *value);
+        }
+        return value.has_value();
     }
 
     void readMetadata(std::string_view key, std::string_view value) {
@@ -184,9 +192,10 @@ private:
         return true;
     }
 
-    /// Mends an event, or else passes over it. False if no event follows, as in a file that is cut off.
+    /// Mends an event, or else passes over it. False if the file is cut off within it.
     bool readDamaged() {
-        const auto text = stream_.takeUntilObjectWith("\"ph\"");
+        auto text = stream_.takeUntilObjectWith("\"ph\"");
+        text = text ? text : stream_.takeUntil({"\n  ]", "\n]"});
         if (!text) {
             return false;
         }

@@ -113,8 +113,10 @@ std::string maskStrings(std::string_view line) {
     std::string result;
     // Early versions put a name with quotes of its own into quotes: tensor 'L['x']' size mismatch.
     if (const size_t tensor = line.find("tensor '"); tensor != npos && tensor < line.find_first_of("'\"")) {
-        const size_t end = std::min(line.find("' ", tensor + 8), line.size() - 1) + 1;
-        result = line.substr(0, end);
+        const size_t close = std::min(line.rfind("]' "), line.size());
+        const size_t end =
+            std::min(line.find("' ", close < line.size() ? close : tensor + 8), line.size() - 1) + 1;
+        result = maskKeys(line.substr(0, end));
         line.remove_prefix(end);
     }
     for (size_t open = line.find_first_of("'\""); open != npos; open = line.find_first_of("'\"")) {
@@ -162,13 +164,30 @@ std::string maskEnvironment(std::string_view runnable) {
     return result.append(runnable);
 }
 
+std::string maskKeys(std::string_view name) {
+    std::string result;
+    for (size_t open = name.find('['); open != npos; open = name.find('[')) {
+        result += name.substr(0, open + 1);
+        name.remove_prefix(open + 1);
+        if (name.starts_with('\'') || name.starts_with('"')) {
+            const size_t close = closingQuote(name, 0);
+            const std::string_view key = name.substr(1, close - 1);
+            result += name[0];
+            result += std::ranges::all_of(key, isNamePart) ? key : masked;
+            name.remove_prefix(close);
+        }
+    }
+    return result.append(name);
+}
+
 std::string maskGuards(std::string_view text) {
     return maskLines(text, [](std::string_view) { return true; });
 }
 
 std::string maskVariables(std::string_view text) {
     return maskLines(text, [](std::string_view line) {
-        return line.find("Variable") != npos || line.find("debug context") != npos;
+        return std::ranges::any_of(std::array{"Variable", "debug context", "Error", "xception"},
+                                   [&](const char* sign) { return line.find(sign) != npos; });
     });
 }
 

@@ -11,11 +11,14 @@ namespace fusebench {
 /// Only known settings keep their values.
 std::string maskEnvironment(std::string_view runnable);
 
+/// For the names of inputs, such as L['cache']['a prompt']. Keys that could be names themselves stay.
+std::string maskKeys(std::string_view name);
+
 /// For Dynamo's guards, and the reasons of recompilations. What names an input, as in L['x'], or a file,
 /// stays.
 std::string maskGuards(std::string_view text);
 
-/// For the report on a graph break, which shows the values of Dynamo's variables.
+/// For the report on a graph break, which shows the values of Dynamo's variables, and the text of exceptions.
 std::string maskVariables(std::string_view text);
 
 } // namespace fusebench

@@ -21,6 +21,9 @@ std::string masked(std::string_view text, std::string_view names) {
     if (has(names, "guard") || has(names, "recompile")) {
         return maskGuards(text);
     }
+    if (has(names, "source") || has(names, "whitelist")) {
+        return maskKeys(text);
+    }
     const bool tellsOfBreaks =
         has(names, "break") || has(names, "reason") || has(names, "error") || has(names, "stack_trace");
     return tellsOfBreaks ? maskVariables(text) : maskEnvironment(text);
@@ -45,7 +48,9 @@ std::string maskedText(const std::string& text, const std::string& names) {
     }
     const Ordered original = json;
     maskWithin(json, names);
-    return json == original ? text : json.dump(-1, ' ', false, Ordered::error_handler_t::replace);
+    // With Python's spaces, by which records are told apart.
+    const std::string lines = json.dump(0, ' ', false, Ordered::error_handler_t::replace);
+    return json == original ? text : replaceAll(replaceAll(lines, ",\n", ", "), "\n", "");
 }
 
 void writeRecord(const std::string& header, const std::vector<std::string>& payloadLines,

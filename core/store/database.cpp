@@ -19,6 +19,10 @@ constexpr int busyMilliseconds = 60'000;
 constexpr const char* notOurs = "this is not a Fusebench database";
 constexpr fs::perms ownerOnly = fs::perms::owner_read | fs::perms::owner_write;
 
+Path backupOf(const Path& file, int version) {
+    return fmt::format("{}.format-{}.bak", file.string(), version);
+}
+
 // The journal stays in its default mode: a write-ahead log does not work on the network file
 // systems that hold many users' homes.
 std::unique_ptr<SQLite::Database> connect(const std::string& file, int flags) {
@@ -136,7 +140,7 @@ void Database::upgrade() {
     const int stored = storedVersion();
     if (const Path file = sqlite3_db_filename(connection_->getHandle(), "main");
         stored > 0 && stored < schemaVersion && !file.empty()) {
-        backUp(file, fmt::format("{}.format-{}.bak", file.string(), stored));
+        backUp(file, backupOf(file, stored));
     }
     for (int version = stored + 1; version <= schemaVersion; ++version) {
         connection_->exec(std::string(resource(fmt::format("sql/schema_{}.sql", version))));
@@ -153,6 +157,17 @@ void Database::takeCopy() {
     SQLite::Backup(*copy, *connection_).executeStep();
     connection_ = std::move(copy);
     isCopy_ = true;
+}
+
+std::vector<Path> Database::backups() const {
+    std::vector<Path> found;
+    for (int version = 1; version < schemaVersion; ++version) {
+        const Path backup = backupOf(sqlite3_db_filename(connection_->getHandle(), "main"), version);
+        if (std::error_code ignored; fs::exists(backup, ignored)) {
+            found.push_back(backup);
+        }
+    }
+    return found;
 }
 
 void Database::compact() {

@@ -48,6 +48,8 @@ public:
 
     /// Rewrites the file, so that nothing which was deleted is left in it.
     void compact();
+    /// The copies that migrations have left beside it.
+    std::vector<Path> backups() const;
 
     const Path& path() const { return path_; }
     /// Whether it is a private copy, whose changes end with it.

@@ -109,6 +109,10 @@ struct Difference {
     }
 };
 
+double percentOf(const Difference& difference) {
+    return 100 * (difference.ratio().value_or(1) - 1);
+}
+
 constexpr const char* timeColumns = "before_us before_low_us before_high_us before_measured after_us "
                                     "after_low_us after_high_us after_measured ratio verdict";
 
@@ -259,7 +263,14 @@ private:
         const std::string cause = coversAll ? compareWork(names[1], before.steps, after.steps) : "";
         judge(title, coversAll ? "GPU work takes" : "kernels take", total, cause);
         judge(title, "step takes", wall, " by the clock");
-        if (!wall.ratio() || !options_.failAbovePercent) {
+        const bool wallPasses =
+            wall.ratio() && options_.failAbovePercent && percentOf(wall) <= *options_.failAbovePercent;
+        if (options_.failAbovePercent && wall.verdict() == Change::Verdict::TooClose && !wallPasses) {
+            report_.warnings.push_back(
+                fmt::format("{} is {:.1f}% slower by the clock, but its steps vary too much to be sure",
+                            title, percentOf(wall)));
+        }
+        if (!wallPasses) {
             complainOfGaps(title, total, coversAll || before.libraryCalls == after.libraryCalls);
         }
     }
@@ -288,7 +299,7 @@ private:
 
     void judge(const std::string& title, const char* what, const Difference& total,
                const std::string& remark) {
-        const double percent = 100 * (total.ratio().value_or(1) - 1);
+        const double percent = percentOf(total);
         if (options_.failAbovePercent && total.verdict() == Change::Verdict::Slower &&
             percent > *options_.failAbovePercent) {
             report_.failures.push_back(fmt::format("{} is {:.1f}% slower: its {} {}, and took {}{}", title,

@@ -47,6 +47,24 @@ void maskSecretsIn(const Path& folder) {
     }
 }
 
+/// Until its files are masked, which they never are if we are killed, the folder is for its owner alone.
+int withSecretsMasked(const Path& folder, const std::function<int()>& fill) {
+    namespace fs = std::filesystem;
+    makeFolders(folder);
+    const fs::perms usual = fs::status(folder).permissions();
+    std::error_code ignored; // It may be someone else's, or on a file system without modes.
+    fs::permissions(folder, fs::perms::owner_all, ignored);
+    try {
+        const int status = fill();
+        maskSecretsIn(folder);
+        fs::permissions(folder, usual, ignored);
+        return status;
+    } catch (const std::exception&) {
+        maskSecretsIn(folder);
+        throw;
+    }
+}
+
 } // namespace
 
 ImportReport importPaths(const Request& request, const Job& job) {
@@ -80,10 +98,10 @@ CaptureReport capture(Request request, const CaptureOptions& options, const std:
     Database::checkWritable(request.database); // Before the command runs.
     const TemporaryFolder scratch;
     const Path folder = keep ? unusedFolderIn(*keep) : scratch.path();
-    CaptureReport report{runCapturedAt(openDeskIfAsked(device, request.launcher, job), options, folder, job)};
-    if (keep) {
-        maskSecretsIn(folder);
-    }
+    const auto run = [&] {
+        return runCapturedAt(openDeskIfAsked(device, request.launcher, job), options, folder, job);
+    };
+    CaptureReport report{keep ? withSecretsMasked(folder, run) : run()};
     *job.stop = false; // That stop was meant for the command.
     if (std::error_code ignored; std::filesystem::exists(folder / captureNotesFile, ignored)) {
         const std::string notes = readFile(folder / captureNotesFile);

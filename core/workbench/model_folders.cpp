@@ -4,6 +4,8 @@
 #include "core/support/containers.h"
 #include "core/support/text.h"
 
+#include <regex>
+
 namespace fusebench {
 namespace {
 
@@ -17,12 +19,13 @@ bool isCacheFolder(const std::string& name) {
            name == "cache" || name == ".cache";
 }
 
-/// "rank3", "rank_3" or "rank-3"
-std::optional<int> rankNamed(std::string_view folder) {
-    const size_t digits = folder.find_first_not_of("_-", 4);
-    const bool isRank = folder.starts_with("rank") && digits <= 5 && folder.size() - digits <= 6;
-    const auto number = isRank ? parseInteger(folder.substr(digits)) : std::nullopt;
-    return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
+/// "rank3", "rank-3", vLLM's "rank_3_0" or "node0_rank3". But "lora_rank8" is a model.
+std::optional<int> rankNamed(const std::string& folder) {
+    static const std::regex name(
+        R"((?:(?:node|host|worker|global|local|tp|dp)[_-]?\d{0,6}[_-])?rank[_-]?(\d{1,6})(?:_\d{1,6})?)");
+    std::smatch match;
+    const bool isRank = folder.size() < 64 && std::regex_match(folder, match, name);
+    return isRank ? std::optional(std::stoi(match[1])) : std::nullopt;
 }
 
 /// Where people point TORCH_TRACE, their logs and the profiler.

@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
-from ._content import Binding, NoMatchError, content_of, evaluate_all, text_of, value_of
+from ._content import Binding, NoMatchError, content_of, evaluate_all, evaluate_text, text_of, value_of
 from ._graph import Graph, UnfitError
 from ._tensors import View
 
@@ -104,15 +104,16 @@ class Match:
                     raise NoMatchError("two of its tensors would share memory that do not in PyTorch")
 
     def follow(self, reported: list[Any] | None) -> None:
-        """Takes the strides that Inductor reported for the outputs, or else the traced ones."""
+        """Takes the strides of Inductor's outputs, which are Python expressions, or else the traced ones."""
         views = [*(each.view for each in self.graph.inputs), *self.graph.outputs]
         for i, (view, value) in enumerate(zip(self.graph.outputs, self.traced, strict=True)):
             if not isinstance(view, View):
                 self.strides.append(None)
                 continue
-            strides = evaluate_all(
-                reported[i] if reported and reported[i] is not None else value.stride(), self.binding
-            )
+            if reported and reported[i] is not None:
+                strides = tuple(evaluate_text(each, self.binding) for each in reported[i])
+            else:
+                strides = evaluate_all(value.stride(), self.binding)
             is_in_place = view.has_strides(strides)
             if not is_in_place and any(
                 isinstance(each, View) and each.buffer == view.buffer and each is not view for each in views
@@ -196,11 +197,10 @@ class Backend:
         # Before Inductor's passes change the module. A replay of CUDA graphs has no place for ours.
         matches = [] if torch._inductor.config.triton.cudagraphs else self.find_matches(module)
         inductors = compile_fx_inner(module, inputs, **keywords)
-        context = torch._guards.TracingContext.try_get()
         usable = []
         for match in matches:
             try:
-                match.follow(context.output_strides if context else None)
+                match.follow(getattr(inductors, "output_strides", None))
                 usable.append(match)
             except NoMatchError as cause:
                 log.info("%s is not used: %s", match.graph.name, cause)

@@ -37,6 +37,17 @@ def evaluate_all(values: Any, binding: Binding) -> tuple[int, ...]:
     return tuple(evaluate(value, binding) for value in values)
 
 
+def evaluate_text(expression: str, binding: Binding) -> int:
+    from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
+
+    try:
+        return int(
+            eval(expression, dict(SYMPY_INTERP), {str(symbol): own for symbol, own in binding.items()})
+        )
+    except NameError as error:
+        raise NoMatchError(f"{expression} depends on the data") from error
+
+
 def value_of(module: GraphModule, node: Node) -> Any:
     """What tracing gave it."""
     if node.op == "get_attr":

@@ -57,6 +57,7 @@ class Steps:
     def __init__(self) -> None:
         self.is_done = False  # With the recorders.
         self.clocks: dict[Function, StepClock] = collections.defaultdict(StepClock)
+        self.function: Function | None = None  # Of the latest window.
         self.has_profiled = False
         self.is_timed = False
         self.script_profiles = False
@@ -117,30 +118,33 @@ class Steps:
             if not self.clocks:
                 self.close_at_exit()
             is_warm = compiled_before == compiled
-            is_profiles_turn = self.time_step(self.clocks[function], is_warm)
+            is_profiles_turn = self.time_step(function, is_warm)
             if is_warm and is_profiles_turn and not self.is_done:
                 self.open(Window(function, now - then))
         self.calls[function] = (compiled, time.monotonic())
 
-    def time_step(self, clock: StepClock, is_warm: bool) -> bool:
+    def time_step(self, function: Function, is_warm: bool) -> bool:
         """Whether the recorders may start."""
+        clock = self.clocks[function]
         is_spoilt = clock.is_on_gpu and (self.has_profiled or self.script_profiles)
-        if not is_spoilt:
+        if not is_spoilt and not clock.is_full():
             clock.mark(is_warm and not sys.modules["torch"].autograd._profiler_enabled())
-        if self.is_done and (is_spoilt or clock.is_full()):
+        if self.is_done and function == self.function and (is_spoilt or clock.is_full()):
             self.save_times()
         return is_spoilt or not clock.is_on_gpu or len(clock.spans) >= STEPS_BEFORE_PROFILE
 
     @guarded
     def save_times(self) -> None:
-        clocks, self.is_timed = list(self.clocks.values()), True
+        """Of the function whose steps were recorded, so that both figures are of the same step."""
+        clock, self.is_timed = self.clocks.get(self.function) if self.function else None, True
         self.clocks.clear()
-        if clocks:
-            max(clocks, key=lambda clock: len(clock.spans)).save()
+        if clock is not None:
+            clock.save()
 
     def open(self, window: Window) -> None:
         torch = sys.modules["torch"]
         self.close_at_exit()
+        self.function = window.function
         self.is_done = True  # Stays so if a recorder cannot start.
         self.attempts += 1
         self.script_profiles |= torch.autograd._profiler_enabled()

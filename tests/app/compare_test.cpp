@@ -136,5 +136,18 @@ TEST_F(Compare, SeesLibraryCallsAndWallTime) {
     EXPECT_THAT(host.errors, ::testing::ContainsRegex("39.8% slower: its step .* by the clock"));
 }
 
+TEST_F(Compare, NoisyWallTimesAloneDoNotPassAGate) {
+    for (const auto& [run, times] :
+         {std::pair("a", "1000, 1010, 2100, 990"), {"b", "1850, 1851, 1852, 1853"}}) {
+        const std::string file =
+            write(std::string(run) + "/step_times.json",
+                  fmt::format(R"({{"fusebench_wall_us": [{}], "device_model": "G", "rank": null}})", times));
+        succeed({"import", findFile(unpack("matmul_padded") + "/torch_compile_debug", "output_code.py"), file,
+                 "--run", run, "--name", "m"});
+    }
+    EXPECT_EQ(fusebench({"compare", "a", "b", "--fail-above", "5"}).status, 1);
+    succeed({"compare", "b", "a", "--fail-above", "5"});
+}
+
 } // namespace
 } // namespace fusebench::testing

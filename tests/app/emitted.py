@@ -227,6 +227,21 @@ def runs_only_its_own_graphs():
         assert_close(compiled(*arguments), layer(*arguments))
         assert package.CALLS.total() == ours, (arguments[1:], package.CALLS)
 
+    # Inductor compiles for one length, and ours is planned for another.
+    def of_any_length(x):
+        torch._dynamo.mark_dynamic(x, 1)
+        return x
+
+    wide, narrow = (
+        of_any_length(torch.randn(3, 16, device=DEVICE)),
+        of_any_length(torch.randn(3, 8, device=DEVICE)),
+    )
+    package = package_of("lengths", lambda x: x.sin() * 2, [wide])
+    compiled = torch.compile(lambda x: x.sin() * 2, backend=package.backend)
+    for x in (narrow, wide):
+        assert_close(compiled(x), x.sin() * 2, check_stride=True)
+    assert package.CALLS.total() == 1
+
     dropout = nn.Dropout()
     package = package_of("dropouts", lambda x: dropout(x) + 1, [short])
     compiled = torch.compile(lambda x: dropout(x) + 1, backend=package.backend)

@@ -97,6 +97,17 @@ TEST_F(OrdinaryFiles, ABareQuoteInAProfileLosesNoEvent) {
     EXPECT_THAT(lines("profile_kernels", {"calls", "total_us"}), ElementsAre("3|150"));
 }
 
+TEST_F(OrdinaryFiles, NorDoesOneInItsMetadataOrInItsLastEvent) {
+    succeed({"import", write("trace.json", R"({"schemaVersion": 1,
+  "note": "say "hi" now",
+  "traceEvents": [
+  {"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 7, "ts": 1000, "dur": 50},
+  {"ph": "X", "cat": "kernel", "name": "k<"a">", "pid": 0, "tid": 7, "ts": 2000, "dur": 20}
+  ]
+})")});
+    EXPECT_THAT(lines("profile_kernels", {"kernel_name", "total_us"}), ElementsAre("k|50", "k<\"a\">|20"));
+}
+
 TEST_F(OrdinaryFiles, MatmulsOfExpertsAreMatmuls) {
     importCase("profile_moe_matmul_as_eager/trace.json");
     EXPECT_THAT(lines("steps", {"matmul_us", "eager_us"}), ElementsAre("150|0"));
@@ -106,6 +117,16 @@ TEST_F(OrdinaryFiles, RanksAreOfOneModel) {
     importCase("ranks_become_models");
     EXPECT_THAT(lines("steps", {"model_name", "rank"}),
                 ElementsAre("ranks_become_models|0", "ranks_become_models|1"));
+}
+
+TEST_F(OrdinaryFiles, RanksHaveSeveralSpellingsButNotEveryFolderIsOne) {
+    for (const char* folder : {"served/rank_0_0", "served/node0_rank1", "sweep/lora_rank8"}) {
+        write(std::string("all/") + folder + "/w.pt.trace.json",
+              readFile(fixture("cases/ranks_become_models/rank0/w.pt.trace.json")) +
+                  std::string(std::strlen(folder), ' '));
+    }
+    succeed({"import", path("all/served"), path("all/sweep/lora_rank8")});
+    EXPECT_THAT(lines("steps", {"model_name"}), ::testing::Each(::testing::AnyOf("served", "lora_rank8")));
 }
 
 // PyTorch issue 195285.

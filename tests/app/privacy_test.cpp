@@ -31,6 +31,8 @@ TEST(Secrets, OnlyKnownSettingsAndNamesOfInputsStay) {
         "os.environ['TORCHSERVE_API_KEY'] = '...'\nos.environ['TORCH_LOGS'] = 'fusion'\n");
     EXPECT_EQ(maskGuards(R"(0/0: L['prompt'] == 'it\'s' or L['all'] == ["me"])"),
               R"(0/0: L['prompt'] == '...' or L['all'] == ["..."])");
+    EXPECT_EQ(maskGuards("tensor 'L['cache']['my words']' size mismatch at index 0"),
+              "tensor 'L['cache']['...']' size mismatch at index 0");
 }
 
 TEST_F(Privacy, ACaptureKeepsNoKeyAndNoPrompt) {
@@ -40,6 +42,10 @@ def answer(x, prompt):
     return x * len(prompt)
 for extra in ("", "!"):
     answer(torch.ones(4), os.environ["PROMPT"] + extra)
+try:
+    torch.compile(lambda x, prompt: x + float(prompt))(torch.ones(4), os.environ["PROMPT"])
+except ValueError:
+    pass
 )");
     succeed({"capture", "--keep", path("kept"), "--", "env", "TORCHSERVE_API_KEY=hunter2",
              "PROMPT=dear diary", "TORCHINDUCTOR_CACHE_DIR=" + path("cache"), torchPython(), script});
@@ -50,8 +56,11 @@ for extra in ("", "!"):
         EXPECT_THAT(filesWith("dear diary", folder), ElementsAre());
     }
     EXPECT_EQ(fs::status(database()).permissions(), fs::perms::owner_read | fs::perms::owner_write);
-    succeed({"import", path("kept"), "--run", "again"});
+    const auto events = lines("dynamo_events", {"compile_id", "reason"});
+    EXPECT_THAT(fusebench({"import", path("kept"), "--run", "again"}).errors,
+                ::testing::Not(HasSubstr("cut off")));
     EXPECT_EQ(table("graphs").size(), 2U);
+    EXPECT_EQ(lines("dynamo_events", {"compile_id", "reason"}), events);
 }
 
 TEST_F(Privacy, ADeletedRunLeavesNothingInTheFileAndTheOthersWhole) {
