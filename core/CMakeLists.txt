@@ -31,7 +31,8 @@ target_link_libraries(fusebench_hot PRIVATE fusebench_base nlohmann_json::nlohma
 target_compile_options(fusebench_hot PRIVATE $<$<CONFIG:Release>:-O2>)
 precompile(fusebench_hot)
 
-file(GLOB_RECURSE core CONFIGURE_DEPENDS compiler/*.cpp tuning/*.cpp store/*.cpp workbench/*.cpp)
+file(GLOB_RECURSE core CONFIGURE_DEPENDS compiler/*.cpp tuning/*.cpp store/*.cpp catalog/*.cpp cluster/*.cpp import/*.cpp
+     analysis/*.cpp tables/*.cpp handoff/*.cpp workbench/*.cpp)
 list(REMOVE_ITEM core ${hot})
 add_library(fusebench_core STATIC ${core} $<TARGET_OBJECTS:fusebench_hot>)
 target_link_libraries(fusebench_core PUBLIC fusebench_base PRIVATE nlohmann_json::nlohmann_json SQLiteCpp

@@ -2,7 +2,7 @@
 
 #include "core/support/cells.h"
 #include "core/support/text.h"
-#include "core/workbench/tables.h"
+#include "core/tables/tables.h"
 
 #include <fmt/core.h>
 

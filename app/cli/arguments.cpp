@@ -3,7 +3,7 @@
 #include "app/cli/reference.h"
 #include "core/support/shell.h"
 #include "core/support/text.h"
-#include "core/workbench/tables.h"
+#include "core/tables/tables.h"
 
 #include <CLI/CLI.hpp>
 #include <cmath>

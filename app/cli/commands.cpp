@@ -3,12 +3,12 @@
 #include "app/cli/answers.h"
 #include "app/cli/plan_changes.h"
 #include "app/cli/summaries.h"
-#include "core/formats/csv.h"
-#include "core/formats/json_table.h"
+#include "core/analysis/headroom.h"
+#include "core/formats/output/csv.h"
+#include "core/formats/output/json_table.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/workbench/exporting.h"
-#include "core/workbench/headroom.h"
 #include "core/workbench/querying.h"
 
 #include <fmt/core.h>

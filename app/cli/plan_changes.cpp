@@ -4,7 +4,7 @@
 #include "core/plan/memory.h"
 #include "core/support/cells.h"
 #include "core/support/text.h"
-#include "core/workbench/groupings.h"
+#include "core/tables/groupings.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #include "app/cli/reference.h"
 
 #include "core/support/text.h"
-#include "core/workbench/tables.h"
+#include "core/tables/tables.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>

@@ -4,7 +4,7 @@
 #include "core/plan/memory.h"
 #include "core/support/cells.h"
 #include "core/support/text.h"
-#include "core/workbench/tables.h"
+#include "core/tables/tables.h"
 #include "core/workbench/tuning.h"
 
 #include <fmt/core.h>

@@ -1,7 +1,7 @@
 // fusebench-worker: compiles and measures for a front, which starts it.
 #include "core/device/server.h"
-#include "core/host/escort.h"
-#include "core/host/steward.h"
+#include "core/host/host_agent.h"
+#include "core/host/supervisor.h"
 #include "core/support/process_tree.h"
 #include "core/support/text.h"
 
@@ -15,8 +15,8 @@
 
 int main(int argc, char** argv) {
     const std::string_view mode = argc > 1 ? argv[1] : "";
-    if (argc > 2 && (mode == "--escort" || mode == "--escort-in-terminal")) {
-        return fusebench::escort(argv + 2, mode != "--escort");
+    if (argc > 2 && (mode == "--supervise" || mode == "--supervise-in-terminal")) {
+        return fusebench::supervise(argv + 2, mode != "--supervise");
     }
     if (argc == 3 && mode == "--watch") {
         fusebench::watchUserCommand(static_cast<int>(fusebench::parseInteger(argv[2]).value_or(0)));
@@ -28,7 +28,7 @@ int main(int argc, char** argv) {
                   "ssh or a launcher, and talk to it over standard input and output.");
         return mode == "--help" || mode == "--version" ? 0 : 2;
     }
-    ::prctl(PR_SET_NAME, "fusebench-worker"); // A steward starts it by its link in /proc.
+    ::prctl(PR_SET_NAME, "fusebench-worker"); // A host agent starts it by its link in /proc.
     // Candidates are allowed to crash, and must not leave core files.
     const rlimit noCore{0, 0};
     ::setrlimit(RLIMIT_CORE, &noCore);

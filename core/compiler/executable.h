@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/compiler/compile.h"
-#include "core/formats/safetensors.h"
+#include "core/formats/files/safetensors.h"
 
 namespace fusebench {
 

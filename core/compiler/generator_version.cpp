@@ -1,7 +1,7 @@
 #include "core/compiler/generator_version.h"
 
 #include "core/compiler/codegen/cuda_kinds.h"
-#include "core/formats/fx_readable.h"
+#include "core/formats/python/fx_readable.h"
 #include "core/plan/build_flags.h"
 #include "core/support/containers.h"
 #include "core/support/hash.h"

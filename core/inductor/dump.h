@@ -2,7 +2,7 @@
 // Everything else about an imported graph is a function of its dump.
 #pragma once
 
-#include "core/formats/fusion_log.h"
+#include "core/formats/inductor/fusion_log.h"
 #include "core/graph/graph.h"
 
 #include <memory>

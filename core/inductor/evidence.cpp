@@ -1,7 +1,7 @@
 #include "core/inductor/evidence.h"
 
-#include "core/formats/fx_readable.h"
-#include "core/formats/fx_runnable.h"
+#include "core/formats/python/fx_readable.h"
+#include "core/formats/python/fx_runnable.h"
 #include "core/graph/bind.h"
 #include "core/support/containers.h"
 

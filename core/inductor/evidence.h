@@ -1,9 +1,9 @@
 // A dump, parsed.
 #pragma once
 
-#include "core/formats/provenance.h"
-#include "core/formats/scheduler_ir.h"
-#include "core/formats/wrapper.h"
+#include "core/formats/inductor/provenance.h"
+#include "core/formats/inductor/scheduler_ir.h"
+#include "core/formats/inductor/wrapper.h"
 #include "core/inductor/dump.h"
 
 namespace fusebench {

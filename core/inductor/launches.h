@@ -2,7 +2,7 @@
 // data are not needed.
 #pragma once
 
-#include "core/formats/wrapper.h"
+#include "core/formats/inductor/wrapper.h"
 #include "core/plan/candidate.h"
 #include "core/plan/plan.h"
 

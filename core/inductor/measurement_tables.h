@@ -1,10 +1,10 @@
 // Profiles, memory snapshots and Dynamo's events as tables, which is how they are stored and exported.
 #pragma once
 
-#include "core/formats/kineto.h"
-#include "core/formats/memory_snapshot.h"
-#include "core/formats/step_times.h"
-#include "core/formats/torch_trace.h"
+#include "core/formats/profile/kineto.h"
+#include "core/formats/profile/memory_snapshot.h"
+#include "core/formats/profile/step_times.h"
+#include "core/formats/trace/torch_trace.h"
 #include "core/support/table.h"
 
 namespace fusebench {

@@ -1,6 +1,6 @@
 #include "core/inductor/scheduler_nodes.h"
 
-#include "core/formats/limits.h"
+#include "core/formats/files/limits.h"
 #include "core/inductor/imported_plan.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"

@@ -1,6 +1,6 @@
 // Buffers, kernels and steps of an imported plan.
-#include "core/formats/limits.h"
-#include "core/formats/triton_accesses.h"
+#include "core/formats/files/limits.h"
+#include "core/formats/inductor/triton_accesses.h"
 #include "core/graph/bind.h"
 #include "core/graph/unused_results.h"
 #include "core/inductor/imported_plan.h"

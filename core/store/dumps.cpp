@@ -1,6 +1,6 @@
 #include "core/store/dumps.h"
 
-#include "core/formats/secrets.h"
+#include "core/formats/trace/secrets.h"
 #include "core/inductor/evidence.h"
 #include "core/store/sql.h"
 #include "core/support/hash.h"

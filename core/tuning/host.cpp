@@ -11,9 +11,9 @@
 namespace fusebench {
 namespace {
 
-std::vector<std::string> escorted(const std::vector<std::string>& command, bool sharesTerminal) {
+std::vector<std::string> supervised(const std::vector<std::string>& command, bool sharesTerminal) {
     std::vector<std::string> words{programFolder() / "fusebench-worker",
-                                   sharesTerminal ? "--escort-in-terminal" : "--escort"};
+                                   sharesTerminal ? "--supervise-in-terminal" : "--supervise"};
     append(words, command);
     return words;
 }
@@ -29,7 +29,7 @@ std::string endOfFile(const Descriptor& file) {
 
 Host::Host(const std::vector<std::string>& command, bool sharesTerminal)
     : program_(command.at(0)), errors_(namelessFile()),
-      process_(escorted(command, sharesTerminal),
+      process_(supervised(command, sharesTerminal),
                {.errors = errors_.get(), .hasOwnGroup = !sharesTerminal, .graceSeconds = 5}),
       relay_(process_.socket(), process_.socket(), {}) {}
 

@@ -2,7 +2,7 @@
 // it stays so.
 #pragma once
 
-#include "core/host/steward.h"
+#include "core/host/host_agent.h"
 #include "core/support/process.h"
 
 namespace fusebench {

@@ -1,11 +1,11 @@
 #include "core/workbench/applying.h"
 
+#include "core/handoff/inductor_cache.h"
 #include "core/support/cells.h"
 #include "core/support/json.h"
 #include "core/support/resources.h"
 #include "core/support/text.h"
 #include "core/workbench/forcing.h"
-#include "core/workbench/inductor_cache.h"
 #include "core/workbench/triton_kernels.h"
 
 #include <fmt/core.h>
@@ -99,8 +99,8 @@ std::string moduleText(const std::vector<Winner>& winners, const Job& job) {
 class Applier {
 public:
     Applier(const Request& request, const ApplyOptions& options, const Job& job)
-        : options_(options), job_(job), desk_(openDeskIfAsked(options.device, request.launcher, job)),
-          gpus_(targetGpus(desk_)),
+        : options_(options), job_(job), lease_(leaseDeviceIfAsked(options.device, request.launcher, job)),
+          gpus_(targetGpus(lease_)),
           winners_(findWinners(Database(request.database, Database::Access::Read), request, gpus_)) {
         const auto here = askPython();
         std::map<std::string, int> reasons;
@@ -169,7 +169,7 @@ private:
     /// The module needs no Python here, so one that is missing matters only if it was asked for.
     std::optional<TritonVersions> askPython() {
         try {
-            return python_.emplace(options_.python, desk_ ? desk_->station->host.get() : nullptr)
+            return python_.emplace(options_.python, lease_ ? lease_->connection->host.get() : nullptr)
                 .versions([&] { return job_.stopped(); });
         } catch (const Stopped&) {
             throw;
@@ -244,7 +244,7 @@ private:
 
     const ApplyOptions& options_;
     const Job& job_;
-    std::optional<Desk> desk_;
+    std::optional<DeviceLease> lease_;
     std::vector<DeviceInfo> gpus_;
     std::vector<Winner> winners_;
     std::vector<Winner> leftOut_;

@@ -1,9 +1,9 @@
 // Hands the winners among Inductor's kernels back to PyTorch.
 #pragma once
 
+#include "core/catalog/request.h"
 #include "core/support/job.h"
 #include "core/support/table.h"
-#include "core/workbench/request.h"
 
 namespace fusebench {
 

@@ -2,9 +2,9 @@
 
 #include "core/compiler/schedule/settings.h"
 #include "core/graph/bind.h"
+#include "core/import/merging.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
-#include "core/workbench/merging.h"
 #include "core/workbench/what_if.h"
 
 #include <fmt/core.h>

@@ -2,10 +2,10 @@
 // bad input leaves the database as it was.
 #pragma once
 
+#include "core/catalog/catalog.h"
 #include "core/compiler/compile.h"
+#include "core/import/sources.h"
 #include "core/support/job.h"
-#include "core/workbench/catalog.h"
-#include "core/workbench/sources.h"
 
 namespace fusebench {
 

@@ -1,12 +1,12 @@
 #include "core/workbench/comparing.h"
 
+#include "core/analysis/step_totals.h"
+#include "core/catalog/catalog.h"
 #include "core/plan/matching.h"
 #include "core/plan/timing.h"
 #include "core/support/cells.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
-#include "core/workbench/catalog.h"
-#include "core/workbench/step_totals.h"
 
 #include <cmath>
 #include <fmt/core.h>

@@ -2,8 +2,8 @@
 // alike.
 #pragma once
 
+#include "core/catalog/request.h"
 #include "core/support/table.h"
-#include "core/workbench/request.h"
 
 namespace fusebench {
 

@@ -1,12 +1,12 @@
 #include "core/workbench/compiling.h"
 
+#include "core/cluster/device_pool.h"
 #include "core/compiler/executable.h"
 #include "core/compiler/generator_version.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/tuning/build_pool.h"
 #include "core/workbench/batch.h"
-#include "core/workbench/crew.h"
 #include "core/workbench/triton_kernels.h"
 
 #include <fmt/core.h>
@@ -110,11 +110,11 @@ CompileReport buildTriton(const Request& request, const CompileOptions& options,
             "--arch such as sm_90, and neither --plan-only nor --sources");
     }
     // Only its host matters.
-    Route route(Address::parse(options.device.value_or("")).host, request.launcher, 1,
-                {.gpus = false, .python = true, .pythonProgram = options.python});
+    HostConnector route(Address::parse(options.device.value_or("")).host, request.launcher, 1,
+                        {.gpus = false, .python = true, .pythonProgram = options.python});
     const TritonKernels kernels(request, job);
-    const auto station = route.connect([&] { return job.stopped(); });
-    auto failures = kernels.build({arch}, options.config, station->pool.value(), job);
+    const auto connection = route.connect([&] { return job.stopped(); });
+    auto failures = kernels.build({arch}, options.config, connection->pool.value(), job);
     auto plans = kernels.reports();
     if (options.config) {
         showExperiments(kernels.database(), plans, request);
@@ -131,12 +131,12 @@ CompileReport compilePlans(const Request& request, const CompileOptions& options
     if (request.origin == Origin::Inductor) {
         return buildTriton(request, options, job);
     }
-    const auto desk = openDeskIfAsked(options.device, request.launcher, job);
+    const auto lease = leaseDeviceIfAsked(options.device, request.launcher, job);
     BuildPool ownPool;
-    BuildPool& pool = desk ? desk->pool() : ownPool;
+    BuildPool& pool = lease ? lease->pool() : ownPool;
     std::optional<Bench> bench;
-    if (desk) {
-        bench.emplace(desk->device, pool);
+    if (lease) {
+        bench.emplace(lease->device, pool);
     }
     Batch batch(request, job);
     batch.compile(options.keepsPlans ? Batch::Inputs::OrEarlier : Batch::Inputs::AsGiven);

@@ -1,10 +1,10 @@
 // One graph with its plan, results and drawing: all that the window shows at one time.
 #pragma once
 
+#include "core/catalog/catalog.h"
 #include "core/layout/plan_drawing.h"
 #include "core/plan/verdicts.h"
 #include "core/support/job.h"
-#include "core/workbench/catalog.h"
 
 namespace fusebench {
 

@@ -1,13 +1,13 @@
 #include "core/workbench/emitting.h"
 
+#include "core/cluster/device_pool.h"
 #include "core/compiler/codegen/names.h"
 #include "core/compiler/executable.h"
 #include "core/compiler/generator_version.h"
 #include "core/compiler/package/package.h"
+#include "core/handoff/package_folder.h"
 #include "core/support/cells.h"
 #include "core/support/text.h"
-#include "core/workbench/crew.h"
-#include "core/workbench/package_folder.h"
 #include "core/workbench/running.h"
 
 #include <fmt/core.h>
@@ -19,7 +19,7 @@ namespace {
 struct Destination {
     std::string model; ///< Empty if no device is known.
     Target target;
-    std::optional<Desk> desk; ///< If it is at hand.
+    std::optional<DeviceLease> lease; ///< If it is at hand.
 };
 
 /// "sm_90" of "sm_90a"
@@ -62,8 +62,8 @@ Destination chooseDestination(const Batch& batch, const EmitOptions& options, co
         }
         device = same->name;
     }
-    const Desk desk = openDesk(device, launcher, job);
-    return {desk.device.model, desk.device.target, desk};
+    const DeviceLease lease = leaseDevice(device, launcher, job);
+    return {lease.device.model, lease.device.target, lease};
 }
 
 /// "model__0" of "model__0_backward_3.1", where Dynamo's id is unknown.
@@ -76,8 +76,8 @@ class Emitter {
 public:
     Emitter(const Batch& batch, Destination destination, const Job& job)
         : batch_(batch), job_(job), destination_(std::move(destination)) {
-        if (const auto& desk = destination_.desk) {
-            bench_.emplace(desk->device, desk->pool());
+        if (const auto& lease = destination_.lease) {
+            bench_.emplace(lease->device, lease->pool());
         }
     }
 

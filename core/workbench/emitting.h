@@ -1,9 +1,9 @@
 // Hands tuned native plans to PyTorch, as a package of custom ops that needs no Fusebench.
 #pragma once
 
+#include "core/catalog/request.h"
 #include "core/support/job.h"
 #include "core/support/table.h"
-#include "core/workbench/request.h"
 
 namespace fusebench {
 

@@ -1,8 +1,8 @@
 // Why two things were, or were not, fused; and which missed fusions cost most.
 #pragma once
 
+#include "core/catalog/catalog.h"
 #include "core/support/job.h"
-#include "core/workbench/catalog.h"
 
 namespace fusebench {
 

@@ -1,7 +1,7 @@
 #include "core/workbench/exporting.h"
 
-#include "core/formats/csv.h"
-#include "core/formats/json_table.h"
+#include "core/formats/output/csv.h"
+#include "core/formats/output/json_table.h"
 #include "core/support/text.h"
 
 namespace fusebench {

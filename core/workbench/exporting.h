@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/store/query.h"
-#include "core/workbench/tables.h"
+#include "core/tables/tables.h"
 
 namespace fusebench {
 

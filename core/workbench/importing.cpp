@@ -1,13 +1,13 @@
 #include "core/workbench/importing.h"
 
-#include "core/formats/file_tree.h"
-#include "core/formats/secrets.h"
-#include "core/formats/trace_secrets.h"
+#include "core/catalog/catalog.h"
+#include "core/cluster/device_pool.h"
+#include "core/formats/files/file_tree.h"
+#include "core/formats/trace/secrets.h"
+#include "core/formats/trace/trace_secrets.h"
+#include "core/import/merging.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
-#include "core/workbench/catalog.h"
-#include "core/workbench/crew.h"
-#include "core/workbench/merging.h"
 
 namespace fusebench {
 namespace {
@@ -99,7 +99,7 @@ CaptureReport capture(Request request, const CaptureOptions& options, const std:
     const TemporaryFolder scratch;
     const Path folder = keep ? unusedFolderIn(*keep) : scratch.path();
     const auto run = [&] {
-        return runCapturedAt(openDeskIfAsked(device, request.launcher, job), options, folder, job);
+        return runCapturedAt(leaseDeviceIfAsked(device, request.launcher, job), options, folder, job);
     };
     CaptureReport report{keep ? withSecretsMasked(folder, run) : run()};
     *job.stop = false; // That stop was meant for the command.

@@ -1,9 +1,9 @@
 // The use cases that bring PyTorch's files in: import and capture.
 #pragma once
 
+#include "core/catalog/request.h"
 #include "core/host/capture_process.h"
 #include "core/store/graphs.h"
-#include "core/workbench/request.h"
 
 namespace fusebench {
 

@@ -1,9 +1,9 @@
 #include "core/workbench/querying.h"
 
-#include "core/formats/csv.h"
+#include "core/formats/output/csv.h"
 #include "core/store/query.h"
+#include "core/tables/tables.h"
 #include "core/workbench/exporting.h"
-#include "core/workbench/tables.h"
 
 namespace fusebench {
 

@@ -1,8 +1,8 @@
 // Tables at any length, and SQL over them.
 #pragma once
 
+#include "core/catalog/request.h"
 #include "core/support/sheet.h"
-#include "core/workbench/request.h"
 
 namespace fusebench {
 

@@ -1,14 +1,14 @@
 #include "core/workbench/reporting.h"
 
-#include "core/formats/markup.h"
-#include "core/formats/pictures.h"
+#include "core/analysis/headroom.h"
+#include "core/formats/output/markup.h"
+#include "core/formats/output/pictures.h"
 #include "core/plan/memory.h"
 #include "core/support/resources.h"
 #include "core/support/text.h"
 #include "core/workbench/document.h"
 #include "core/workbench/explaining.h"
 #include "core/workbench/exporting.h"
-#include "core/workbench/headroom.h"
 #include "core/workbench/summary.h"
 
 #include <fmt/core.h>

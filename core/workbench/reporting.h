@@ -1,8 +1,8 @@
 // Files for people who do not have Fusebench: a report, and a drawing of a graph.
 #pragma once
 
+#include "core/catalog/request.h"
 #include "core/support/job.h"
-#include "core/workbench/request.h"
 
 namespace fusebench {
 

@@ -1,11 +1,11 @@
 #include "core/workbench/running.h"
 
+#include "core/cluster/device_pool.h"
 #include "core/compiler/executable.h"
 #include "core/compiler/generator_version.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/tuning/statistics.h"
-#include "core/workbench/crew.h"
 
 #include <fmt/core.h>
 
@@ -134,8 +134,8 @@ std::optional<std::string> complaintAbout(const Subject& subject, const Executio
 }
 
 Report runPlans(const Request& request, const RunOptions& options, const Job& job) {
-    const Desk desk = openDesk(options.device, request.launcher, job);
-    Bench bench(desk.device, desk.pool());
+    const DeviceLease lease = leaseDevice(options.device, request.launcher, job);
+    Bench bench(lease.device, lease.pool());
     Batch batch(request, job);
     if ((options.inputs || options.outputs) && batch.subjects().size() > 1) {
         throw InputError(fmt::format(

@@ -1,7 +1,7 @@
 #include "core/workbench/samples.h"
 
-#include "core/formats/file_tree.h"
-#include "core/workbench/catalog.h"
+#include "core/catalog/catalog.h"
+#include "core/formats/files/file_tree.h"
 
 namespace fusebench {
 

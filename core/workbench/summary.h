@@ -1,8 +1,8 @@
 // A model at a glance: where its step's time goes, what holds its peak, and what is worth a look.
 #pragma once
 
+#include "core/analysis/costs.h"
 #include "core/support/job.h"
-#include "core/workbench/costs.h"
 
 namespace fusebench {
 

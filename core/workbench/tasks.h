@@ -1,8 +1,8 @@
 // What the tuner needs of a kernel, whichever compiler made it.
 #pragma once
 
+#include "core/catalog/catalog.h"
 #include "core/tuning/bench.h"
-#include "core/workbench/catalog.h"
 
 namespace fusebench {
 

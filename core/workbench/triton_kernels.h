@@ -1,7 +1,7 @@
 // The Triton kernels of the imported plans that a request names, ready to be compiled and tuned.
 #pragma once
 
-#include "core/formats/wrapper.h"
+#include "core/formats/inductor/wrapper.h"
 #include "core/workbench/tasks.h"
 
 namespace fusebench {

@@ -9,10 +9,10 @@
 
 namespace fusebench {
 
-Tuner::Tuner(Database& database, const Crew& crew, std::vector<Task> tasks, TuningStyle style,
+Tuner::Tuner(Database& database, const DevicePool& devicePool, std::vector<Task> tasks, TuningStyle style,
              const TuneOptions& options, const Job& job, const TuneListener& listener)
-    : database_(database), crew_(crew), tasks_(std::move(tasks)), style_(std::move(style)), options_(options),
-      job_(job), listener_(listener), recorder_(database, mutex_) {
+    : database_(database), devicePool_(devicePool), tasks_(std::move(tasks)), style_(std::move(style)),
+      options_(options), job_(job), listener_(listener), recorder_(database, mutex_) {
     database.waitForOthers(job); // Giving up would lose what has been measured.
     std::ranges::stable_sort(tasks_, std::greater(), &Task::cost);
     tasks_.resize(std::min<size_t>(tasks_.size(), options.top.value_or(count(tasks_))));
@@ -22,10 +22,10 @@ Tuner::Tuner(Database& database, const Crew& crew, std::vector<Task> tasks, Tuni
     }
 }
 
-void Tuner::work(Fleet& fleet, Post& post) {
-    Bench& bench = post.bench;
+void Tuner::work(DeviceGroup& group, ActiveSlot& active) {
+    Bench& bench = active.bench;
     const DeviceInfo& device = bench.device();
-    buildAhead(fleet, bench); // While the device is opened.
+    buildAhead(group, bench); // While the device is opened.
     const bool needsCopyRate = !tasks_.empty() && !knowsCopyRate(device);
     if (needsCopyRate) {
         prepareCopyRate(bench);
@@ -41,40 +41,40 @@ void Tuner::work(Fleet& fleet, Post& post) {
     // Many, so that the cores have work while searches wait for the device. A budget is better spent
     // on finishing the costliest.
     const int searches = options_.budgetSeconds ? bench.pool().processes() / 2 : bench.pool().processes() * 4;
-    const auto neighbours = std::ranges::count(fleet.posts, post.desk.station,
-                                               [](const auto& each) { return each->desk.station; });
+    const auto neighbours = std::ranges::count(group.activeSlots, active.lease.connection,
+                                               [](const auto& each) { return each->lease.connection; });
     const int share =
         std::min(searches / static_cast<int>(neighbours), count(tasks_) / count(report_.workers));
     lock.unlock();
     std::vector<std::future<void>> lanes(style_.interleaves && !device.target.isCpu() ? std::max(share, 1)
                                                                                       : 1);
     std::ranges::generate(
-        lanes, [&] { return std::async(std::launch::async, [&] { workInLane(fleet, post, setup); }); });
+        lanes, [&] { return std::async(std::launch::async, [&] { workInLane(group, active, setup); }); });
     std::ranges::for_each(lanes, &std::future<void>::get);
     if (needsCopyRate && !shouldStop()) {
         addCopyRate(bench);
     }
 }
 
-void Tuner::workInLane(Fleet& fleet, Post& post, const Setup& setup) {
-    while (const auto task = takeTask(fleet, post)) {
+void Tuner::workInLane(DeviceGroup& group, ActiveSlot& active, const Setup& setup) {
+    while (const auto task = takeTask(group, active)) {
         try {
-            buildAhead(fleet, post.bench);
-            tune(*task, fleet, post, setup);
+            buildAhead(group, active.bench);
+            tune(*task, group, active, setup);
         } catch (...) {
-            post.hasFailed = true;
+            active.hasFailed = true;
             // After its trials, so that whoever takes over finds them.
-            recorder_.add([this, &fleet, task = *task] {
-                return [this, &fleet, task] {
-                    fleet.backlog.giveBack(task);
+            recorder_.add([this, &group, task = *task] {
+                return [this, &group, task] {
+                    group.backlog.giveBack(task);
                     backlogChanged_.notify_all();
                 };
             });
             throw;
         }
         const std::scoped_lock lock(mutex_);
-        fleet.backlog.finish();
-        ++report_.workers[post.seat].kernels;
+        group.backlog.finish();
+        ++report_.workers[active.slot].kernels;
         listener_.onWorkers(report_.workers);
         backlogChanged_.notify_all();
     }
@@ -101,13 +101,13 @@ void Tuner::addCopyRate(Bench& bench) {
 }
 
 /// With none waiting it stays at hand, in case another device is lost.
-std::optional<size_t> Tuner::takeTask(Fleet& fleet, Post& post) {
+std::optional<size_t> Tuner::takeTask(DeviceGroup& group, ActiveSlot& active) {
     std::unique_lock lock(mutex_);
     // Even the smallest budget gives the costliest kernel's starting time.
-    while (!fleet.backlog.isDone() && !post.hasFailed && !job_.stopped() &&
-           !(fleet.backlog.hasBegun() && shouldStop())) {
-        if (fleet.backlog.hasWaiting()) {
-            return fleet.backlog.take(&post.bench.pool());
+    while (!group.backlog.isDone() && !active.hasFailed && !job_.stopped() &&
+           !(group.backlog.hasBegun() && shouldStop())) {
+        if (group.backlog.hasWaiting()) {
+            return group.backlog.take(&active.bench.pool());
         }
         backlogChanged_.wait_for(lock, std::chrono::milliseconds(50));
     }
@@ -116,13 +116,13 @@ std::optional<size_t> Tuner::takeTask(Fleet& fleet, Post& post) {
 
 /// What the next searches will ask for first, as far as the cores have nothing better to do. What one host
 /// builds is of no use to another, so each of several looks less far.
-void Tuner::buildAhead(Fleet& fleet, Bench& bench) {
+void Tuner::buildAhead(DeviceGroup& group, Bench& bench) {
     const Target& target = bench.device().target;
     std::unique_lock lock(mutex_);
-    const auto own =
-        std::ranges::count(fleet.posts, &bench.pool(), [](const auto& each) { return &each->bench.pool(); });
-    const size_t ahead = own == count(report_.workers) ? 3 * own + (fleet.backlog.hasBegun() ? 0 : 1) : own;
-    auto positions = fleet.backlog.reserve(&bench.pool(), target.isCpu() || style_.interleaves ? 0 : ahead);
+    const auto own = std::ranges::count(group.activeSlots, &bench.pool(),
+                                        [](const auto& each) { return &each->bench.pool(); });
+    const size_t ahead = own == count(report_.workers) ? 3 * own + (group.backlog.hasBegun() ? 0 : 1) : own;
+    auto positions = group.backlog.reserve(&bench.pool(), target.isCpu() || style_.interleaves ? 0 : ahead);
     const auto isFromHere = [&](const Measured<Outcome>& each) {
         return each.setup.deviceModel == bench.device().model && each.setup.cache == options_.search.cache;
     };
@@ -164,8 +164,8 @@ Outcome Tuner::search(const Task& task, Bench& bench, const Setup& setup, const 
     }
 }
 
-void Tuner::tune(size_t position, Fleet& fleet, Post& post, Setup setup) {
-    Bench& bench = post.bench;
+void Tuner::tune(size_t position, DeviceGroup& group, ActiveSlot& active, Setup setup) {
+    Bench& bench = active.bench;
     const Task& task = tasks_[position];
     setup.sizes = task.sizes;
     int trials = 0;
@@ -174,7 +174,7 @@ void Tuner::tune(size_t position, Fleet& fleet, Post& post, Setup setup) {
             fmt::format("[{}/{}] {} on {}, trial {}: {}: {}", position + 1, tasks_.size(), task.name,
                         bench.device().name, ++trials, given.config.toString(),
                         given.timing ? formatTime(given.timing->medianUs) : nameOf(given.status));
-        post.hasMeasured = post.hasMeasured || given.id == 0;
+        active.hasMeasured = active.hasMeasured || given.id == 0;
         recorder_.add([this, &task, setup, progress, trial = given]() mutable {
             if (trial.id == 0 && !trial.disturbance.empty()) {
                 warnOnce(trial.device + trial.disturbance,
@@ -194,7 +194,7 @@ void Tuner::tune(size_t position, Fleet& fleet, Post& post, Setup setup) {
             };
         });
     };
-    recorder_.add([this, &task, &fleet, setup, outcome = search(task, bench, setup, sink)] {
+    recorder_.add([this, &task, &group, setup, outcome = search(task, bench, setup, sink)] {
         // That a kernel cannot be run today takes nothing from what was found before.
         const auto earlier = listOutcomes(database_, {task.key, task.run, std::nullopt});
         const bool isKept = outcome.best || earlier.empty() || !earlier.back().result.best;
@@ -203,7 +203,7 @@ void Tuner::tune(size_t position, Fleet& fleet, Post& post, Setup setup) {
         }
         settled_ += outcome.complete || options_.search.config ? 1 : 0;
         if (outcome.best) {
-            fleet.finished.insert(task.key);
+            group.finished.insert(task.key);
         } else {
             report_.failures.push_back(fmt::format("{} of {}: {}", task.name, task.graph, outcome.note));
         }

@@ -59,15 +59,15 @@ void checkPlans(const Batch& batch, Tuner& tuner, const TuneOptions& options, co
         const Plan& plan = subject.compilation.plan;
         auto& executions = report.plans[i].executions;
         executions.clear();
-        for (auto& entry : tuner.fleets()) {
-            Tuner::Fleet& fleet = entry.second;
-            const auto wasTuned = [&](const Kernel& kernel) { return fleet.finished.contains(kernel.key()); };
-            if (tuner.shouldStop() || fleet.posts.empty() || plan.steps.empty() || whyNotRunnable(plan) ||
-                !std::ranges::all_of(plan.kernels, wasTuned)) {
+        for (auto& entry : tuner.groups()) {
+            Tuner::DeviceGroup& group = entry.second;
+            const auto wasTuned = [&](const Kernel& kernel) { return group.finished.contains(kernel.key()); };
+            if (tuner.shouldStop() || group.activeSlots.empty() || plan.steps.empty() ||
+                whyNotRunnable(plan) || !std::ranges::all_of(plan.kernels, wasTuned)) {
                 continue;
             }
             try {
-                Bench& bench = fleet.posts.front()->bench;
+                Bench& bench = group.activeSlots.front()->bench;
                 Setup setup = bench.setup(generatorVersion(bench.device().target), options.search.cache, job);
                 setup.isBitwise = options.search.bitwise;
                 executions.push_back(
@@ -88,15 +88,15 @@ void checkPlans(const Batch& batch, Tuner& tuner, const TuneOptions& options, co
 /// A template's time on cpu says nothing about a GPU, and takes long to get. So there, only benchmark fusion,
 /// which the user has asked for, is a reason to measure. A narrowed or bounded search leaves the plan as it
 /// is.
-void settleChoices(Batch& batch, const Desk& desk, const TuneOptions& options, const Job& job) {
+void settleChoices(Batch& batch, const DeviceLease& lease, const TuneOptions& options, const Job& job) {
     const auto isOpen = [&](const Subject& subject) {
         return !subject.compilation.questions.empty() &&
-               (!desk.device.target.isCpu() ||
+               (!lease.device.target.isCpu() ||
                 Settings::parse(subject.compilation.plan.inputs.settings).benchmarkFusion);
     };
     if (std::ranges::any_of(batch.subjects(), isOpen) && !options.budgetSeconds && !options.top &&
         !batch.isNarrowedToKernels()) {
-        Bench bench(desk.device, desk.pool(), options.timeoutSeconds);
+        Bench bench(lease.device, lease.pool(), options.timeoutSeconds);
         StepTimer timer(batch.database(), bench, options.search.cache, job);
         batch.settle(timer);
     }
@@ -109,18 +109,19 @@ void excuse(std::chrono::steady_clock::duration time, TuneOptions& options) {
     }
 }
 
-Desk waitForADevice(const Crew& crew, TuneOptions& options, const Job& job, const TuneListener& listener) {
-    listener.onWorkers(crew.statuses());
+DeviceLease waitForADevice(const DevicePool& devicePool, TuneOptions& options, const Job& job,
+                           const TuneListener& listener) {
+    listener.onWorkers(devicePool.statuses());
     const auto start = std::chrono::steady_clock::now();
-    Desk desk = crew.openAny(job);
+    DeviceLease lease = devicePool.openAny(job);
     excuse(std::chrono::steady_clock::now() - start, options);
-    return desk;
+    return lease;
 }
 
 TuneReport tuneNative(const Request& request, TuneOptions options, const Job& job,
                       const TuneListener& listener) {
-    const Crew crew(options.devices, request.launcher, {}, job);
-    excuse(crew.timeConnecting(), options);
+    const DevicePool devicePool(options.devices, request.launcher, {}, job);
+    excuse(devicePool.timeConnecting(), options);
     Batch batch(request, job);
     batch.compile(Batch::Inputs::OrEarlier);
     batch.store(Database::Access::Write);
@@ -130,12 +131,12 @@ TuneReport tuneNative(const Request& request, TuneOptions options, const Job& jo
                                  subject.title(), calls));
         }
     }
-    const Desk desk = waitForADevice(crew, options, job, listener);
+    const DeviceLease lease = waitForADevice(devicePool, options, job, listener);
     try {
-        settleChoices(batch, desk, options, job);
+        settleChoices(batch, lease, options, job);
     } catch (const DeviceLost& loss) {
-        job.warn(fmt::format("{} was lost: {}", desk.device.name, loss.what()));
-        settleChoices(batch, waitForADevice(crew, options, job, listener), options, job);
+        job.warn(fmt::format("{} was lost: {}", lease.device.name, loss.what()));
+        settleChoices(batch, waitForADevice(devicePool, options, job, listener), options, job);
     }
     const auto setup = [&](Bench& bench) {
         if (!bench.device().target.isCpu() && !options.top && !batch.isNarrowedToKernels()) {
@@ -143,8 +144,8 @@ TuneReport tuneNative(const Request& request, TuneOptions options, const Job& jo
         }
         return bench.setup(generatorVersion(bench.device().target), options.search.cache, job);
     };
-    Tuner tuner(batch.database(), crew, nativeTasks(batch, options.optimizeMemory), {setup}, options, job,
-                listener);
+    Tuner tuner(batch.database(), devicePool, nativeTasks(batch, options.optimizeMemory), {setup}, options,
+                job, listener);
     TuneReport report = tuner.run();
     report.plans = batch.reports();
     checkPlans(batch, tuner, options, job, report);
@@ -162,14 +163,14 @@ void checkTakesTriton(const DeviceInfo& device) {
 
 TuneReport tuneTriton(const Request& request, TuneOptions options, const Job& job,
                       const TuneListener& listener) {
-    const Crew crew(options.devices, request.launcher, {.python = true, .pythonProgram = options.python},
-                    job);
-    excuse(crew.timeConnecting(), options);
+    const DevicePool devicePool(options.devices, request.launcher,
+                                {.python = true, .pythonProgram = options.python}, job);
+    excuse(devicePool.timeConnecting(), options);
     if (request.launcher.command.empty()) {
-        checkTakesTriton(crew.openAny(job).device);
+        checkTakesTriton(devicePool.openAny(job).device);
     }
     const TritonKernels kernels(request, job);
-    waitForADevice(crew, options, job, listener);
+    waitForADevice(devicePool, options, job, listener);
     Workload warmUp; // It has the worker build the kernels that make and compare each type.
     for (const DType dtype : kernels.dtypes()) {
         warmUp.arguments.push_back(
@@ -183,8 +184,8 @@ TuneReport tuneTriton(const Request& request, TuneOptions options, const Job& jo
         made.toolchain = tritonToolchain(versions, bench.device());
         return made;
     };
-    TuneReport report = Tuner(kernels.database(), crew, kernels.tasks(options.optimizeMemory), {setup, true},
-                              options, job, listener)
+    TuneReport report = Tuner(kernels.database(), devicePool, kernels.tasks(options.optimizeMemory),
+                              {setup, true}, options, job, listener)
                             .run();
     report.plans = kernels.reports();
     return report;

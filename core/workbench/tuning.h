@@ -1,14 +1,14 @@
 // Tunes the kernels of a request, costliest first, on one or more devices.
 #pragma once
 
+#include "core/cluster/device_pool.h"
 #include "core/tuning/search.h"
 #include "core/workbench/compiling.h"
-#include "core/workbench/crew.h"
 
 namespace fusebench {
 
 struct TuneOptions {
-    std::vector<std::string> devices; ///< See Crew.
+    std::vector<std::string> devices; ///< See DevicePool.
     SearchOptions search;
     std::optional<int> top; ///< Only this many kernels: the costliest, by a profile or else by bytes moved.
     std::optional<double> budgetSeconds;

@@ -1,5 +1,6 @@
 #include "core/workbench/verifying.h"
 
+#include "core/handoff/winners.h"
 #include "core/host/capture_process.h"
 #include "core/support/containers.h"
 #include "core/support/json.h"
@@ -7,7 +8,6 @@
 #include "core/tuning/statistics.h"
 #include "core/workbench/applying.h"
 #include "core/workbench/forcing.h"
-#include "core/workbench/winners.h"
 
 #include <fmt/core.h>
 #include <set>
@@ -293,10 +293,10 @@ VerifyReport verifyWinners(const Request& request, const VerifyOptions& options,
     const Database stored(request.database, Database::Access::Read);
     const RowId run = findRun(stored, request).value_or(RunRecord()).id;
     auto fusions = modules.empty() || held > 0 ? listForcedFusions(stored, run) : std::vector<ForcedFusion>();
-    const auto desk = openDeskIfAsked(options.device, request.launcher, job);
+    const auto lease = leaseDeviceIfAsked(options.device, request.launcher, job);
     auto winners = !fusions.empty() && modules.size() == 1
                        ? std::vector<Winner>()
-                       : findWinners(stored, request, targetGpus(desk), !fusions.empty());
+                       : findWinners(stored, request, targetGpus(lease), !fusions.empty());
     std::erase_if(winners, [](const Winner& winner) { return !winner.whyUnproven().empty(); });
     if (winners.empty() && fusions.empty()) {
         throw InputError("every winner is left to Inductor, so there is nothing to verify");
@@ -306,7 +306,7 @@ VerifyReport verifyWinners(const Request& request, const VerifyOptions& options,
     writeFile(folder.path() / "task.json",
               taskText(winners, fusions, copyModules(modules, folder.path()), options.steps));
     const int status = runCapturedAt(
-        desk,
+        lease,
         {.command = options.command,
          .workingFolder = options.workingFolder,
          .onOutput = options.onOutput,

@@ -2,8 +2,8 @@
 // model.
 #pragma once
 
+#include "core/catalog/catalog.h"
 #include "core/support/job.h"
-#include "core/workbench/catalog.h"
 
 namespace fusebench {
 

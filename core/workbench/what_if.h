@@ -1,8 +1,8 @@
 // A plan beside the one that it was changed from: which steps went and came, and what that is worth.
 #pragma once
 
+#include "core/catalog/catalog.h"
 #include "core/support/table.h"
-#include "core/workbench/catalog.h"
 #include "core/workbench/step_timer.h"
 
 namespace fusebench {

@@ -93,7 +93,7 @@ def load(source: str, folder: Path) -> Any:
 
 
 def config_of(config: Any) -> Config:
-    """In the order of core/formats/best_config.h, since a config's text is its key."""
+    """In the order of core/formats/inductor/best_config.h, since a config's text is its key."""
     numbers = {name: value for name, value in config.kwargs.items() if type(value) is int}
     names = [name for name in BLOCK_FIELDS if name in numbers] + sorted(set(numbers) - set(BLOCK_FIELDS))
     launch = {"num_warps": config.num_warps, "num_stages": config.num_stages}

@@ -1,5 +1,5 @@
 // Files as people have them. Each folder of tests/fixtures/cases has the shape of a public report.
-#include "core/formats/safetensors.h"
+#include "core/formats/files/safetensors.h"
 #include "tests/helpers/dumps.h"
 #include "tests/helpers/machine.h"
 

@@ -1,5 +1,5 @@
 // What is nobody else's business stays out of the database, and what is deleted is gone.
-#include "core/formats/secrets.h"
+#include "core/formats/trace/secrets.h"
 #include "core/support/text.h"
 #include "tests/helpers/triton.h"
 

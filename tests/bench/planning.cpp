@@ -2,8 +2,8 @@
 //
 // Times the planning of each of a model's graphs on one core, and of ten copies of it in a chain. With a
 // device, also times what-ifs on a warm worker, from the request to the last measurement. Prints Markdown.
+#include "core/cluster/devices.h"
 #include "core/workbench/batch.h"
-#include "core/workbench/devices.h"
 #include "core/workbench/what_if.h"
 
 #include <chrono>

@@ -18,7 +18,7 @@ include_directories("${root}")
 include("${root}/resources/cmake/check_compiler.cmake")
 include("${root}/resources/cmake/precompiled.cmake")
 
-file(GLOB sources CONFIGURE_DEPENDS "${root}/core/support/*.cpp" "${root}/core/graph/*.cpp" "${root}/core/plan/*.cpp"
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/core/support/*.cpp" "${root}/core/graph/*.cpp" "${root}/core/plan/*.cpp"
      "${root}/core/protocol/*.cpp" "${root}/core/formats/*.cpp" "${root}/core/inductor/*.cpp")
 # These read nothing of the user's, and no reader needs them.
 list(FILTER sources EXCLUDE REGEX "/(csv|json_table|markup|pictures|process|process_tree|sheet)\\.cpp$")

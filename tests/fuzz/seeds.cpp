@@ -1,7 +1,7 @@
 // Seeds are cut from the fixtures at run time, so that they follow the formats without being kept twice.
-#include "core/formats/file_tree.h"
-#include "core/formats/kernel_module.h"
-#include "core/formats/trace_records.h"
+#include "core/formats/files/file_tree.h"
+#include "core/formats/inductor/kernel_module.h"
+#include "core/formats/trace/trace_records.h"
 #include "core/protocol/frames.h"
 #include "core/protocol/messages.h"
 #include "core/support/text.h"

@@ -1,6 +1,6 @@
 #include "tests/helpers/graphs.h"
 
-#include "core/formats/fx_readable.h"
+#include "core/formats/python/fx_readable.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>

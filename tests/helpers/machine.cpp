@@ -1,6 +1,6 @@
 #include "tests/helpers/machine.h"
 
-#include "core/workbench/devices.h"
+#include "core/cluster/devices.h"
 #include "tests/helpers/graphs.h"
 
 #include <cmath>

@@ -1,6 +1,6 @@
 // Devices on other hosts.
+#include "core/cluster/host_connector.h"
 #include "core/support/shell.h"
-#include "core/workbench/route.h"
 #include "ui/dialogs/commands.h"
 #include "ui/state/preferences.h"
 

@@ -1,8 +1,8 @@
 // Explaining, compiling, building and running the open graph, and the options of a search.
 #include "core/graph/bind.h"
+#include "core/tables/tables.h"
 #include "core/workbench/explaining.h"
 #include "core/workbench/running.h"
-#include "core/workbench/tables.h"
 #include "ui/dialogs/commands.h"
 #include "ui/state/what_ifs.h"
 

@@ -1,5 +1,5 @@
 // One kernel from the user's lines down to its PTX, side by side.
-#include "core/workbench/costs.h"
+#include "core/analysis/costs.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/code_view.h"

@@ -1,7 +1,7 @@
 // The missed fusions and every decision, beside a drawing of the selected steps as they stood in any round.
+#include "core/analysis/rounds.h"
 #include "core/support/text.h"
-#include "core/workbench/rounds.h"
-#include "core/workbench/tables.h"
+#include "core/tables/tables.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/graph_view.h"

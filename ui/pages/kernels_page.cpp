@@ -1,7 +1,7 @@
 // The plan's kernels, and a config of the selected one to edit and measure.
-#include "core/workbench/costs.h"
-#include "core/workbench/headroom.h"
-#include "core/workbench/tables.h"
+#include "core/analysis/costs.h"
+#include "core/analysis/headroom.h"
+#include "core/tables/tables.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"

@@ -1,7 +1,7 @@
 // Live bytes for each step, the buffers that hold them, and what was measured beside that.
+#include "core/analysis/savings.h"
 #include "core/plan/memory.h"
 #include "core/support/text.h"
-#include "core/workbench/savings.h"
 #include "ui/pages/memory_plots.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"

@@ -1,7 +1,7 @@
 // Any table of the run, or the result of a query, with a plot of one column against another.
 #include "core/support/text.h"
+#include "core/tables/tables.h"
 #include "core/workbench/querying.h"
-#include "core/workbench/tables.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"
 #include "ui/pages/sheet_plot.h"

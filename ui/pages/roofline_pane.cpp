@@ -1,8 +1,8 @@
 // Each timed step's rate of arithmetic against its intensity. Both roofs are measured; no data sheet is used.
+#include "core/analysis/costs.h"
 #include "core/plan/operations.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
-#include "core/workbench/costs.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/colours.h"

@@ -1,7 +1,7 @@
 // Where Inductor's plan and the native one group ops differently.
 #include "core/support/text.h"
+#include "core/tables/tables.h"
 #include "core/workbench/explaining.h"
-#include "core/workbench/tables.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/table_view.h"

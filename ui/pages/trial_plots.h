@@ -1,7 +1,7 @@
 // The plots of a search. A trial's sample picks its id.
 #pragma once
 
-#include "core/workbench/catalog.h"
+#include "core/catalog/catalog.h"
 #include "ui/widgets/plot.h"
 
 namespace fusebench {

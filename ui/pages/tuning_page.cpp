@@ -1,7 +1,7 @@
 // One kernel's trials as they come, and the way from there to the user's model.
+#include "core/analysis/costs.h"
 #include "core/support/text.h"
-#include "core/workbench/costs.h"
-#include "core/workbench/tables.h"
+#include "core/tables/tables.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"

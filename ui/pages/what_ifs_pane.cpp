@@ -1,5 +1,5 @@
 // The what-ifs that were tried on the open graph, and the steps that each changed.
-#include "core/workbench/tables.h"
+#include "core/tables/tables.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"

@@ -1,10 +1,10 @@
 #include "ui/shell/description.h"
 
-#include "core/formats/markup.h"
+#include "core/analysis/headroom.h"
+#include "core/formats/output/markup.h"
 #include "core/plan/memory.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
-#include "core/workbench/headroom.h"
 #include "ui/widgets/colours.h"
 
 #include <fmt/core.h>

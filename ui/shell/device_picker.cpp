@@ -1,6 +1,6 @@
+#include "core/cluster/host_connector.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
-#include "core/workbench/route.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/shell/panels.h"
 #include "ui/state/workspace.h"

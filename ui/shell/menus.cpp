@@ -1,6 +1,6 @@
 #include "ui/shell/menus.h"
 
-#include "core/workbench/tables.h"
+#include "core/tables/tables.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/shell/panels.h"
 #include "ui/shell/theme.h"

@@ -1,4 +1,4 @@
-#include "core/workbench/costs.h"
+#include "core/analysis/costs.h"
 #include "ui/shell/panels.h"
 #include "ui/state/workspace.h"
 #include "ui/widgets/bar_delegate.h"

@@ -1,5 +1,5 @@
 // The demo's guided tour. Its stops name no figures, so that it holds for any recording.
-#include "core/workbench/costs.h"
+#include "core/analysis/costs.h"
 #include "ui/shell/panels.h"
 #include "ui/state/workspace.h"
 #include "ui/widgets/colours.h"

@@ -1,7 +1,7 @@
 #include "ui/state/workspace.h"
 
+#include "core/cluster/device_pool.h"
 #include "core/support/containers.h"
-#include "core/workbench/crew.h"
 #include "core/workbench/importing.h"
 #include "ui/state/preferences.h"
 

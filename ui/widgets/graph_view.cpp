@@ -1,6 +1,6 @@
 #include "ui/widgets/graph_view.h"
 
-#include "core/formats/pictures.h"
+#include "core/formats/output/pictures.h"
 #include "core/workbench/exporting.h"
 #include "ui/widgets/colours.h"
 #include "ui/widgets/graph_hits.h"

@@ -1,8 +1,8 @@
 #include "ui/widgets/step_colours.h"
 
+#include "core/analysis/costs.h"
 #include "core/plan/memory.h"
 #include "core/support/text.h"
-#include "core/workbench/costs.h"
 #include "ui/state/strings.h"
 #include "ui/widgets/colours.h"
 

@@ -2,7 +2,7 @@
 // it.
 #pragma once
 
-#include "core/workbench/catalog.h"
+#include "core/catalog/catalog.h"
 
 #include <QColor>
 

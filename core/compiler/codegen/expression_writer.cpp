@@ -1,6 +1,6 @@
 #include "core/compiler/codegen/expression_writer.h"
 
-#include "core/formats/python_expression.h"
+#include "core/formats/python/python_expression.h"
 #include "core/support/text.h"
 
 #include <cmath>

@@ -1,6 +1,6 @@
 // Whole plans against eager PyTorch's results, and random ones against the fp64 reference.
 #include "core/compiler/reference/interpreter.h"
-#include "core/formats/fx_readable.h"
+#include "core/formats/python/fx_readable.h"
 #include "core/support/text.h"
 #include "tests/helpers/graphs.h"
 #include "tests/helpers/machine.h"

@@ -1,4 +1,4 @@
-#include "core/formats/fx_readable.h"
+#include "core/formats/python/fx_readable.h"
 #include "core/layout/plan_drawing.h"
 #include "tests/helpers/graphs.h"
 

@@ -1,4 +1,4 @@
-#include "core/host/steward.h"
+#include "core/host/host_agent.h"
 #include "core/protocol/frames.h"
 #include "core/protocol/messages.h"
 #include "core/support/process.h"

@@ -1,7 +1,7 @@
 // Searches on a real device, over candidates that misbehave on purpose.
+#include "core/cluster/devices.h"
 #include "core/support/resources.h"
 #include "core/tuning/search.h"
-#include "core/workbench/devices.h"
 #include "tests/helpers/graphs.h"
 #include "tests/helpers/machine.h"
 

@@ -1,8 +1,8 @@
 // What the window's pages work out from an open graph.
+#include "core/analysis/rounds.h"
+#include "core/analysis/savings.h"
 #include "core/plan/operations.h"
 #include "core/workbench/document.h"
-#include "core/workbench/rounds.h"
-#include "core/workbench/savings.h"
 #include "tests/helpers/dumps.h"
 
 namespace fusebench::testing {

@@ -1,0 +1,312 @@
+#include "core/formats/profile/kineto_events.h"
+
+#include "core/formats/files/json_stream.h"
+#include "core/formats/files/limits.h"
+#include "core/formats/profile/kineto_repair.h"
+#include "core/support/numbers.h"
+#include "core/support/text.h"
+
+#include <algorithm>
+#include <cmath>
+#include <fmt/format.h>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+namespace fusebench::kineto {
+namespace {
+
+using namespace std::string_view_literals;
+using Members = std::vector<JsonMember>;
+
+constexpr int64_t progressEveryBytes = int64_t{16} << 20;
+constexpr std::array detailKeys{
+    "registers per thread"sv, "shared memory"sv, "grid"sv,        "block"sv,      "num_warps"sv,
+    "num_stages"sv,           "kernel_kwargs"sv, "kernel_hash"sv, "kernel_file"sv};
+
+enum class Kind : std::uint8_t { Other, Op, Annotation, ApiCall, Kernel, Transfer };
+
+std::string_view unquoted(std::string_view value) {
+    return value.size() >= 2 && value.front() == '"' ? value.substr(1, value.size() - 2) : value;
+}
+
+/// A trace that went through a data frame has "7.0" for 7.
+std::string_view digits(std::string_view value) {
+    value = unquoted(value);
+    return value.ends_with(".0") ? value.substr(0, value.size() - 2) : value;
+}
+
+/// Empty if there is no such member.
+std::string_view find(const Members& members, std::string_view key) {
+    for (const JsonMember& member : members) {
+        if (member.key == key) {
+            return member.value;
+        }
+    }
+    return {};
+}
+
+std::optional<int64_t> findInteger(const Members& members, std::string_view key) {
+    return parseInteger(digits(find(members, key)));
+}
+
+std::optional<std::string> findText(const Members& members, std::string_view key) {
+    const std::string_view value = find(members, key);
+    return value.starts_with('"') ? std::optional(jsonText(value)) : std::nullopt;
+}
+
+std::optional<std::array<int64_t, 3>> findExtents(const Members& members, std::string_view key) {
+    const auto items = jsonItems(find(members, key));
+    std::array<int64_t, 3> extents{};
+    for (size_t i = 0; i < extents.size(); ++i) {
+        const auto extent = items.size() == extents.size() ? parseInteger(digits(items[i])) : std::nullopt;
+        if (!extent) {
+            return std::nullopt;
+        }
+        extents[i] = *extent;
+    }
+    return extents;
+}
+
+/// The capitalised names are those of older Kineto versions.
+Kind kindOf(std::string_view category) {
+    if (category == "cpu_op" || category == "Operator") {
+        return Kind::Op;
+    }
+    if (category == "cuda_runtime" || category == "cuda_driver" || category == "Runtime") {
+        return Kind::ApiCall;
+    }
+    if (category == "kernel" || category == "Kernel") {
+        return Kind::Kernel;
+    }
+    if (category == "gpu_memcpy" || category == "gpu_memset" || category == "Memcpy" ||
+        category == "Memset") {
+        return Kind::Transfer;
+    }
+    return category == "user_annotation" ? Kind::Annotation : Kind::Other;
+}
+
+/// Reads the whole and the fraction apart: a double cannot hold nanoseconds since 1970.
+std::optional<int64_t> nanoseconds(std::string_view microseconds) {
+    constexpr int64_t latestUs = 4'000'000'000'000'000; // A start plus a duration still fits.
+    const size_t point = microseconds.find('.');
+    const auto whole = parseInteger(microseconds.substr(0, point));
+    const auto fraction = point == std::string_view::npos ? 0.0 : parseReal(microseconds.substr(point));
+    if (whole && fraction && microseconds.find_first_of("-eE") == std::string_view::npos) {
+        return *whole < latestUs ? std::optional(*whole * 1000 + std::llround(*fraction * 1000))
+                                 : std::nullopt;
+    }
+    const double real = parseReal(microseconds).value_or(-1);
+    return real >= 0 && real < latestUs ? std::optional<int64_t>(std::llround(real * 1000)) : std::nullopt;
+}
+
+class EventReader {
+public:
+    EventReader(const JsonStream::Read& read, const std::string& file, const Job& job)
+        : stream_(read), file_(file), job_(job) {}
+
+    Events run() {
+        const bool whole = stream_.accept('[') ? readList() : stream_.accept('{') && readTopLevel();
+        if (eventCount_ == 0) {
+            throw InputError(file_, whole ? 0 : stream_.line(),
+                             stream_.isPastLimit() ? limits::jsonValue.refusal()
+                                                   : "the profile has no complete event");
+        }
+        if (!whole) {
+            job_.warn(fmt::format(
+                "{}:{}: {} here{}", file_, stream_.line(),
+                stream_.isPastLimit() ? limits::jsonValue.refusal() : "the profile is cut off or damaged",
+                events_.cut ? "; later events, and the steps and calls that need them, are lost"
+                            : ", after its last event"));
+        }
+        if (lost_ > 0) {
+            job_.warn(fmt::format("{}: skipped {} that could not be read", file_, counted(lost_, "event")));
+        }
+        if (untimed_ > 0) {
+            job_.warn(fmt::format("{}: skipped {} without a valid time", file_, counted(untimed_, "event")));
+        }
+        nameGpu();
+        return std::move(events_);
+    }
+
+private:
+    bool readTopLevel() {
+        while (!stream_.accept('}')) {
+            // The user's own metadata is written with no escapes either.
+            if (!readMember() &&
+                (eventCount_ > 0 ||
+                 !stream_.takeUntil({"\"deviceProperties\":", "\"distributedInfo\":", "\"traceEvents\":"}))) {
+                return false;
+            }
+            stream_.accept(',');
+        }
+        return true;
+    }
+
+    bool readMember() {
+        const std::string key = jsonText(stream_.value().value_or(""));
+        if (!stream_.accept(':')) {
+            return false;
+        }
+        if (key == "traceEvents") {
+            return stream_.accept('[') && readList();
+        }
+        const auto value = stream_.value();
+        if (value) {
+            readMetadata(key, *value);
+        }
+        return value.has_value();
+    }
+
+    void readMetadata(std::string_view key, std::string_view value) {
+        if (key == "distributedInfo" && jsonMembers(value, members_)) {
+            events_.rank = findInteger(members_, "rank");
+        } else if (key == "deviceProperties") {
+            for (const std::string_view device : jsonItems(value)) {
+                jsonMembers(device, members_);
+                if (const auto name = findText(members_, "name")) {
+                    gpuNames_[findInteger(members_, "id").value_or(count(gpuNames_))] = *name;
+                }
+            }
+        }
+    }
+
+    bool readList() {
+        int64_t reportedBytes = 0;
+        while (!stream_.accept(']')) {
+            if (job_.stopped()) {
+                throw Stopped();
+            }
+            if (!stream_.object(members_) && !readDamaged()) {
+                events_.cut = true;
+                return false;
+            }
+            ++eventCount_;
+            readEvent();
+            stream_.accept(',');
+            if (stream_.bytesRead() >= reportedBytes + progressEveryBytes) {
+                reportedBytes = stream_.bytesRead();
+                job_.progress(fmt::format("Reading {}: {}", file_, formatBytes(reportedBytes)));
+            }
+        }
+        return true;
+    }
+
+    /// Mends an event, or else passes over it. False if the file is cut off within it.
+    bool readDamaged() {
+        auto text = stream_.takeUntilObjectWith("\"ph\"");
+        text = text ? text : stream_.takeUntil({"\n  ]", "\n]"});
+        if (!text) {
+            return false;
+        }
+        repaired_ = escapeStrings(*text);
+        lost_ += jsonMembers(repaired_, members_) ? 0 : 1;
+        return true;
+    }
+
+    void readEvent() {
+        const Kind kind = kindOf(unquoted(find(members_, "cat")));
+        if (kind == Kind::Other || find(members_, "ph") != "\"X\"") {
+            return;
+        }
+        const auto start = nanoseconds(unquoted(find(members_, "ts")));
+        const auto duration = nanoseconds(unquoted(find(members_, "dur")));
+        // CUPTI gives a start of 0 to device work that it failed to time.
+        const bool onDevice = kind == Kind::Kernel || kind == Kind::Transfer;
+        if (!start || !duration || (onDevice && *start == 0 && *duration == 0)) {
+            ++untimed_;
+            return;
+        }
+        jsonMembers(find(members_, "args"), arguments_);
+        if (kind == Kind::ApiCall) {
+            events_.apiCalls.push_back({*start, id("correlation"), thread()});
+        } else if (onDevice) {
+            events_.device.push_back({*start, *start + *duration, id("correlation"), id("External id"),
+                                      name(), details(), kind == Kind::Kernel});
+            usedGpus_.insert(id("device"));
+        } else {
+            events_.host.push_back({*start, *start + *duration, id("External id"), thread(), name(),
+                                    details(), static_cast<int>(id("Sequence number")), none,
+                                    kind == Kind::Annotation});
+        }
+    }
+
+    int64_t id(std::string_view key) const { return findInteger(arguments_, key).value_or(none); }
+
+    int thread() {
+        key_.assign(digits(find(members_, "pid"))).append("/").append(digits(find(members_, "tid")));
+        return threads_.try_emplace(key_, count(threads_)).first->second;
+    }
+
+    int name() {
+        key_ = find(members_, "name");
+        const auto [entry, isNew] = names_.try_emplace(key_, count(names_));
+        if (isNew) {
+            events_.names.push_back(jsonText(key_));
+        }
+        return entry->second;
+    }
+
+    int details() {
+        key_.clear();
+        for (const std::string_view key : detailKeys) {
+            key_.append(find(arguments_, key)).push_back('\n');
+        }
+        if (key_.size() == detailKeys.size()) {
+            return none;
+        }
+        const auto [entry, isNew] = details_.try_emplace(key_, count(details_));
+        if (isNew) {
+            events_.details.push_back(
+                {findInteger(arguments_, "registers per thread"), findInteger(arguments_, "shared memory"),
+                 findExtents(arguments_, "grid"), findExtents(arguments_, "block"),
+                 findInteger(arguments_, "num_warps"), findInteger(arguments_, "num_stages"),
+                 findText(arguments_, "kernel_kwargs"), findText(arguments_, "kernel_hash"),
+                 findText(arguments_, "kernel_file")});
+        }
+        return entry->second;
+    }
+
+    /// The trace lists every GPU of the machine, used or not.
+    void nameGpu() {
+        // ROCm numbers the devices of its events in another way than those of the list.
+        const bool idsMatch =
+            std::ranges::all_of(usedGpus_, [&](int64_t gpu) { return gpuNames_.contains(gpu); });
+        std::set<std::string> names;
+        for (const auto& [gpu, gpuName] : gpuNames_) {
+            if (usedGpus_.contains(gpu) || !idsMatch) {
+                names.insert(gpuName);
+            }
+        }
+        if (names.size() == 1) {
+            events_.gpuName = *names.begin();
+        }
+        events_.listsGpus = !gpuNames_.empty();
+    }
+
+    JsonStream stream_;
+    const std::string& file_;
+    const Job& job_;
+    Events events_;
+    int64_t eventCount_ = 0;
+    int64_t untimed_ = 0;
+    int64_t lost_ = 0;
+    std::string repaired_; ///< What members_ looks into, after damage.
+    std::unordered_map<std::string, int> threads_;
+    std::unordered_map<std::string, int> names_;
+    std::unordered_map<std::string, int> details_;
+    std::map<int64_t, std::string> gpuNames_;
+    std::set<int64_t> usedGpus_;
+    // Kept between events, so that reading one allocates nothing.
+    Members members_;
+    Members arguments_;
+    std::string key_;
+};
+
+} // namespace
+
+Events readEvents(const std::function<size_t(char*, size_t)>& read, const std::string& file, const Job& job) {
+    return EventReader(read, file, job).run();
+}
+
+} // namespace fusebench::kineto
