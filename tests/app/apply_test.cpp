@@ -95,7 +95,7 @@ TEST_F(Apply, TheModulePinsEveryWinnerAndKnowsWhereItDoesNotBelong) {
     const std::string module = path("out/fusebench_winners.py");
     EXPECT_THAT(load({}, module),
                 UnorderedElementsAre(fmt::format("{} {} final compiled_late", mixOrder, best[mixOrder]),
-                                     fmt::format("{} {} final", cast, best[cast])));
+                                     fmt::format("{} {} final compiled_late", cast, best[cast])));
     EXPECT_THAT(load({"PRETEND_GPU=another"}, module), Each(EndsWith(" open")));
     EXPECT_THAT(warnings, HasSubstr("stale, and not used: they were tuned on"));
 
@@ -113,7 +113,7 @@ TEST_F(Apply, TheModulePinsEveryWinnerAndKnowsWhereItDoesNotBelong) {
         }
     }
     const auto changed = load({}, module);
-    EXPECT_THAT(changed, Contains(fmt::format("{} {} final", cast, best[cast])));
+    EXPECT_THAT(changed, Contains(fmt::format("{} {} final compiled_late", cast, best[cast])));
     EXPECT_THAT(changed, Each(Not(HasSubstr("RSPLIT_SIZE=16"))));
 
     // The capture was made on an H200, and the tuning was not.
