@@ -49,6 +49,11 @@ TEST_F(SafeDefaults, AGraphThatFailsIsNamedAndTheOthersAreFinished) {
     EXPECT_EQ(result.status, 1);
     EXPECT_THAT(result.errors, ::testing::ContainsRegex("unsized.*left out"));
     EXPECT_THAT(lines("trials", {"status"}), ElementsAre("ok"));
+
+    writeGraph("all/huge", R"(x: "f32[1099511627776]")", {"y = aten.sin.default(x)", "return (y,)"});
+    const CommandResult emitted = fusebench({"emit", path("all"), "--device", "cpu", "-o", path("out")});
+    EXPECT_THAT(emitted.errors, ::testing::ContainsRegex("huge[^\n]*no room[^\n]*left out"));
+    EXPECT_THAT(emitted.output, HasSubstr("Call out.run(...)"));
 }
 
 TEST_F(SafeDefaults, AnExperimentalBuildIsNotTheKernelsAndTemplatesHaveSharedMemory) {
