@@ -7,13 +7,13 @@ find_package(Threads REQUIRED)
 find_library(NETTLE_LIBRARY nettle REQUIRED)
 
 set(resources "${PROJECT_SOURCE_DIR}/resources")
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${resources}" "${resources}/kernels/*" "${resources}/sql/*" "${resources}/python/*.py"
-     "${resources}/package/*.py" "${resources}/report/*" "${resources}/generator/*")
-list(TRANSFORM embedded PREPEND "${resources}/" OUTPUT_VARIABLE embedded_paths)
+file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE "${resources}" "${resources}/kernels/*" "${resources}/sql/*"
+     "${resources}/python/*.py" "${resources}/report/*" "${resources}/generator/*")
+list(TRANSFORM names PREPEND "${resources}/" OUTPUT_VARIABLE embedded_paths)
+list(TRANSFORM names REPLACE "^.+$" "\\0=${resources}/\\0" OUTPUT_VARIABLE embedded)
 add_custom_command(
   OUTPUT resources.cpp
-  COMMAND "${CMAKE_COMMAND}" "-DROOT=${resources}" "-DFILES=${embedded}"
-          -DOUTPUT=resources.cpp -P "${resources}/cmake/embed.cmake"
+  COMMAND "${CMAKE_COMMAND}" "-DFILES=${embedded}" -DOUTPUT=resources.cpp -P "${resources}/cmake/embed.cmake"
   DEPENDS ${embedded_paths} "${resources}/cmake/embed.cmake"
   VERBATIM)
 
@@ -32,7 +32,7 @@ target_compile_options(fusebench_hot PRIVATE $<$<CONFIG:Release>:-O2>)
 precompile(fusebench_hot)
 
 file(GLOB_RECURSE core CONFIGURE_DEPENDS compiler/*.cpp tuning/*.cpp store/*.cpp catalog/*.cpp cluster/*.cpp import/*.cpp
-     analysis/*.cpp tables/*.cpp handoff/*.cpp workbench/*.cpp)
+     batch/*.cpp analysis/*.cpp tables/*.cpp handoff/*.cpp workbench/*.cpp)
 list(REMOVE_ITEM core ${hot})
 add_library(fusebench_core STATIC ${core} $<TARGET_OBJECTS:fusebench_hot>)
 target_link_libraries(fusebench_core PUBLIC fusebench_base PRIVATE nlohmann_json::nlohmann_json SQLiteCpp

@@ -73,9 +73,9 @@ Answer answerWithMissedFusions(const std::vector<PlanReport>& reports,
         const auto text = [&](const char* column) { return toString(table.at(i, column)); };
         answer.text += singleLine(fmt::format("{}. {} then {}", i + 1, text("first"), text("second"))) + "\n";
         answer.text +=
-            fact("Saving",
-                 fmt::format("{} of traffic in {}, estimated", readableText("bytes", table.rows[i][saving]),
-                             counted(std::get<int64_t>(table.at(i, "repeats")), "place")));
+            fact("Saving", fmt::format("{} of traffic in {}, estimated",
+                                       readableText(Unit::Bytes, table.rows[i][saving]),
+                                       counted(std::get<int64_t>(table.at(i, "repeats")), "place")));
         answer.text += fact("Where", fmt::format("{}/{} ({} plan), first at steps {} and {}",
                                                  text("model_name"), text("graph"), text("origin"),
                                                  text("first_step"), text("second_step")));
@@ -88,7 +88,7 @@ Answer answerWithMissedFusions(const std::vector<PlanReport>& reports,
     for (const PlanReport& report : reports) {
         if (!report.plan.facts.isStraight) {
             answer.text += singleLine(report.graph.title()) + " is not ranked, since it branches or loops.\n";
-        } else if (!report.plan.facts.stepsKnown) {
+        } else if (!report.plan.facts.callsKnown) {
             answer.text +=
                 singleLine(report.graph.title()) +
                 " is not ranked: without output_code.py or the scheduler's IR, its sizes are unknown.\n";

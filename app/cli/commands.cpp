@@ -10,6 +10,7 @@
 #include "core/support/text.h"
 #include "core/workbench/exporting.h"
 #include "core/workbench/querying.h"
+#include "core/workbench/summarizing.h"
 
 #include <fmt/core.h>
 
@@ -34,9 +35,7 @@ public:
             throw InputError("capture takes a command after --, as in: capture -- python train.py");
         }
         const CaptureReport report =
-            capture(request_, arguments_.capture, arguments_.keep,
-                    arguments_.devices.empty() ? std::nullopt : std::optional(arguments_.devices[0]),
-                    terminal_.job());
+            capture(request_, arguments_.capture, arguments_.keep, arguments_.device, terminal_.job());
         const Table graphs = tableOf(report.imported);
         if (arguments_.json) {
             finish({}, "", {.tables = {{"graphs", graphs}}, .values = {{"status", int64_t{report.status}}}});
@@ -100,9 +99,9 @@ public:
         const auto reports = plansToExplain(request_, terminal_.job());
         const auto& parties = arguments_.parties;
         const Answer answer =
-            parties.empty() ? answerWithMissedFusions(reports, request_.kernels, arguments_.top)
-                            : answerAbout(explainPair(request_.database, reports, parties[0], parties[1]),
-                                          parties[0], parties[1]);
+            parties.empty()
+                ? answerWithMissedFusions(reports, request_.kernels, arguments_.top)
+                : answerAbout(explainPair(reports, parties[0], parties[1]), parties[0], parties[1]);
         return finish({}, answer.text,
                       {.tables = {{parties.empty() ? "missed_fusions" : "explanations", answer.table}}});
     }
@@ -121,7 +120,7 @@ public:
         std::ranges::transform(report.whatIfs, std::back_inserter(sections), describeWhatIf);
         auto tables = tablesOf(report, {"graphs", "kernels"});
         append(tables, {{"what_ifs", whatIfTable(report.whatIfs)},
-                        {"changed_steps", changedStepsTable(report.whatIfs)}});
+                        {"changed_steps", changedCallsTable(report.whatIfs)}});
         return finish(report, join(sections, "\n"), {tables});
     }
 
@@ -245,7 +244,7 @@ public:
     }
 
     int devices() {
-        const ListReply present = listDevicesAt(arguments_.devices, request_.launcher, terminal_.job());
+        const ListReply present = listDevicesAt(arguments_.tune.devices, request_.launcher, terminal_.job());
         const Table table = devicesTable(present.devices);
         terminal_.print(arguments_.json ? writeJson(table) : layOut(table, table.columns));
         for (const auto& [what, why] :

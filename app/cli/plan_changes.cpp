@@ -35,7 +35,7 @@ std::string describeWhatIf(const WhatIf& whatIf) {
     std::string text = fmt::format("What if {}, in {}:\n", singleLine(whatIf.sides[1].plan.inputs.toString()),
                                    singleLine(whatIf.graph.title()));
     const bool isChanged = !whatIf.sides[0].changed.empty() || !whatIf.sides[1].changed.empty();
-    text += isChanged ? layOut(changedStepsTable({&whatIf, 1}),
+    text += isChanged ? layOut(changedCallsTable({&whatIf, 1}),
                                {"change", "name", "steps", "bytes_moved", "num_regs", "spill_store_bytes",
                                 "time_us", "failure"})
                       : "No kernel changes.\n";

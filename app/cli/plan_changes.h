@@ -1,7 +1,7 @@
 // What the command line prints about one plan beside another.
 #pragma once
 
-#include "core/workbench/what_if.h"
+#include "core/analysis/what_if.h"
 
 namespace fusebench {
 

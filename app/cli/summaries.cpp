@@ -97,10 +97,10 @@ std::string describeNotes(const PlanReport& report, const std::vector<std::strin
     return text;
 }
 
-std::string describeNextSteps(const std::string& done, const std::vector<std::string>& steps) {
-    std::string text = singleLine(done) + (steps.empty() ? "\n" : " Next:\n");
-    for (int number = 0; const std::string& step : steps) {
-        text += fmt::format("  {}. {}\n", ++number, singleLine(step));
+std::string describeNextSteps(const std::string& done, const std::vector<std::string>& calls) {
+    std::string text = singleLine(done) + (calls.empty() ? "\n" : " Next:\n");
+    for (int number = 0; const std::string& call : calls) {
+        text += fmt::format("  {}. {}\n", ++number, singleLine(call));
     }
     return text;
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "app/cli/answers.h"
+#include "core/analysis/summary.h"
 #include "core/workbench/applying.h"
 #include "core/workbench/comparing.h"
-#include "core/workbench/summary.h"
 #include "core/workbench/verifying.h"
 
 namespace fusebench {

@@ -99,8 +99,9 @@ std::string layOut(const Table& table, const std::vector<std::string>& columns) 
             const Cell& cell = table.at(row, column);
             isKnown = isKnown || !std::holds_alternative<std::monostate>(cell);
             isText = isText || std::holds_alternative<std::string>(cell);
-            texts.push_back(
-                std::holds_alternative<std::monostate>(cell) ? "-" : singleLine(readableText(column, cell)));
+            texts.push_back(std::holds_alternative<std::monostate>(cell)
+                                ? "-"
+                                : singleLine(readableText(table.noteOn(column).unit, cell)));
         }
         size_t width = 0;
         for (const std::string& text : texts) {

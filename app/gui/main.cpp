@@ -56,8 +56,8 @@ void goToWish(const QCommandLineParser& parser, Workspace& workspace) {
         workspace.go(
             graph, workspace.document()->plan().origin, {},
             [&workspace, name = parser.value("select").toStdString()](const Document& shown) {
-                const Focus focus = shown.graph.find(name) ? Focus{shown.drawnPlan().stepOfNode(name), name}
-                                                           : Focus{shown.firstStepNamed(name)};
+                const Focus focus = shown.graph.find(name) ? Focus{shown.drawnPlan().callOfNode(name), name}
+                                                           : Focus{shown.firstCallNamed(name)};
                 if (!name.empty() && focus == Focus()) {
                     Q_EMIT workspace.jobs().failed(toQt("the graph has no node or kernel '" + name + "'"));
                 }

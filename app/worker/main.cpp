@@ -16,7 +16,7 @@
 int main(int argc, char** argv) {
     const std::string_view mode = argc > 1 ? argv[1] : "";
     if (argc > 2 && (mode == "--supervise" || mode == "--supervise-in-terminal")) {
-        return fusebench::supervise(argv + 2, mode != "--supervise");
+        return fusebench::supervise({argv + 2, argv + argc}, mode != "--supervise");
     }
     if (argc == 3 && mode == "--watch") {
         fusebench::watchUserCommand(static_cast<int>(fusebench::parseInteger(argv[2]).value_or(0)));

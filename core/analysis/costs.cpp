@@ -49,8 +49,8 @@ void countRuns(std::span<const PlanReport> reports, Costs& costs) {
 
 double sumOf(const Costs& costs) {
     double total = 0;
-    for (size_t report = 0; report < costs.ofSteps.size(); ++report) {
-        for (const auto& cost : costs.ofSteps[report]) {
+    for (size_t report = 0; report < costs.ofCalls.size(); ++report) {
+        for (const auto& cost : costs.ofCalls[report]) {
             total += cost.value_or(0) * costs.runs[report];
         }
     }
@@ -73,9 +73,9 @@ std::optional<Costs> fromProfile(std::span<const PlanReport> reports) {
         steps = busyUs.empty() && counts(report) ? std::min(steps, report.profiledCalls) : steps;
     }
     for (const PlanReport& report : reports) {
-        costs.ofSteps.push_back(counts(report)
-                                    ? report.stepTimesUs
-                                    : std::vector<std::optional<double>>(report.plan.steps.size()));
+        costs.ofCalls.push_back(counts(report)
+                                    ? report.callTimesUs
+                                    : std::vector<std::optional<double>>(report.plan.calls.size()));
         // A profile may begin or end within a step.
         const double runs =
             static_cast<double>(report.profiledCalls) / static_cast<double>(std::max<int64_t>(steps, 1));
@@ -88,7 +88,7 @@ std::optional<Costs> fromProfile(std::span<const PlanReport> reports) {
         fmt::format("Times are imported from a profile on {}, and leave out idle time.", costs.deviceModel);
     int unsteady = 0;
     for (const PlanReport& report : reports) {
-        unsteady += counts(report) ? report.unsteadySteps : 0;
+        unsteady += counts(report) ? report.unsteadyCalls : 0;
     }
     if (unsteady > 0) {
         costs.description +=
@@ -107,10 +107,10 @@ std::optional<Costs> fromKernelTimes(std::span<const PlanReport> reports, bool b
     std::set<std::string> conditions;
     int untimed = 0;
     for (const PlanReport& report : reports) {
-        auto& times = costs.ofSteps.emplace_back();
+        auto& times = costs.ofCalls.emplace_back();
         untimed += report.plan.libraryCalls();
-        for (const Step& step : report.plan.steps) {
-            const KernelReport* kernel = step.kernel ? &report.kernels.at(*step.kernel) : nullptr;
+        for (const Call& call : report.plan.calls) {
+            const KernelReport* kernel = call.kernel ? &report.kernels.at(*call.kernel) : nullptr;
             if (kernel == nullptr) {
                 times.emplace_back();
                 continue;
@@ -142,9 +142,9 @@ Costs fromBytes(std::span<const PlanReport> reports) {
     Costs costs{.description = "Estimated from the bytes that each step moves, with each graph run once, "
                                "since there is no profile and not every kernel is timed alike."};
     for (const PlanReport& report : reports) {
-        auto& bytes = costs.ofSteps.emplace_back();
-        for (const Step& step : report.plan.steps) {
-            const auto moved = step.bytesMoved();
+        auto& bytes = costs.ofCalls.emplace_back();
+        for (const Call& call : report.plan.calls) {
+            const auto moved = call.bytesMoved();
             bytes.push_back(moved ? std::optional(static_cast<double>(*moved)) : std::nullopt);
         }
     }
@@ -170,9 +170,9 @@ std::vector<Cell> Costs::cells(std::optional<double> cost) const {
 
 std::vector<std::optional<double>> costsOfKernels(const PlanReport& report, const Costs& costs) {
     std::vector<std::optional<double>> totals(report.plan.kernels.size());
-    for (size_t step = 0; step < report.plan.steps.size(); ++step) {
-        const auto kernel = report.plan.steps[step].kernel;
-        if (const auto cost = costs.ofSteps.at(0)[step]; kernel && cost) {
+    for (size_t call = 0; call < report.plan.calls.size(); ++call) {
+        const auto kernel = report.plan.calls[call].kernel;
+        if (const auto cost = costs.ofCalls.at(0)[call]; kernel && cost) {
             totals[*kernel] = totals[*kernel].value_or(0) + *cost;
         }
     }

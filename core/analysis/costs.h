@@ -1,4 +1,4 @@
-// What each step of some plans costs, all in one unit, by the best evidence that there is for all of them.
+// What each call of some plans costs, all in one unit, by the best evidence that there is for all of them.
 #pragma once
 
 #include "core/catalog/catalog.h"
@@ -9,13 +9,13 @@ struct Costs {
     enum class Basis : std::uint8_t {
         Profile,     ///< Every call's time in the user's model.
         KernelTimes, ///< Every generated kernel's, by trials or a profile. Library calls have none.
-        Bytes,       ///< An estimate: the bytes that each step moves.
+        Bytes,       ///< An estimate: the bytes that each call moves.
     };
 
     Basis basis = Basis::Bytes;
     std::string deviceModel;
-    /// For each report and each of its steps: microseconds or bytes, of one run.
-    std::vector<std::vector<std::optional<double>>> ofSteps;
+    /// For each report and each of its calls: microseconds or bytes, of one run.
+    std::vector<std::vector<std::optional<double>>> ofCalls;
     /// How often each report's graph runs in one step of the model. Without a profile, once.
     std::vector<double> runs;
     double outsideUs = 0; ///< Other GPU work in a profiled step, such as an eager optimiser's.

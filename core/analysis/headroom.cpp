@@ -43,7 +43,7 @@ KernelHeadroom headroomOf(const PlanReport& report, int kernel) {
 PlanHeadroom headroomOf(const PlanReport& report) {
     const Plan& plan = report.plan;
     PlanHeadroom headroom;
-    if (!report.hasPlan() || !plan.facts.stepsKnown || !plan.facts.isStraight) {
+    if (!report.hasPlan() || !plan.facts.callsKnown || !plan.facts.isStraight) {
         return headroom;
     }
     headroom.floorBytes = Traffic(plan).leastBytes();
@@ -65,8 +65,8 @@ PlanHeadroom headroomOf(const PlanReport& report) {
         if (!time || !floor || conditionsOf(report.kernels[kernel]) != conditionsOf(*measured)) {
             return headroom;
         }
-        timeUs += *time * plan.stepsOf(kernel);
-        floorUs += *floor * plan.stepsOf(kernel);
+        timeUs += *time * plan.callsOf(kernel);
+        floorUs += *floor * plan.callsOf(kernel);
     }
     if (timeUs > 0) {
         headroom.kernelsUs = timeUs;

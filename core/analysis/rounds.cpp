@@ -29,9 +29,9 @@ std::map<std::string, std::string> leadersAfter(const Plan& plan, int round) {
 }
 
 /// A node that is no scheduler node's origin, such as a view, goes with those that use it.
-std::vector<std::string> nodesOf(const Graph& graph, const Step& step, std::set<std::string> own,
+std::vector<std::string> nodesOf(const Graph& graph, const Call& call, std::set<std::string> own,
                                  const std::set<std::string>& origins) {
-    for (auto name = step.nodes.rbegin(); name != step.nodes.rend(); ++name) {
+    for (auto name = call.nodes.rbegin(); name != call.nodes.rend(); ++name) {
         const auto node = own.contains(*name) ? graph.find(*name) : std::nullopt;
         for (const NodeId input : node ? graph.nodes[*node].inputs() : std::vector<NodeId>()) {
             if (!origins.contains(graph.nodes[input].name)) {
@@ -39,20 +39,20 @@ std::vector<std::string> nodesOf(const Graph& graph, const Step& step, std::set<
             }
         }
     }
-    return filtered(step.nodes, [&](const std::string& name) { return own.contains(name); });
+    return filtered(call.nodes, [&](const std::string& name) { return own.contains(name); });
 }
 
 Plan takeApart(const Graph& graph, const Plan& plan, int round) {
     auto leaders = leadersAfter(plan, round);
-    std::vector<std::vector<const SchedulerNode*>> members(plan.steps.size());
+    std::vector<std::vector<const SchedulerNode*>> members(plan.calls.size());
     for (const SchedulerNode& node : plan.schedulerNodes) {
-        if (node.step) {
-            members[*node.step].push_back(&node);
+        if (node.call) {
+            members[*node.call].push_back(&node);
         }
     }
     Plan earlier{.origin = plan.origin, .buffers = plan.buffers, .kernels = plan.kernels};
     for (size_t position = 0; position < members.size(); ++position) {
-        const Step& step = plan.steps[position];
+        const Call& call = plan.calls[position];
         std::vector<std::string> order; // By their last members, so that each follows what it reads.
         std::map<std::string, std::pair<std::vector<std::string>, std::set<std::string>>> groups;
         std::set<std::string> origins;
@@ -64,13 +64,13 @@ Plan takeApart(const Graph& graph, const Plan& plan, int round) {
             groups[leader].second.insert(node->origins.begin(), node->origins.end());
             origins.insert(node->origins.begin(), node->origins.end());
         }
-        if (!step.kernel || order.size() <= 1) {
-            earlier.steps.push_back(step);
+        if (!call.kernel || order.size() <= 1) {
+            earlier.calls.push_back(call);
             continue;
         }
         for (const std::string& leader : order) {
-            earlier.steps.push_back({join(groups[leader].first, "_"), step.kernel,
-                                     nodesOf(graph, step, groups[leader].second, origins)});
+            earlier.calls.push_back({join(groups[leader].first, "_"), call.kernel,
+                                     nodesOf(graph, call, groups[leader].second, origins)});
         }
     }
     return earlier;
@@ -92,17 +92,17 @@ std::vector<Round> roundsOf(const Plan& plan) {
     return rounds;
 }
 
-std::vector<int> stepsWithin(const Plan& earlier, const Plan& finished, const std::set<int>& steps) {
+std::vector<int> callsWithin(const Plan& earlier, const Plan& finished, const std::set<int>& calls) {
     std::set<std::string> nodes;
-    for (const int step : steps) {
-        nodes.insert(finished.steps.at(step).nodes.begin(), finished.steps[step].nodes.end());
+    for (const int call : calls) {
+        nodes.insert(finished.calls.at(call).nodes.begin(), finished.calls[call].nodes.end());
     }
     std::vector<int> within;
-    for (int step = 0; step < count(earlier.steps); ++step) {
-        const auto& own = earlier.steps[step].nodes;
+    for (int call = 0; call < count(earlier.calls); ++call) {
+        const auto& own = earlier.calls[call].nodes;
         if (!own.empty() &&
             std::ranges::all_of(own, [&](const std::string& node) { return nodes.contains(node); })) {
-            within.push_back(step);
+            within.push_back(call);
         }
     }
     return within;

@@ -16,11 +16,11 @@ struct Round {
 /// Round 0, and each in which something was fused or refused.
 std::vector<Round> roundsOf(const Plan& plan);
 
-/// Only its steps' names and nodes are sure. A native plan is compiled again up to there. Inductor's steps
+/// Only its calls' names and nodes are sure. A native plan is compiled again up to there. Inductor's calls
 /// are taken apart into the scheduler nodes that its log had fused by then.
 Plan planAfterRound(const Graph& graph, const Plan& plan, int round);
 
-/// The earlier plan's steps that went into those steps of the finished one.
-std::vector<int> stepsWithin(const Plan& earlier, const Plan& finished, const std::set<int>& steps);
+/// The earlier plan's calls that went into those calls of the finished one.
+std::vector<int> callsWithin(const Plan& earlier, const Plan& finished, const std::set<int>& calls);
 
 } // namespace fusebench

@@ -15,8 +15,8 @@ std::string describeSavings(const Graph& graph, const Plan& plan) {
     for (const Node& node : graph.nodes) {
         sizes[node.name] = plan.inputs.bindings.empty() ? bytesOf(node, graph.hints) : std::nullopt;
     }
-    for (const Step& step : plan.steps) {
-        std::ranges::for_each(step.transfers, [&](const Transfer& each) {
+    for (const Call& call : plan.calls) {
+        std::ranges::for_each(call.transfers, [&](const Transfer& each) {
             sizes[each.name] = sizes[each.name] ? sizes[each.name] : plan.buffers[each.buffer].bytes;
         });
     }

@@ -14,7 +14,8 @@ KernelReport resultsOf(const Database& database, RowId run, const Kernel& kernel
         .trials = listTrials(database, {.identity = kernel.key(), .run = run, .latest = mostTrials}),
         .outcome = outcomes.empty() ? std::nullopt : std::optional(outcomes.back()),
         .build = latestBuild(database, kernel.key()),
-        .verification = kernel.isTriton() ? latestVerification(database, run, kernel.key()) : std::nullopt};
+        .verification =
+            kernel.triton() != nullptr ? latestVerification(database, run, kernel.key()) : std::nullopt};
     auto& trials = results.trials;
     results.trialCount =
         count(trials) == mostTrials ? countTrials(database, run, kernel.key()) : count(trials);
@@ -33,10 +34,11 @@ KernelReport resultsOf(const Database& database, RowId run, const Kernel& kernel
 
 /// A table that an earlier release stored lacks the columns that were added since.
 Table withTodaysColumns(const Attachment& attachment) {
-    static const NamedTables blank = emptyMeasurementTables();
+    static const auto known = measurementTables();
     Table table = decodeTable(attachment.body);
-    if (const auto found = blank.find(attachment.kind); found != blank.end()) {
-        table.columns = found->second.columns;
+    if (const auto found = std::ranges::find(known, attachment.kind, &TableNote::name);
+        found != known.end()) {
+        table.columns = found->heading.columns;
         for (auto& cells : table.rows) {
             cells.resize(table.columns.size());
         }
@@ -140,6 +142,10 @@ std::vector<GraphRecord> narrow(std::vector<GraphRecord> graphs, const Request& 
 PlanReport reportOn(const Database& database, const GraphRecord& graph, const std::optional<PlanRecord>& plan,
                     const PlanReport* sibling, std::optional<int> mostTrials) {
     PlanReport report{.graph = graph};
+    const Stage stage = plan && plan->origin == Origin::Inductor ? Stage::Planned : Stage::Readable;
+    report.loadGraph = [path = database.path(), graph, stage] {
+        return loadGraph(Database(path, Database::Access::Read), graph, stage);
+    };
     if (sibling != nullptr && sibling->graph.modelId == graph.modelId) {
         report.imported = sibling->imported;
     } else {
@@ -171,11 +177,6 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
         }
     }
     return report;
-}
-
-std::optional<Graph> graphOfPlan(const Database& database, const PlanReport& report) {
-    return loadGraph(database, report.graph,
-                     report.plan.origin == Origin::Inductor ? Stage::Planned : Stage::Readable);
 }
 
 std::vector<PlanReport> reportsOn(const Database& database, const std::vector<GraphRecord>& graphs,

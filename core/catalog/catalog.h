@@ -58,12 +58,15 @@ struct PlanReport {
     /// The tables of the graph's model.
     std::shared_ptr<const std::vector<ImportedTable>> imported =
         std::make_shared<std::vector<ImportedTable>>();
-    /// For each step, from an imported profile. Empty if none has this plan.
-    std::vector<std::optional<double>> stepTimesUs;
+    /// For each call, from an imported profile. Empty if none has this plan.
+    std::vector<std::optional<double>> callTimesUs;
     std::string profiledOn;
     int64_t profiledCalls = 0;         ///< How often the profile saw the graph run.
-    int unsteadySteps = 0;             ///< Those that have no time, since their two samples disagree.
+    int unsteadyCalls = 0;             ///< Those that have no time, since their two samples disagree.
     std::vector<StoredWhatIf> whatIfs; ///< Those of the graph.
+
+    /// The stage of the graph whose nodes the plan names. It is parsed only when it is needed.
+    std::function<std::optional<Graph>()> loadGraph = [] { return std::nullopt; };
 
     bool hasPlan() const { return record.id != 0; }
 };
@@ -85,9 +88,6 @@ bool isWanted(const GraphRecord& graph, const Request& request);
 PlanReport reportOn(const Database& database, const GraphRecord& graph, const std::optional<PlanRecord>& plan,
                     const PlanReport* sibling = nullptr, std::optional<int> mostTrials = {});
 
-/// The stage of the graph whose nodes the plan names.
-std::optional<Graph> graphOfPlan(const Database& database, const PlanReport& report);
-
 /// For each of the graphs, its current plans of the origin.
 std::vector<PlanReport> reportsOn(const Database& database, const std::vector<GraphRecord>& graphs,
                                   std::optional<Origin> origin, bool allPlans = false,
@@ -96,5 +96,11 @@ std::vector<PlanReport> reportsOn(const Database& database, const std::vector<Gr
 /// For each graph that the request names: its current plans, or all that it ever had.
 std::vector<PlanReport> reportsOn(const Database& database, const Request& request, bool allPlans = false,
                                   std::optional<int> mostTrials = {});
+
+/// What a use case stored, and what part of it failed.
+struct Report {
+    std::vector<PlanReport> plans;
+    std::vector<std::string> failures;
+};
 
 } // namespace fusebench

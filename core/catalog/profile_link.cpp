@@ -44,21 +44,21 @@ std::optional<double> steadyTime(const Table& table, size_t row, const char* col
 
 /// Between two generated kernels, library calls pair up only if the same ops come in the same order.
 void takeRegion(const Table& regions, size_t first, const Names& launches, PlanReport& report) {
-    const auto& steps = report.plan.steps;
-    for (size_t step = 0, launch = 0; step < steps.size() && launch < launches.size(); ++step) {
-        const bool isKernel = isGenerated(steps[step].name);
+    const auto& calls = report.plan.calls;
+    for (size_t call = 0, launch = 0; call < calls.size() && launch < launches.size(); ++call) {
+        const bool isKernel = isGenerated(calls[call].name);
         while (isKernel && !isGenerated(launches[launch])) {
             ++launch;
         }
-        const std::string op = libraryOp(steps[step]) == "bias_addmm" ? "addmm" : libraryOp(steps[step]);
+        const std::string op = libraryOp(calls[call]) == "bias_addmm" ? "addmm" : libraryOp(calls[call]);
         if (isKernel || launches[launch].ends_with("::" + op)) {
-            report.stepTimesUs[step] = steadyTime(regions, first + launch++, "time_us");
-            report.unsteadySteps += report.stepTimesUs[step] ? 0 : 1;
+            report.callTimesUs[call] = steadyTime(regions, first + launch++, "time_us");
+            report.unsteadyCalls += report.callTimesUs[call] ? 0 : 1;
             // A mix-order reduction's sum may end with a cast, in the same statement.
-            if (report.stepTimesUs[step] && op == "sum" && launch < launches.size() &&
+            if (report.callTimesUs[call] && op == "sum" && launch < launches.size() &&
                 launches[launch] == "aten::to") {
-                report.stepTimesUs[step] =
-                    report.stepTimesUs[step].value_or(0) +
+                report.callTimesUs[call] =
+                    report.callTimesUs[call].value_or(0) +
                     valueIn<double>(regions.at(first + launch++, "time_us")).value_or(0);
             }
             report.profiledOn = toString(regions.at(first, "device_model"));
@@ -69,8 +69,8 @@ void takeRegion(const Table& regions, size_t first, const Names& launches, PlanR
 
 void linkRegions(const Table& regions, const std::vector<Names>& others, PlanReport& report) {
     Names own;
-    for (const Step& step : report.plan.steps) {
-        own.push_back(step.name);
+    for (const Call& call : report.plan.calls) {
+        own.push_back(call.name);
     }
     own = generatedAmong(own);
     const bool hasTwin = std::any_of(others.begin(), others.end(),
@@ -86,8 +86,8 @@ void linkRegions(const Table& regions, const std::vector<Names>& others, PlanRep
         const bool isSure = isSurelyOf(regions, first, report.graph) && phaseFits;
         if (generatedAmong(launches) == own && mayBeOf(regions, first, report.graph) &&
             (isSure || (!hasTwin && !own.empty()))) {
-            report.stepTimesUs.assign(report.plan.steps.size(), std::nullopt);
-            report.unsteadySteps = 0;
+            report.callTimesUs.assign(report.plan.calls.size(), std::nullopt);
+            report.unsteadyCalls = 0;
             takeRegion(regions, first, launches, report);
         }
         first += launches.size();
@@ -132,7 +132,7 @@ void linkProfile(const Database& database, PlanReport& report) {
     // Of several profiles, the latest counts.
     for (const ImportedTable& imported : *report.imported) {
         if (imported.name.starts_with("profile_")) {
-            others = others ? others : stepsOfOtherPlans(database, report.graph.modelId, report.record.id);
+            others = others ? others : callsOfOtherPlans(database, report.graph.modelId, report.record.id);
             (imported.name == "profile_regions" ? linkRegions : linkKernels)(imported.table, *others, report);
         }
     }

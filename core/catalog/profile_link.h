@@ -1,4 +1,4 @@
-// Gives the steps and kernels of Inductor's plan the times that an imported profile measured.
+// Gives the calls and kernels of Inductor's plan the times that an imported profile measured.
 #pragma once
 
 #include "core/catalog/catalog.h"

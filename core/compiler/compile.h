@@ -2,7 +2,7 @@
 // stored plan is compiled again when its code is needed, and loop IR is never stored.
 //
 // It measures nothing itself. Where a choice depends on times that the inputs lack, it estimates, and lists
-// the steps as open questions. A caller with a device measures those, adds them to the inputs, and compiles
+// the calls as open questions. A caller with a device measures those, adds them to the inputs, and compiles
 // again.
 #pragma once
 
@@ -12,13 +12,13 @@
 
 namespace fusebench {
 
-/// What one step runs: a kernel, the library's matmul, or with neither, an opaque call.
+/// What one call runs: a kernel, the library's matmul, or with neither, an opaque call.
 struct Work {
     std::shared_ptr<const Program> program;
     std::shared_ptr<const KernelSpec> kernel;
     std::optional<ValueId> matmul;
     std::string identity;        ///< Empty for an opaque call.
-    Signature signature;         ///< A kernel that several steps share has other values in each.
+    Signature signature;         ///< A kernel that several calls share has other values in each.
     std::optional<ValueId> call; ///< The opaque one.
 };
 
@@ -26,9 +26,9 @@ struct Compilation {
     std::shared_ptr<const Program> untouched; ///< Before any rewrite or reinplacing: the reference.
     std::shared_ptr<const Program> program;
     Plan plan;
-    /// For each of the plan's, as its first step has it.
+    /// For each of the plan's, as its first call has it.
     std::vector<std::shared_ptr<const KernelSpec>> kernels;
-    std::vector<Work> steps;
+    std::vector<Work> calls;
     std::vector<ValueId> homes; ///< For each storage, the first one in its buffer.
     std::vector<Work> questions;
     std::vector<std::string> unmet; ///< For each forced fusion that is illegal: why.

@@ -34,8 +34,10 @@ void appendRoutine(Routine& whole, const Routine& part, std::vector<int> buffers
     }
     for (Launch launch : part.launches) {
         launch.module = launch.gemm ? 0 : addOnce(whole.modules, part.modules.at(launch.module));
-        for (int& argument : launch.arguments) {
-            argument = buffers.at(argument);
+        for (LaunchArgument& argument : launch.arguments) {
+            if (Pointer* pointer = pointerIn(argument)) {
+                pointer->buffer = buffers.at(pointer->buffer);
+            }
         }
         whole.launches.push_back(std::move(launch));
     }
@@ -125,11 +127,11 @@ Routine kernelRoutine(const Compilation& compilation, int kernel, const Target& 
 
 std::optional<std::string> whyNotRunnable(const Plan& plan) {
     std::vector<std::string> ops;
-    const Step* first = nullptr;
-    for (const Step& step : plan.steps) {
-        if (!step.kernel && !step.note.empty()) {
-            addOnce(ops, step.name);
-            first = first != nullptr ? first : &step;
+    const Call* first = nullptr;
+    for (const Call& call : plan.calls) {
+        if (!call.kernel && !call.note.empty()) {
+            addOnce(ops, call.name);
+            first = first != nullptr ? first : &call;
         }
     }
     if (first == nullptr) {
@@ -148,8 +150,8 @@ Executable::Executable(const Compilation& compilation, const Target& target,
     }
     addArguments();
     std::map<ValueId, int> buffers = arguments_;
-    for (size_t step = 0; step < compilation.steps.size(); ++step) {
-        const Work& work = compilation.steps[step];
+    for (size_t call = 0; call < compilation.calls.size(); ++call) {
+        const Work& work = compilation.calls[call];
         std::vector<int> parameters;
         for (const Parameter& parameter : work.signature.parameters) {
             const ValueId home = homes_[program[parameter.value].storage];
@@ -158,7 +160,7 @@ Executable::Executable(const Compilation& compilation, const Target& target,
             }
             parameters.push_back(buffers[home]);
         }
-        const auto kernel = compilation.plan.steps[step].kernel;
+        const auto kernel = compilation.plan.calls[call].kernel;
         appendRoutine(routine_, routineOf(work, target, kernel ? configs.at(*kernel) : Config()), parameters,
                       workload_.faultFlag());
     }

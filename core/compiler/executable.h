@@ -10,7 +10,7 @@ namespace fusebench {
 Tunable tunableKernel(const Compilation& compilation, int kernel, const Target& target,
                       std::uint64_t seed = 0);
 
-/// The same for any step that is not opaque, or for an open question. The library's matmul has nothing to
+/// The same for any call that is not opaque, or for an open question. The library's matmul has nothing to
 /// tune.
 Tunable tunableWork(const Work& work, const Target& target, std::uint64_t seed = 0);
 

@@ -29,12 +29,13 @@ std::vector<Config> probedConfigs(const TuningSpace& tuning) {
 
 std::string describe(const Routine& routine, std::string_view prelude) {
     std::string text = formatList(routine.temporaryBytes);
-    for (const std::string_view source : routine.modules) {
+    for (const Code& code : routine.modules) {
+        const std::string_view source = textOf(code);
         text += withoutComments(source.substr(source.starts_with(prelude) ? prelude.size() : 0));
     }
     for (const Launch& launch : routine.launches) {
         text += fmt::format("{} {} {} {}\n", formatList(launch.grid), launch.threads, launch.sharedBytes,
-                            fmt::join(launch.arguments, " "));
+                            fmt::join(launch.buffers(), " "));
     }
     return text;
 }

@@ -69,8 +69,8 @@ public:
                 bufferOf(id);
             }
         }
-        for (size_t step = 0; step < schedule.groups.size(); ++step) {
-            addStep(schedule.groups[step], schedule.allocation.overwrites[step]);
+        for (size_t call = 0; call < schedule.groups.size(); ++call) {
+            addCall(schedule.groups[call], schedule.allocation.overwrites[call]);
         }
         std::vector<BufferId> kept;
         const auto isKept = keptStorages(program_);
@@ -109,25 +109,25 @@ private:
     }
 
     void linkDecisions() {
-        std::unordered_map<std::string, int> steps; // As Plan::stepOfNode() has it, for all nodes at once.
-        for (int step = 0; step < count(plan_.steps); ++step) {
-            for (const std::string& node : plan_.steps[step].nodes) {
-                steps.emplace(node, step);
+        std::unordered_map<std::string, int> calls; // As Plan::callOfNode() has it, for all nodes at once.
+        for (int call = 0; call < count(plan_.calls); ++call) {
+            for (const std::string& node : plan_.calls[call].nodes) {
+                calls.emplace(node, call);
             }
-            for (const Transfer& transfer : plan_.steps[step].transfers) {
+            for (const Transfer& transfer : plan_.calls[call].transfers) {
                 if (transfer.isWrite) {
-                    steps[transfer.name] = step;
+                    calls[transfer.name] = call;
                 }
             }
         }
-        const auto stepOf = [&](const std::string& node) {
-            const auto found = steps.find(node);
-            return found != steps.end() ? std::optional(found->second) : std::nullopt;
+        const auto callOf = [&](const std::string& node) {
+            const auto found = calls.find(node);
+            return found != calls.end() ? std::optional(found->second) : std::nullopt;
         };
         for (Decision& decision : plan_.decisions) {
-            decision.secondStep =
-                stepOf(decision.kind == Decision::Kind::Reinplace ? decision.first : decision.second);
-            decision.firstStep = decision.rule == "inlined" ? decision.secondStep : stepOf(decision.first);
+            decision.secondCall =
+                callOf(decision.kind == Decision::Kind::Reinplace ? decision.first : decision.second);
+            decision.firstCall = decision.rule == "inlined" ? decision.secondCall : callOf(decision.first);
             if (decision.rule.starts_with("max_") ||
                 contains(std::array{"fusion", "inlining", "loop_order", "mixed_reductions", "force_template"},
                          decision.rule)) {
@@ -137,74 +137,74 @@ private:
         }
     }
 
-    void addTransfer(Step& step, ValueId id, bool isWrite, std::optional<int64_t> bytes,
+    void addTransfer(Call& call, ValueId id, bool isWrite, std::optional<int64_t> bytes,
                      const std::string& index = "") {
         const Value& value = program_[id];
         const BufferId buffer = bufferOf(id);
-        addOnce(isWrite ? step.writes : step.reads, buffer);
-        for (Transfer& known : step.transfers) {
+        addOnce(isWrite ? call.writes : call.reads, buffer);
+        for (Transfer& known : call.transfers) {
             if (known.buffer == buffer && known.isWrite == isWrite && known.bytes && bytes) {
                 known.bytes = std::min(*known.bytes + *bytes, program_.storageBytes(value.storage));
                 return;
             }
         }
-        step.transfers.push_back(
+        call.transfers.push_back(
             {buffer, isWrite, value.hasType ? bytes : std::nullopt, program_.nameOf(id), index});
     }
 
-    void addStep(const Group& group, const Overwrites& overwrites) {
-        Step step;
-        const NodeId call = group.isLibrary() ? program_[group.members[0]].node : -1;
+    void addCall(const Group& group, const Overwrites& overwrites) {
+        Call call;
+        const NodeId library = group.isLibrary() ? program_[group.members[0]].node : -1;
         std::vector<NodeId> nodes = group.nodes;
-        std::ranges::stable_partition(nodes, [&](NodeId node) { return node == call; });
+        std::ranges::stable_partition(nodes, [&](NodeId node) { return node == library; });
         for (const NodeId id : nodes) {
             const Node& node = program_.graph.nodes[id];
             for (const Node::Origin& origin : originsOf(node)) {
-                step.nodes.insert(step.nodes.end(),
-                                  !node.origins.empty() && contains(step.nodes, origin.name) ? 0 : 1,
+                call.nodes.insert(call.nodes.end(),
+                                  !node.origins.empty() && contains(call.nodes, origin.name) ? 0 : 1,
                                   origin.name);
             }
             if (!node.isView()) {
-                addOnce(step.ops, node.target);
+                addOnce(call.ops, node.target);
             }
         }
         for (const ValueId read : group.reads) {
-            addOnce(step.reads, bufferOf(read));
+            addOnce(call.reads, bufferOf(read));
         }
-        Work& work = result_.steps.emplace_back(workOf(result_.program, group, overwrites, settings_));
-        group.isLibrary() ? describeCall(group, step) : describeKernel(group, work, step);
-        plan_.steps.push_back(std::move(step));
+        Work& work = result_.calls.emplace_back(workOf(result_.program, group, overwrites, settings_));
+        group.isLibrary() ? describeLibraryCall(group, call) : describeKernel(group, work, call);
+        plan_.calls.push_back(std::move(call));
     }
 
-    void describeCall(const Group& group, Step& step) {
-        const Value& call = program_[group.members[0]];
-        step.name = program_.graph.nodes[call.node].target;
-        step.note = call.note;
-        for (const ValueId operand : call.operands) {
-            addTransfer(step, program_.baseOf(operand), false,
+    void describeLibraryCall(const Group& group, Call& call) {
+        const Value& value = program_[group.members[0]];
+        call.name = program_.graph.nodes[value.node].target;
+        call.note = value.note;
+        for (const ValueId operand : value.operands) {
+            addTransfer(call, program_.baseOf(operand), false,
                         std::min(program_[operand].bytes(), program_[program_.baseOf(operand)].bytes()));
         }
         for (const ValueId member : group.members) {
             if (program_[member].bytes() > 0 || !program_[member].hasType) {
-                addTransfer(step, member, true, program_[member].bytes());
+                addTransfer(call, member, true, program_[member].bytes());
             }
         }
-        if (call.unusedBytes > 0) {
+        if (value.unusedBytes > 0) {
             const std::string name = program_.nameOf(group.members[0]) + " (unused)";
-            step.writes.push_back(count(plan_.buffers));
-            step.transfers.push_back({step.writes.back(), true, call.unusedBytes, name});
-            plan_.buffers.push_back({.name = name, .bytes = call.unusedBytes});
+            call.writes.push_back(count(plan_.buffers));
+            call.transfers.push_back({call.writes.back(), true, value.unusedBytes, name});
+            plan_.buffers.push_back({.name = name, .bytes = value.unusedBytes});
         }
     }
 
-    /// Steps that do the same, as those of repeated layers do, share one kernel.
-    void describeKernel(const Group& group, Work& work, Step& step) {
+    /// Calls that do the same, as those of repeated layers do, share one kernel.
+    void describeKernel(const Group& group, Work& work, Call& call) {
         const auto [entry, isNew] = kernels_.emplace(work.identity, count(result_.kernels));
         int64_t bytes = 0;
         for (const LoopNest& nest : group.nests) {
             bytes += isNew ? bytesMoved(program_, nest) : 0;
             for (const Access& access : accessesOf(program_, nest)) {
-                addTransfer(step, access.value, access.isStore, access.bytes,
+                addTransfer(call, access.value, access.isStore, access.bytes,
                             access.address.toString() + " over " + formatList(nest.axes));
             }
         }
@@ -216,8 +216,8 @@ private:
             result_.kernels.push_back(std::make_shared<const KernelSpec>(std::move(spec)));
         }
         work.kernel = result_.kernels[entry->second];
-        step.kernel = entry->second;
-        step.name = work.kernel->name;
+        call.kernel = entry->second;
+        call.name = work.kernel->name;
     }
 
     const Program& program_;

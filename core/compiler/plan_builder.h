@@ -1,4 +1,4 @@
-// Writes a schedule down as a Plan: its kernels and their names, its steps, and its buffers.
+// Writes a schedule down as a Plan: its kernels and their names, its calls, and its buffers.
 #pragma once
 
 #include "core/compiler/compile.h"

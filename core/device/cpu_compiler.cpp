@@ -39,17 +39,13 @@ LatestFolder& latestFolder() {
     return folder;
 }
 
-CommandResult runCompiler(const Path& folder) {
+CommandResult runCompiler(const Path& folder, const std::vector<std::string>& flags = {}) {
     std::vector<std::string> command{"env", "TMPDIR=" + folder.string(), compiler(), "-pipe",
                                      "-nodefaultlibs"};
     append(command, buildFlags(Target()));
+    append(command, flags);
     command.insert(command.end(), {folder / "kernel.cpp", "-o", folder / "kernel.so", "-lm", "-lc", "-lgcc"});
     return runCommand(command);
-}
-
-/// As by a signal or a full disk.
-bool wasCutShort(const CommandResult& result) {
-    return result.status != 0 && result.errors.find("kernel.cpp:") == std::string::npos;
 }
 
 } // namespace
@@ -75,14 +71,17 @@ BuildReply buildForCpu(const std::string& source) {
             latestFolder().path = folder.path();
         }
         writeFile(folder.path() / "kernel.cpp", source);
-        CommandResult result = runCompiler(folder.path());
-        result = wasCutShort(result) ? runCompiler(folder.path()) : result;
-        const std::string log = replaceAll(result.errors, folder.path().string() + "/", "");
+        const CommandResult result = runCompiler(folder.path());
         if (result.status != 0) {
-            return {.status = BuildReply::Status::Rejected,
-                    .log = wasCutShort(result) ? fmt::format("{} (status {}): {}", cutShortWords,
-                                                             result.status, singleLine(log.substr(0, 300)))
-                                               : log};
+            const std::string log = replaceAll(result.errors, folder.path().string() + "/", "");
+            // Checking the source alone writes nothing, and takes little memory.
+            const bool isAtFault = runCompiler(folder.path(), {"-fsyntax-only"}).status == 1;
+            if (isAtFault) {
+                return {.status = BuildReply::Status::Rejected, .log = log};
+            }
+            return {.status = BuildReply::Status::CutShort,
+                    .log = fmt::format("the compiler was cut short (status {}): {}", result.status,
+                                       log.substr(0, 300))};
         }
         return {.binary = readFile(folder.path() / "kernel.so"), .compiler = compiler()};
     } catch (const std::runtime_error& error) {

@@ -26,7 +26,7 @@ using Memory = std::shared_ptr<void>;
 class Module {
 public:
     virtual ~Module() = default;
-    /// `pointers` are the launch's arguments. It may return before the kernel ends.
+    /// `pointers` has each argument's address, or its bits. It may return before the kernel ends.
     virtual void launch(const Launch& launch, std::vector<void*> pointers) = 0;
     virtual std::optional<double> occupancy(const Launch& launch) = 0;
 };

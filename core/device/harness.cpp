@@ -77,7 +77,8 @@ int64_t Harness::launch(const char* entry, const Argument& argument, Task task, 
     pointers.insert(pointers.begin(), task_.get());
     constexpr int64_t perThread = 16;
     const int64_t blocks = std::clamp<int64_t>(task.count / perThread / threadsPerBlock, 1, mostBlocks);
-    module->launch({0, entry, {blocks, 1, 1}, threadsPerBlock, {}}, pointers);
+    module->launch({0, entry, {blocks, 1, 1}, threadsPerBlock, std::vector<LaunchArgument>(pointers.size())},
+                   pointers);
     return device_.target().isCpu() ? 1 : blocks;
 }
 

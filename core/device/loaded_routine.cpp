@@ -6,8 +6,8 @@ LoadedRoutine::LoadedRoutine(Device& device, const Routine& routine, std::vector
     : device_(device), routine_(routine), launches_(routine.launches), buffers_(std::move(buffers)),
       firstTemporary_(count(buffers_)) {
     buffers_.resize(buffers_.size() + routine.temporaryBytes.size());
-    for (const std::string& binary : routine.modules) {
-        modules_.push_back(device.load(binary));
+    for (const Code& binary : routine.modules) {
+        modules_.push_back(device.load(textOf(binary)));
     }
 }
 
@@ -18,10 +18,12 @@ Module& LoadedRoutine::moduleOf(const Launch& launch) {
 void LoadedRoutine::launchOne(const Launch& launch) {
     std::vector<void*> pointers;
     pointers.reserve(launch.arguments.size());
-    for (const int buffer : launch.arguments) {
-        const auto address = buffer < 0 ? 0 : std::bit_cast<int64_t>(buffers_.at(buffer).get());
-        const int64_t addend = launch.addends.empty() ? 0 : launch.addends.at(pointers.size());
-        pointers.push_back(std::bit_cast<void*>(address + addend));
+    for (const LaunchArgument& argument : launch.arguments) {
+        if (const Pointer* pointer = pointerIn(argument)) {
+            pointers.push_back(static_cast<char*>(buffers_.at(pointer->buffer).get()) + pointer->offsetBytes);
+        } else {
+            pointers.push_back(std::bit_cast<void*>(std::get<ScalarBits>(argument).bits));
+        }
     }
     moduleOf(launch).launch(launch, std::move(pointers));
 }
@@ -29,14 +31,14 @@ void LoadedRoutine::launchOne(const Launch& launch) {
 int64_t LoadedRoutine::runFrugally() {
     std::map<int, const Launch*> lastUse;
     for (const Launch& launch : launches_) {
-        for (const int buffer : launch.arguments) {
+        for (const int buffer : launch.buffers()) {
             lastUse[buffer] = &launch;
         }
     }
     int64_t held = 0;
     int64_t peak = 0;
     for (Launch& launch : launches_) {
-        for (const int buffer : launch.arguments) {
+        for (const int buffer : launch.buffers()) {
             if (buffer >= firstTemporary_ && !buffers_.at(buffer)) {
                 const int64_t bytes = routine_.temporaryBytes[buffer - firstTemporary_];
                 buffers_[buffer] = device_.allocate(bytes);
@@ -50,7 +52,7 @@ int64_t LoadedRoutine::runFrugally() {
         } else {
             launchOne(launch);
         }
-        for (const int buffer : launch.arguments) {
+        for (const int buffer : launch.buffers()) {
             if (buffer >= firstTemporary_ && lastUse[buffer] == &launch && buffers_[buffer]) {
                 buffers_[buffer].reset();
                 held -= routine_.temporaryBytes[buffer - firstTemporary_];

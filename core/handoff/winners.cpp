@@ -52,10 +52,10 @@ std::vector<Winner> findWinners(const Database& database, const Request& request
     for (const PlanReport& report : reportsOn(database, imported, false, 1)) {
         for (size_t i = 0; i < report.plan.kernels.size(); ++i) {
             const Kernel& kernel = report.plan.kernels[i];
-            if (!kernel.isTriton()) {
+            if (kernel.triton() == nullptr) {
                 continue;
             }
-            KernelModule module = readTritonModule(kernel.source);
+            KernelModule module = readTritonModule(kernel.triton()->source);
             module.name = kernel.name;
             // A running model knows a kernel by no more than this.
             const auto same = std::ranges::find_if(winners, [&](const Winner& other) {

@@ -1,7 +1,7 @@
 #include "core/host/capture_process.h"
 
+#include "core/host/python_process.h"
 #include "core/support/error.h"
-#include "core/support/resources.h"
 #include "core/support/text.h"
 
 #include <algorithm>
@@ -12,12 +12,6 @@ namespace fusebench {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::array hookFiles{"sitecustomize.py",         "fusebench_imports.py", "fusebench_output.py",
-                               "fusebench_dumps.py",       "fusebench_steps.py",   "fusebench_recorders.py",
-                               "fusebench_calls.py",       "fusebench_verify.py",  "fusebench_pins.py",
-                               "fusebench_choices.py",     "fusebench_clock.py",   "fusebench_fresh.py",
-                               "fusebench_fusion_check.py"};
 
 std::string variable(const char* name) {
     const char* value = std::getenv(name);
@@ -76,9 +70,7 @@ void mergeNotes(const Path& dump) {
 
 int runWithHooks(UserCommand command, const std::string& hooks, const Path& folder, const Job& job) {
     const TemporaryFolder code;
-    for (const std::string name : hookFiles) {
-        writeFile(code.path() / name, resource("python/" + name));
-    }
+    writePythonPackage(code.path());
     // An empty entry in PYTHONPATH would stand for the working folder.
     const std::string usersPath = variable("PYTHONPATH");
     command.variables["PYTHONPATH"] =
@@ -131,7 +123,7 @@ int runCaptured(const CaptureOptions& options, const Path& dumpFolder, const Job
                               {"FUSEBENCH_CAPTURE_PROFILE", options.profile ? "1" : "0"},
                               {"FUSEBENCH_CAPTURE_MEMORY", options.memorySnapshot ? "1" : "0"},
                               {"FUSEBENCH_CAPTURE_STEPS", std::to_string(options.profiledSteps)}});
-    const int status = runWithHooks(command, "fusebench_dumps fusebench_steps", dump, job);
+    const int status = runWithHooks(command, "fusebench.capture.dumps fusebench.capture.steps", dump, job);
     replaceLinksByCopies(dump / "inductor_cache");
     shareTrace(options, dump, job);
     mergeNotes(dump);

@@ -16,7 +16,8 @@ namespace {
 Relay::Service startOwnWorker() {
     // This very program, even if an upgrade has replaced its file.
     const auto child = std::make_shared<ChildProcess>(std::vector{fmt::format("/proc/{}/exe", ::getpid())});
-    return {Descriptor(::fcntl(child->socket(), F_DUPFD_CLOEXEC, 0)), [child] { return child->stop(); }};
+    return {Descriptor(::fcntl(child->socket(), F_DUPFD_CLOEXEC, 0)),
+            [child] { return std::to_string(child->stop()); }};
 }
 
 class HostAgent {

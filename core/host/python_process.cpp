@@ -39,16 +39,24 @@ std::optional<TritonReply> readTritonReply(int socket, const std::function<bool(
     return json && binary ? std::optional(TritonReply{std::move(*json), std::move(*binary)}) : std::nullopt;
 }
 
+void writePythonPackage(const Path& folder) {
+    constexpr std::string_view root = "python/";
+    for (const auto& [name, bytes] : resources()) {
+        if (name.starts_with(root)) {
+            const Path file = folder / name.substr(root.size());
+            makeFolders(file.parent_path());
+            writeFile(file, bytes);
+        }
+    }
+}
+
 PythonProcess::PythonProcess(const std::optional<std::string>& program)
     : program_(program ? *program : defaultProgram()) {
-    for (const std::string name : {"fusebench_triton.py", "fusebench_triton_kernel.py",
-                                   "fusebench_triton_data.py", "fusebench_pins.py", "fusebench_fresh.py"}) {
-        writeFile(folder_.path() / name, resource("python/" + name));
-    }
+    writePythonPackage(folder_.path());
     const Descriptor log(
         ::open((folder_.path() / "log").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
     try {
-        process_.emplace(std::vector<std::string>{program_, folder_.path() / "fusebench_triton.py"},
+        process_.emplace(std::vector<std::string>{program_, folder_.path() / "fusebench/triton/server.py"},
                          ChildOptions{log.get(), log.get()});
     } catch (const WorkError& error) {
         throw InputError(
@@ -67,15 +75,16 @@ std::string PythonProcess::lastWords() const {
 TritonVersions PythonProcess::versions(const std::function<bool()>& abort) {
     const std::scoped_lock lock(mutex_);
     if (!greeting_) {
-        greeting_ = readTritonReply(process_.value().socket(), abort)
-                        .value_or(failureReply("is not a Python of version 3.10 or later, or it crashed"));
+        greeting_ = readTritonReply(process_.value().socket(), abort);
+    }
+    if (!greeting_) {
+        throw WorkError(fmt::format("{} is not a Python of version 3.10 or later, or it crashed{}; {}",
+                                    program_, lastWords(), advice));
     }
     try {
         return readVersions(*greeting_);
     } catch (const WorkError& error) {
-        const bool crashed = std::string_view(error.what()).ends_with("crashed");
-        throw WorkError(fmt::format("{} {}{}; {}", program_, singleLine(error.what()),
-                                    crashed ? lastWords() : "", advice));
+        throw WorkError(fmt::format("{} {}; {}", program_, singleLine(error.what()), advice));
     }
 }
 

@@ -11,6 +11,9 @@
 
 namespace fusebench {
 
+/// Writes resources/python there, for a Python that has not installed it.
+void writePythonPackage(const Path& folder);
+
 class PythonProcess {
 public:
     /// Starts it, and does not wait. With no `program`, it is $FUSEBENCH_PYTHON, or else python or python3

@@ -1,38 +1,36 @@
 #include "core/host/supervisor.h"
 
 #include "core/support/descriptor.h"
+#include "core/support/error.h"
+#include "core/support/spawn.h"
 
 #include <csignal>
 #include <cstdio>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace fusebench {
 
-int supervise(char** command, bool sharesTerminal) {
+int supervise(const std::vector<std::string>& command, bool sharesTerminal) {
     std::signal(SIGINT,
                 SIG_IGN); // ssh leaves it so, and the front needs the connection for its final timings.
-    const pid_t child = ::fork();
-    if (child == 0) {
-        ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-        // From the background, asking for a password would suspend the front.
-        if (!sharesTerminal || ::tcgetpgrp(::open("/dev/tty", O_RDONLY | O_CLOEXEC)) != ::getpgrp()) {
-            ::setsid();
-        }
-        ::execvp(command[0], command);
-    }
-    if (child <= 0) {
-        std::fprintf(stderr, "cannot start %s: %s\n", command[0], lastSystemError().c_str());
+    // From the background, asking for a password would suspend the front.
+    const Descriptor terminal(::open("/dev/tty", O_RDONLY | O_CLOEXEC));
+    const bool staysInTerminal = sharesTerminal && ::tcgetpgrp(terminal.get()) == ::getpgrp();
+    pid_t child = 0;
+    try {
+        child = spawn({.command = command,
+                       .group = staysInTerminal ? Spawn::Group::Ours : Spawn::Group::OwnSession,
+                       .endsWithThisThread = true});
+    } catch (const WorkError& error) {
+        std::fprintf(stderr, "%s\n", error.what());
         return 127;
     }
     constexpr int tickMilliseconds = 5;
     constexpr int politeTicks = 100;
     constexpr int patientTicks = 4000;
-    int status = 0;
-    for (int ticks = 0; ::waitpid(child, &status, WNOHANG) == 0;) {
+    for (int ticks = 0; !statusOf(child);) {
         pollfd input{STDIN_FILENO, POLLRDHUP, 0};
         const int hangUps =
             ::poll(&input, ticks > 0 ? 0 : 1, ticks > 0 ? tickMilliseconds : 10 * tickMilliseconds);
@@ -41,7 +39,7 @@ int supervise(char** command, bool sharesTerminal) {
             ::kill(sharesTerminal ? child : -child, ticks == politeTicks ? SIGTERM : SIGKILL);
         }
     }
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    return reap(child);
 }
 
 } // namespace fusebench

@@ -180,7 +180,7 @@ std::optional<FileContents> FileReader::read(InputFile& file, bool wasNamed) {
         const auto snapshot = readMemorySnapshot(file.readAll(), path, job_);
         return snapshot ? std::optional(withTables(tablesOf(*snapshot), path)) : std::nullopt;
     }
-    const std::string head = decodedHead(file);
+    const std::string head = decodeText(file.head()).value_or("");
     if (path.ends_with(".best_config") || isBestConfig(head)) {
         readBestConfig(head, path);
         return FileContents{{}, {{"best_config", path, head}}};
@@ -189,15 +189,7 @@ std::optional<FileContents> FileReader::read(InputFile& file, bool wasNamed) {
         return std::nullopt;
     }
     if (isKinetoTrace(head)) {
-        if (file.head().substr(0, 4).find('\0') !=
-            std::string_view::npos) { // UTF-16, which that reader does not take.
-            InputFile decoded(path, textOf(file));
-            return read(decoded, wasNamed);
-        }
-        return withTables(
-            tablesOf(
-                readProfile([&](char* target, size_t size) { return file.read(target, size); }, path, job_)),
-            path);
+        return withTables(tablesOf(readProfile(file, job_)), path);
     }
     if (isStepTimes(head)) {
         return withTables(tablesOf(readStepTimes(textOf(file), path)), path);

@@ -1,8 +1,5 @@
 #include "core/import/merging.h"
 
-#include "core/formats/inductor/best_config.h"
-#include "core/inductor/imported_plan.h"
-#include "core/store/plans.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
 
@@ -11,16 +8,6 @@
 
 namespace fusebench {
 namespace {
-
-/// The graph that holds a cache's kernels as long as no wrapper is known to launch them.
-constexpr const char* loneKernelsName = "kernel_modules";
-
-std::vector<GraphRecord> graphsOf(const Database& database, const std::optional<RunRecord>& run,
-                                  const std::string& model) {
-    auto graphs = run ? listGraphs(database, *run) : std::vector<GraphRecord>();
-    std::erase_if(graphs, [&](const GraphRecord& graph) { return graph.model != model || graph.id == 0; });
-    return graphs;
-}
 
 std::string nameFor(const Dump& dump, const Evidence& evidence) {
     std::string name = dump.name;
@@ -39,47 +26,6 @@ std::string nameFor(const Dump& dump, const Evidence& evidence) {
                                : stem);
     }
     return dump.rank.value_or(0) == 0 ? name : fmt::format("rank{}_{}", *dump.rank, name);
-}
-
-/// An older best config has its kernel's name. A newer one has only its folder, which several kernels may
-/// share.
-void applyBestConfigs(const std::vector<Attachment>& files, Plan& plan) {
-    const auto folderOf = [](const std::string& path) { return Path(path).parent_path().filename(); };
-    std::vector<std::pair<Kernel*, std::vector<Config>>> matches;
-    for (Kernel& kernel : plan.kernels) {
-        auto& configs = matches.emplace_back(&kernel, std::vector<Config>()).second;
-        for (const Attachment& file :
-             kernel.path.empty() || kernel.chosenConfig || kernel.kind.starts_with("cpp")
-                 ? std::vector<Attachment>()
-                 : files) {
-            const bool hasItsName = Path(file.file).stem() == Path(kernel.path).stem();
-            if (!hasItsName && folderOf(file.file) != folderOf(kernel.path)) {
-                continue;
-            }
-            const Config config = readBestConfig(file.body, file.file).config;
-            auto fields = readTritonModule(kernel.source).blockFields;
-            const bool fits =
-                std::all_of(fields.begin(), fields.end(),
-                            [&](const std::string& field) { return config.find(field); }) &&
-                std::all_of(config.entries().begin(), config.entries().end(), [&](const auto& entry) {
-                    return entry.first.starts_with("num_") || contains(fields, entry.first);
-                });
-            if (hasItsName || (fits && Path(file.file).stem().string().size() == 64)) {
-                configs.push_back(config);
-            }
-        }
-    }
-    for (const auto& [kernel, configs] : matches) {
-        const auto rivals = std::count_if(
-            matches.begin(), matches.end(), [&, &own = configs, mine = kernel](const auto& other) {
-                return other.second == own && folderOf(other.first->path) == folderOf(mine->path);
-            });
-        // Equal configs are right for each of their kernels only if there is one for each.
-        if (!configs.empty() && std::count(configs.begin(), configs.end(), configs[0]) == count(configs) &&
-            (rivals <= count(configs) || folderOf(kernel->path).string().size() != 2)) {
-            kernel->chosenConfig = configs[0];
-        }
-    }
 }
 
 std::set<std::string> fingerprintsOf(const std::vector<Dump>& dumps, bool foldersOnly) {
@@ -182,108 +128,11 @@ GraphRecord ModelMerge::recordOf(size_t position) {
     return record;
 }
 
-void ModelMerge::storeGraph(Database& database, size_t position, GraphRecord& record,
-                            const std::vector<Attachment>& bestConfigs, const Job& job) {
-    const DumpSet::Entry& entry = dumps_.entries()[position];
-    const auto evidence = dumps_.evidenceOf(position, job);
-    const auto before =
-        currentPlan(database, record.id, Origin::Native) ? loadGraph(database, record) : std::nullopt;
-    if (const auto& graph = evidence->readable;
-        graph && before &&
-        (before->knowsLayouts() != graph->knowsLayouts() || before->torch != graph->torch ||
-         !isSameGraph(*before, *graph))) {
-        retireNativePlans(database, record.id);
-    }
-    saveGraphRecord(database, record);
-    saveDumpParts(database, record.id, entry.dump, entry.newParts);
-    const auto warnOfLoss = [&](const std::exception& error) {
-        job.warn(fmt::format("{}: {}; so Inductor's plan is missing", record.title(), error.what()));
-    };
-    if (evidence->tellsOfAPlan()) {
-        try {
-            Plan plan = importPlan(*evidence, record.name);
-            applyBestConfigs(bestConfigs, plan);
-            savePlan(database, record.id, plan);
-        } catch (const InputError& error) { // Some sizes show only when its files are put together.
-            warnOfLoss(error);
-        } catch (const std::logic_error& error) {
-            warnOfLoss(error);
-        }
-    }
-}
-
-void ModelMerge::storeLoneKernels(Database& database, GraphRecord model,
-                                  const std::vector<Attachment>& bestConfigs) {
-    const auto& entries = dumps_.entries();
-    Plan plan{.origin = Origin::Inductor,
-              .facts = {.stepsKnown = false,
-                        .gaps = {"There is no output_code.py to say what launches these kernels. "
-                                 "TORCH_COMPILE_DEBUG=1 gives it."}}};
-    if (std::none_of(entries.begin(), entries.end(),
-                     [](const DumpSet::Entry& entry) { return entry.dump.has(Part::Wrapper); })) {
-        for (const Attachment& module : listAttachments(database, model.modelId, "kernel_module")) {
-            Kernel& kernel = plan.kernels.emplace_back(kernelOf(readTritonModule(module.body), module.file));
-            kernel.name = kernel.name.empty() ? toValidUtf8(Path(module.file).stem().string()) : kernel.name;
-        }
-    }
-    if (plan.kernels.empty()) {
-        deleteGraph(database, std::exchange(loneKernels_, std::nullopt).value_or(GraphRecord()).id);
-        return;
-    }
-    model.name = loneKernelsName;
-    saveGraphRecord(database, loneKernels_ ? *loneKernels_ : loneKernels_.emplace(model));
-    applyBestConfigs(bestConfigs, plan);
-    savePlan(database, loneKernels_->id, plan);
-}
-
-std::vector<GraphRecord> ModelMerge::store(Database& database, const RunRecord& run, int& changed,
-                                           const Job& job) {
-    const GraphRecord model{
-        .run = run, .modelId = ensureModel(database, run, source_.name), .model = source_.name};
-    std::set<std::string> newKinds;
-    for (const Attachment& attachment : source_.attachments) {
-        if (saveAttachment(database, model.modelId, attachment)) {
-            newKinds.insert(attachment.kind);
-        }
-    }
-    const auto bestConfigs = listAttachments(database, model.modelId, "best_config");
-    const auto wanted = touched();
-    std::vector<GraphRecord> records;
-    int graphsChanged = 0;
-    for (size_t position = 0; position < dumps_.entries().size(); ++position) {
-        const DumpSet::Entry& entry = dumps_.entries()[position];
-        if (job.stopped()) {
-            throw Stopped();
-        }
-        if (entry.mergedInto) {
-            continue;
-        }
-        GraphRecord record = recordOf(position);
-        record.run = run;
-        record.modelId = model.modelId;
-        if (entry.changed || newKinds.contains("best_config")) {
-            job.progress("Storing " + record.title());
-            storeGraph(database, position, record, bestConfigs, job);
-            ++graphsChanged;
-        }
-        if (std::binary_search(wanted.begin(), wanted.end(), position)) {
-            records.push_back(std::move(record));
-        }
-    }
-    // Last, since their parts were read from their rows.
-    for (const DumpSet::Entry& entry : dumps_.entries()) {
-        if (entry.mergedInto && entry.storedId != 0) {
-            deleteGraph(database, entry.storedId);
-        }
-    }
-    if (graphsChanged > 0 || !newKinds.empty()) {
-        storeLoneKernels(database, model, bestConfigs);
-    }
-    changed += graphsChanged > 0 ? graphsChanged : (newKinds.empty() ? 0 : 1);
-    if (records.empty()) {
-        records = graphsOf(database, run, source_.name);
-    }
-    return records.empty() ? std::vector{model} : records;
+std::vector<GraphRecord> graphsOf(const Database& database, const std::optional<RunRecord>& run,
+                                  const std::string& model) {
+    auto graphs = run ? listGraphs(database, *run) : std::vector<GraphRecord>();
+    std::erase_if(graphs, [&](const GraphRecord& graph) { return graph.model != model || graph.id == 0; });
+    return graphs;
 }
 
 } // namespace fusebench

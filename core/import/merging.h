@@ -1,4 +1,4 @@
-// Merges what was read with what a run holds, and stores the graphs and Inductor's plans that follow.
+// Merges what was read with what a run holds.
 #pragma once
 
 #include "core/import/sources.h"
@@ -6,7 +6,7 @@
 
 namespace fusebench {
 
-/// One model's stored dumps with the new ones merged in. Nothing is written before store().
+/// One model's stored dumps with the new ones merged in. It writes nothing.
 class ModelMerge {
 public:
     /// `run` is nothing if it does not exist yet. The database must outlive this.
@@ -18,15 +18,11 @@ public:
     /// As it is, or would be, stored.
     GraphRecord recordOf(size_t position);
 
-    /// Returns the records of touched(), or one for the model if there are none. Counts the graphs
-    /// and attachments that were new or changed.
-    std::vector<GraphRecord> store(Database& database, const RunRecord& run, int& changed, const Job& job);
+    const SourceModel& source() const { return source_; }
+    /// The stored graph that holds kernels which no wrapper is known to launch.
+    const std::optional<GraphRecord>& loneKernels() const { return loneKernels_; }
 
 private:
-    void storeGraph(Database& database, size_t position, GraphRecord& record,
-                    const std::vector<Attachment>& bestConfigs, const Job& job);
-    void storeLoneKernels(Database& database, GraphRecord model, const std::vector<Attachment>& bestConfigs);
-
     const SourceModel& source_;
     DumpSet dumps_;
     std::vector<GraphRecord> stored_; ///< For the first entries.
@@ -38,5 +34,8 @@ private:
 /// debug folder has the same compilations.
 void adoptStrays(std::vector<SourceModel>& models, const Database& database,
                  const std::optional<RunRecord>& run);
+
+std::vector<GraphRecord> graphsOf(const Database& database, const std::optional<RunRecord>& run,
+                                  const std::string& model);
 
 } // namespace fusebench

@@ -23,17 +23,24 @@ struct Found {
 /// Debug folders first, in the order of compilation; then other graphs; logs last.
 auto precedence(const Dump& dump) {
     const bool isFolder = isGraphFolderName(dump.name) && !dump.has(Part::FusionLog);
-    const int tier =
-        isFolder ? 0
-                 : (dump.has(Part::TraceFacts)
-                        ? 1
-                        : (dump.has(Part::Readable)
-                               ? 2
-                               : (dump.has(Part::Wrapper) ? 3 : (dump.has(Part::FusionLog) ? 5 : 4))));
+    int tier = dump.has(Part::FusionLog) ? 5 : 4;
+    tier = dump.has(Part::Wrapper) ? 3 : tier;
+    tier = dump.has(Part::Readable) ? 2 : tier;
+    tier = dump.has(Part::TraceFacts) ? 1 : tier;
+    tier = isFolder ? 0 : tier;
     return std::tuple(tier,
                       isFolder ? Path(dump.parts.begin()->second.file).parent_path().parent_path() : Path(),
                       isFolder ? parseInteger(split(dump.name, '.').back()) : std::nullopt,
                       tier == 3 ? dump.phase : Phase::Unknown);
+}
+
+const char* whyUnknown(InputFile& file) {
+    const auto text = decodeText(file.head());
+    if (!text) {
+        return "the file is binary, and no archive or memory snapshot";
+    }
+    return trim(*text).empty() ? "the file is empty"
+                               : "not an FX graph, nor any other file of PyTorch's that Fusebench reads";
 }
 
 class Collector {
@@ -130,17 +137,11 @@ private:
             wasNamed ? throw InputError(file.path(), 0, loss)
                      : warnings_.push_back(file.path() + ": " + loss);
         } else if (whole.filename().string().starts_with("ir_p") &&
-                   decodedHead(file).substr(0, 200).find("_graph_") != std::string::npos && !wasNamed) {
+                   file.head().substr(0, 200).find("_graph_") != std::string::npos && !wasNamed) {
             warnings_.push_back(file.path() +
                                 ": this is the IR of a branch or loop, so the graph's own is missing");
         } else if (wasNamed || setOf(whole)) {
-            const bool isBlank =
-                file.head().empty() || trim(decodeText(file.head()).value_or("binary")).empty();
-            throw InputError(file.path(), 0,
-                             isBlank ? "the file is empty"
-                             : decodedHead(file).empty()
-                                 ? "the file is binary, and no archive or memory snapshot"
-                                 : "not an FX graph, nor any other file of PyTorch's that Fusebench reads");
+            throw InputError(file.path(), 0, whyUnknown(file));
         } else if (!isInCache(whole) && !file.head().empty() &&
                    !whole.filename().string().starts_with("aot_") && whole.filename() != "debug.log" &&
                    contains(std::array{".log", ".json", ".csv", ".pickle"}, whole.extension().string())) {

@@ -16,16 +16,16 @@ class Decider {
 public:
     Decider(const Evidence& evidence, Plan& plan)
         : evidence_(evidence), plan_(plan), traffic_(plan), groups_(finalGroups(evidence)),
-          names_(plan.steps.size()) {
+          names_(plan.calls.size()) {
         for (size_t group = 0; group < groups_.size(); ++group) {
             for (const std::string& member : groups_[group]) {
                 groupOf_[member] = group;
             }
         }
         for (const SchedulerNode& node : plan.schedulerNodes) {
-            stepOf_[node.name] = node.step;
-            if (node.step) {
-                names_[*node.step].push_back(node.name);
+            callOf_[node.name] = node.call;
+            if (node.call) {
+                names_[*node.call].push_back(node.name);
             }
         }
         const SchedulerIr* unfused = evidence.irBefore ? &*evidence.irBefore : evidence.ir();
@@ -74,8 +74,8 @@ private:
                           .logged = entry.reason};
         const auto first = membersOf(decision.first);
         const auto second = membersOf(decision.second);
-        decision.firstStep = stepOf_[first.at(0)];
-        decision.secondStep = stepOf_[second.at(0)];
+        decision.firstCall = callOf_[first.at(0)];
+        decision.secondCall = callOf_[second.at(0)];
         if (entry.reason.empty()) {
             decision.logged = fmt::format("fusing {} with {}", entry.first, entry.second);
             decision.reason = decision.logged + ". They share data, and no rule forbade it.";
@@ -83,8 +83,8 @@ private:
             return;
         }
         std::string indices = ruleFor(entry.reason).showsIndices ? indicesOf(first, second) : "";
-        if (decision.firstStep && decision.secondStep && decision.firstStep != decision.secondStep) {
-            const auto [early, late] = std::minmax(*decision.firstStep, *decision.secondStep);
+        if (decision.firstCall && decision.secondCall && decision.firstCall != decision.secondCall) {
+            const auto [early, late] = std::minmax(*decision.firstCall, *decision.secondCall);
             decision.bytesSaved = traffic_.bytesSaved(early, late);
             indices = ruleFor(entry.reason).showsIndices && nodes_.empty()
                           ? describeIndices(traffic_, early, late)
@@ -143,8 +143,8 @@ private:
                                        .rule = "shared_data",
                                        .reason = "Derived: they are in one node of the IR after fusion.",
                                        .derived = true,
-                                       .firstStep = stepOf_[group[0]],
-                                       .secondStep = stepOf_[group[i]]});
+                                       .firstCall = callOf_[group[0]],
+                                       .secondCall = callOf_[group[i]]});
         }
     }
 
@@ -152,9 +152,9 @@ private:
     Plan& plan_;
     const Traffic traffic_;
     const std::vector<std::vector<std::string>> groups_;
-    std::vector<std::vector<std::string>> names_; ///< Of each step's scheduler nodes.
+    std::vector<std::vector<std::string>> names_; ///< Of each call's scheduler nodes.
     std::map<std::string, size_t> groupOf_;
-    std::map<std::string, std::optional<int>> stepOf_;
+    std::map<std::string, std::optional<int>> callOf_;
     std::map<std::string, const IrNode*> nodes_;
     std::set<std::pair<int, int>> refused_;
 };

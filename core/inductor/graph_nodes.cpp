@@ -1,4 +1,4 @@
-// Which FX nodes each step of an imported plan runs.
+// Which FX nodes each call of an imported plan runs.
 #include "core/inductor/imported_plan.h"
 #include "core/plan/traffic.h"
 #include "core/support/containers.h"
@@ -19,27 +19,27 @@ bool isReduction(const Node& node) {
 
 /// Provenance if it names this very call; else the log's origins; else the comment on a kernel's first
 /// launch.
-std::vector<Names> originsOfSteps(const Evidence& evidence, const Plan& plan) {
-    std::vector<Names> origins(plan.steps.size());
+std::vector<Names> originsOfCalls(const Evidence& evidence, const Plan& plan) {
+    std::vector<Names> origins(plan.calls.size());
     for (const SchedulerNode& node : plan.schedulerNodes) {
-        if (node.step) {
-            append(origins[*node.step], node.origins);
+        if (node.call) {
+            append(origins[*node.call], node.origins);
         }
     }
     std::set<int> launched;
-    for (size_t step = 0; evidence.wrapper && step < origins.size(); ++step) {
-        const WrapperCall& call = evidence.wrapper->calls[step];
-        const bool isFirst = call.kernel && launched.insert(*call.kernel).second;
-        const std::string key = !call.handle.empty()
-                                    ? call.handle
-                                    : (isFirst && plan.stepsOf(*call.kernel) == 1 ? call.name : "");
+    for (size_t call = 0; evidence.wrapper && call < origins.size(); ++call) {
+        const WrapperCall& statement = evidence.wrapper->calls[call];
+        const bool isFirst = statement.kernel && launched.insert(*statement.kernel).second;
+        const std::string key = !statement.handle.empty()
+                                    ? statement.handle
+                                    : (isFirst && plan.callsOf(*statement.kernel) == 1 ? statement.name : "");
         if (const auto found = evidence.provenance.find(key); found != evidence.provenance.end()) {
-            append(origins[step], found->second);
+            append(origins[call], found->second);
         }
-        for (size_t i = 0; isFirst && i < evidence.wrapper->kernels[*call.kernel].fragment.size(); ++i) {
-            origins[step].push_back(evidence.wrapper->kernels[*call.kernel].fragment[i].first);
+        for (size_t i = 0; isFirst && i < evidence.wrapper->kernels[*statement.kernel].fragment.size(); ++i) {
+            origins[call].push_back(evidence.wrapper->kernels[*statement.kernel].fragment[i].first);
         }
-        sortUnique(origins[step]);
+        sortUnique(origins[call]);
     }
     return origins;
 }
@@ -47,8 +47,8 @@ std::vector<Names> originsOfSteps(const Evidence& evidence, const Plan& plan) {
 class Linker {
 public:
     Linker(const Graph& graph, Plan& plan)
-        : graph_(graph), plan_(plan), users_(graph.nodes.size()), firstStep_(graph.nodes.size()),
-          sinks_(plan.steps.size()) {
+        : graph_(graph), plan_(plan), users_(graph.nodes.size()), firstCall_(graph.nodes.size()),
+          sinks_(plan.calls.size()) {
         for (NodeId id = 0; id < count(graph.nodes); ++id) {
             ids_[graph.nodes[id].name] = id;
             byOp_[graph.nodes[id].opName()].push_back(id);
@@ -60,13 +60,13 @@ public:
     }
 
     void run(const std::vector<Names>& origins) {
-        for (const Step& step : plan_.steps) {
-            libraryOps_.insert(libraryOp(step));
+        for (const Call& call : plan_.calls) {
+            libraryOps_.insert(libraryOp(call));
         }
         libraryOps_.erase("sum"); // Kernels begin those that the wrapper ends.
         std::vector<std::optional<int>> writers(plan_.buffers.size());
-        for (int position = 0; position < count(plan_.steps); ++position) {
-            Step& step = plan_.steps[position];
+        for (int position = 0; position < count(plan_.calls); ++position) {
+            Call& call = plan_.calls[position];
             std::set<NodeId> nodes;
             for (const std::string& name : origins[position]) {
                 if (ids_.contains(name) && graph_.nodes[ids_.at(name)].kind == NodeKind::Call) {
@@ -74,24 +74,24 @@ public:
                 }
             }
             std::set<int> suppliers;
-            for (const BufferId buffer : step.reads) {
+            for (const BufferId buffer : call.reads) {
                 suppliers.insert(writers[buffer].value_or(-1));
             }
             nodes =
-                step.kernel ? whatRuns(nodes, position, suppliers) : libraryNodes(nodes, position, suppliers);
+                call.kernel ? whatRuns(nodes, position, suppliers) : libraryNodes(nodes, position, suppliers);
             for (const NodeId id : nodes) {
-                step.nodes.push_back(graph_.nodes[id].name);
-                firstStep_[id] = firstStep_[id].value_or(position);
+                call.nodes.push_back(graph_.nodes[id].name);
+                firstCall_[id] = firstCall_[id].value_or(position);
             }
-            for (const BufferId buffer : step.writes) {
+            for (const BufferId buffer : call.writes) {
                 writers[buffer] = position;
             }
         }
     }
 
 private:
-    /// Walks back from the last nodes, and stops at what a step that this one reads has stored.
-    std::set<NodeId> whatRuns(std::set<NodeId> origins, int step, const std::set<int>& suppliers) {
+    /// Walks back from the last nodes, and stops at what a call that this one reads has stored.
+    std::set<NodeId> whatRuns(std::set<NodeId> origins, int call, const std::set<int>& suppliers) {
         // Origins leave out the getitem between an op with several results and its users.
         for (const NodeId id : std::set(origins)) {
             for (const NodeId user : users_[id]) {
@@ -100,7 +100,7 @@ private:
                 }
             }
         }
-        const std::string& kind = plan_.kernels[plan_.steps[step].kernel.value()].kind;
+        const std::string& kind = plan_.kernels[plan_.calls[call].kernel.value()].kind;
         // A kernel that only lays out a library call's operand has that call among its origins.
         std::erase_if(origins, [&](NodeId id) {
             const Node& node = graph_.nodes[picksResult(id) ? inputs_[id][0] : id];
@@ -114,21 +114,21 @@ private:
                 return std::any_of(users_[*id].begin(), users_[*id].end(),
                                    [&](NodeId user) { return set.contains(user); });
             };
-            const bool isSink = !usedBy(origins) && (!picksResult(*id) || !firstStep_[inputs_[*id][0]]);
+            const bool isSink = !usedBy(origins) && (!picksResult(*id) || !firstCall_[inputs_[*id][0]]);
             const bool wasStored = std::any_of(suppliers.begin(), suppliers.end(), [&](int supplier) {
                 return supplier >= 0 && sinks_[supplier].contains(*id);
             });
             // A split reduction runs in two kernels, but no reduction runs in a pointwise one.
-            const bool isDone = isReduction(node) ? firstStep_[*id] && kind == "pointwise"
-                                                  : wasStored || (firstStep_[*id] && isMatmul(node.opName()));
+            const bool isDone = isReduction(node) ? firstCall_[*id] && kind == "pointwise"
+                                                  : wasStored || (firstCall_[*id] && isMatmul(node.opName()));
             if (isSink || (usedBy(starts) && !isDone)) {
                 runs.insert(*id);
-                if (!isReduction(node) || !firstStep_[*id] || !suppliers.contains(*firstStep_[*id])) {
+                if (!isReduction(node) || !firstCall_[*id] || !suppliers.contains(*firstCall_[*id])) {
                     starts.insert(*id);
                 }
             }
             if (isSink) {
-                sinks_[step].insert(*id);
+                sinks_[call].insert(*id);
             }
         }
         return runs;
@@ -143,30 +143,30 @@ private:
         return id;
     }
 
-    /// Without provenance, a library call is the one node of its op whose operands come from where its own
-    /// do.
+    /// Without provenance, a library call is the one node of its op whose operands come from where its
+    /// own do.
     std::set<NodeId> libraryNodes(const std::set<NodeId>& origins, int position,
                                   const std::set<int>& suppliers) {
-        const Step& step = plan_.steps[position];
-        const std::string op = libraryOp(step) == "bias_addmm" ? "addmm" : libraryOp(step);
+        const Call& call = plan_.calls[position];
+        const std::string op = libraryOp(call) == "bias_addmm" ? "addmm" : libraryOp(call);
         std::vector<NodeId> best;
         int bestScore = 1;
         // The sum that ends a mix-order reduction finishes a node that a kernel began.
         const bool finishes =
-            op == "sum" && !step.reads.empty() && plan_.buffers[step.reads[0]].name.starts_with("workspace");
+            op == "sum" && !call.reads.empty() && plan_.buffers[call.reads[0]].name.starts_with("workspace");
         for (const NodeId id : byOp_[op]) {
             int score = origins.contains(id) ? 100 : 0;
-            for (const NodeId input : firstStep_[id] ? std::vector<NodeId>() : inputs_[id]) {
+            for (const NodeId input : firstCall_[id] ? std::vector<NodeId>() : inputs_[id]) {
                 const NodeId source = behindViews(input);
                 const auto isRead = [&](const Transfer& each) {
                     return !each.isWrite && each.name == graph_.nodes[source].name;
                 };
-                score += (firstStep_[source] && suppliers.contains(*firstStep_[source])) ||
-                                 std::any_of(step.transfers.begin(), step.transfers.end(), isRead)
+                score += (firstCall_[source] && suppliers.contains(*firstCall_[source])) ||
+                                 std::any_of(call.transfers.begin(), call.transfers.end(), isRead)
                              ? 1
                              : 0;
             }
-            if ((finishes ? origins.contains(id) : !firstStep_[id]) && score >= bestScore) {
+            if ((finishes ? origins.contains(id) : !firstCall_[id]) && score >= bestScore) {
                 best.resize(score > bestScore ? 0 : best.size());
                 best.push_back(id);
                 bestScore = score;
@@ -190,7 +190,7 @@ private:
     std::unordered_map<std::string, std::vector<NodeId>> byOp_;
     std::vector<std::vector<NodeId>> inputs_;
     std::vector<std::vector<NodeId>> users_;
-    std::vector<std::optional<int>> firstStep_;
+    std::vector<std::optional<int>> firstCall_;
     std::vector<std::set<NodeId>> sinks_;
     std::set<std::string> libraryOps_;
 };
@@ -198,13 +198,13 @@ private:
 } // namespace
 
 void linkGraphNodes(const Evidence& evidence, Plan& plan) {
-    const auto origins = originsOfSteps(evidence, plan);
+    const auto origins = originsOfCalls(evidence, plan);
     if (const Graph* graph = evidence.plannedGraph()) {
         Linker(*graph, plan).run(origins);
         return;
     }
-    for (size_t step = 0; step < origins.size(); ++step) {
-        plan.steps[step].nodes = origins[step];
+    for (size_t call = 0; call < origins.size(); ++call) {
+        plan.calls[call].nodes = origins[call];
     }
 }
 

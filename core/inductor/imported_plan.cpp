@@ -36,8 +36,8 @@ std::vector<std::string> gapsIn(const Evidence& evidence, const Plan& plan) {
           "The fusion log is cut off, so some decisions are missing.");
     lacks(evidence.ir() == nullptr, "There is no scheduler IR. TORCH_COMPILE_DEBUG=1 gives it.");
     lacks(plan.kernelLaunches() > 0 && evidence.plannedGraph() != nullptr &&
-              std::none_of(plan.steps.begin(), plan.steps.end(),
-                           [](const Step& step) { return step.kernel && !step.nodes.empty(); }),
+              std::none_of(plan.calls.begin(), plan.calls.end(),
+                           [](const Call& call) { return call.kernel && !call.nodes.empty(); }),
           "The files do not say which FX nodes each kernel runs. Newer versions of PyTorch do, under "
           "TORCH_COMPILE_DEBUG=1.");
     return gaps;
@@ -64,7 +64,7 @@ void countNodes(const Evidence& evidence, PlanFacts& facts) {
 
 Plan importPlan(const Evidence& evidence, const std::string& name) {
     Plan plan{.origin = Origin::Inductor};
-    addSteps(evidence, plan);
+    addCalls(evidence, plan);
     linkSchedulerNodes(evidence, plan);
     linkGraphNodes(evidence, plan);
     addFusionDecisions(evidence, plan);

@@ -25,47 +25,162 @@ std::string configOf(const ProfiledKernel& kernel) {
     return std::string(trim(text));
 }
 
+std::string describe(const std::vector<StackFrame>& stack) {
+    std::vector<std::string> lines(stack.size());
+    std::ranges::transform(stack, lines.begin(), [](const StackFrame& frame) { return describe(frame); });
+    return join(lines, "\n");
+}
+
+/// An item of a file, with the whole that it is part of.
+template <class Item, class Whole> struct Within {
+    const Item& item;
+    const Whole& whole;
+    int position = 0;
+};
+
+struct RegionCall : Within<RegionLaunch, Profile> {
+    const ProfiledRegion& region;
+    int number = 0;
+};
+
+using enum Unit;
+
+template <class Subject> Columns<Subject> placeColumns() {
+    return {{"device_model", None, "The GPU, or `host` for the CPU's times",
+             GET(it.whole.hostOnly ? "host" : it.whole.gpuName)},
+            {"rank", None, "Of the process", GET(it.whole.rank)}};
+}
+
+using StepRow = Within<ProfiledStep, Profile>;
+const auto stepColumns =
+    Columns<StepRow>{
+        {"step", None, "Its number; empty if the profile marks no steps", GET(it.item.number)},
+        {"span_us", Us, "The sum of the parts that follow", GET(rounded(it.item.spanUs))},
+        {"generated_us", Us, "In generated kernels", GET(rounded(it.item.generatedUs))},
+        {"matmul_us", Us, "In matmuls, convolutions and templates", GET(rounded(it.item.matmulUs))},
+        {"attention_us", Us, "In fused attention", GET(rounded(it.item.attentionUs))},
+        {"communication_us", Us, "In collectives that nothing hides", GET(rounded(it.item.communicationUs))},
+        {"eager_us", Us, "In other kernels", GET(rounded(it.item.eagerUs))},
+        {"idle_us", Us, "With nothing running", GET(rounded(it.item.idleUs))},
+    }
+        .then(placeColumns<StepRow>());
+
+using KernelRow = Within<ProfiledKernel, Profile>;
+const auto kernelColumns =
+    Columns<KernelRow>{
+        {"kernel_name", None, "As the device knows it", GET(it.item.name)},
+        {"op", None, "That launched it", GET(it.item.op)},
+        {"category", None, "Its part of a step", GET(it.item.category)},
+        {"calls", None, "In the whole profile", GET(it.item.count)},
+        {"total_us", Us, "Over all calls", GET(rounded(it.item.totalUs))},
+        {"median_us", Us, "Of one call", GET(rounded(it.item.medianUs))},
+        {"min_us", Us, "The shortest call", GET(rounded(it.item.minimumUs))},
+        {"max_us", Us, "The longest call", GET(rounded(it.item.maximumUs))},
+        {"num_regs", None, "Registers for each thread", GET(it.item.launch.registers)},
+        {"shared_bytes", Bytes, "For each block", GET(it.item.launch.sharedBytes)},
+        {"grid", None, "In blocks", GET_IF(it.item.launch.grid, formatList(*it.item.launch.grid))},
+        {"block", None, "In threads", GET_IF(it.item.launch.block, formatList(*it.item.launch.block))},
+        {"config", None, "Of a Triton kernel", GET(configOf(it.item))},
+        {"compile_id", None, "Of the graph that ran it", GET_IF(it.item.region, it.item.region->compileId)},
+    }
+        .then(placeColumns<KernelRow>())
+        .then({
+            {"low_us", Us, "The lower end of the median's 95% interval", GET(rounded(it.item.lowUs))},
+            {"high_us", Us, "Its upper end", GET(rounded(it.item.highUs))},
+        });
+
+const auto regionColumns =
+    Columns<RegionCall>{
+        {"region", None, "Counts the profile's compiled graphs", GET(it.number)},
+        {"compile_id", None, "Dynamo's", GET(it.region.name.compileId)},
+        {"backward", None, "1 for a backward graph", GET(it.region.name.backward)},
+        {"calls", None, "How often the graph ran", GET(it.region.calls)},
+        {"position", None, "Within the graph", GET(it.position)},
+        {"name", None, "Of the kernel or op", GET(it.item.name)},
+        {"category", None, "Its part of a step", GET(it.item.category)},
+        {"time_us", Us, "The median", GET(rounded(it.item.timeUs))},
+    }
+        .then(placeColumns<RegionCall>())
+        .then({
+            {"min_us", Us, "The shortest", GET(rounded(it.item.minimumUs))},
+            {"max_us", Us, "The longest", GET(rounded(it.item.maximumUs))},
+        });
+
+const Columns<Within<double, StepTimes>> wallColumns{
+    {"step", None, "Counts the timed steps", GET(it.position)},
+    {"wall_us", Us, "By the clock", GET(rounded(it.item))},
+    {"device_model", None, "The GPU, or `host`", GET(it.whole.deviceModel)},
+    {"rank", None, "Of the process", GET(it.whole.rank)},
+};
+
+const Columns<Within<MemorySample, DeviceMemory>> timelineColumns{
+    {"device", None, "The GPU's index", GET(it.whole.device)},
+    {"event", None, "Its position in the allocator's history", GET(it.item.event)},
+    {"time_us", Us, "When it happened", GET(it.item.timeUs)},
+    {"allocated_bytes", Bytes, "Afterwards, as requested", GET(it.item.allocatedBytes)},
+};
+
+const Columns<Within<LiveBlock, DeviceMemory>> peakColumns{
+    {"device", None, "The GPU's index", GET(it.whole.device)},
+    {"peak_bytes", Bytes, "Of that GPU", GET(it.whole.peakBytes)},
+    {"size_bytes", Bytes, "As requested", GET(it.item.bytes)},
+    {"event", None, "That allocated it", GET(it.item.event)},
+    {"user_frame", None, "In your code",
+     GET_IF(!it.item.userFrames.empty(), describe(it.item.userFrames[0]))},
+    {"wrapper_frame", None, "In Inductor's wrapper",
+     GET_IF(it.item.wrapperFrame, describe(*it.item.wrapperFrame))},
+    {"stack", None, "All frames", GET(describe(it.item.stack))},
+};
+
+std::string masked(const TraceEvent& event, const std::string& text) {
+    return event.kind == TraceEvent::Kind::Recompile ? maskGuards(text) : maskVariables(text);
+}
+
+const Columns<Within<TraceEvent, TraceCompilation>> eventColumns{
+    {"compile_id", None, "Dynamo's", GET(it.whole.compileId)},
+    {"rank", None, "Of the process", GET(it.whole.rank)},
+    {"kind", None, "A graph break or a recompilation", GET(it.item.kind)},
+    {"reason", None, "Dynamo's, with your values masked", GET(masked(it.item, it.item.reason))},
+    {"file", None, "Where it happened", GET(it.item.file)},
+    {"line", None, "In that file", GET_IF(it.item.line > 0, it.item.line)},
+    {"code", None, "On that line", GET(it.item.code)},
+    {"detail", None, "The rest of what Dynamo says", GET(masked(it.item, it.item.detail))},
+};
+
+template <class Item, class Whole>
+void addRows(Table& table, const Columns<Within<Item, Whole>>& columns, const std::vector<Item>& items,
+             const Whole& whole) {
+    table.columns = columns.heading().columns;
+    for (int position = 0; const Item& item : items) {
+        table.rows.push_back(columns.rowOf({item, whole, position++}));
+    }
+}
+
 } // namespace
 
-NamedTables emptyMeasurementTables() {
-    return {{"steps", tableWith("step span_us generated_us matmul_us attention_us communication_us eager_us "
-                                "idle_us device_model rank")},
-            {"profile_kernels",
-             tableWith("kernel_name op category calls total_us median_us min_us max_us num_regs shared_bytes "
-                       "grid block config compile_id device_model rank low_us high_us")},
-            {"profile_regions", tableWith("region compile_id backward calls position name category time_us "
-                                          "device_model rank min_us max_us")},
-            {"wall_steps", tableWith("step wall_us device_model rank")},
-            {"snapshot_timeline", tableWith("device event time_us allocated_bytes")},
-            {"snapshot_peak", tableWith("device peak_bytes size_bytes event user_frame wrapper_frame stack")},
-            {"dynamo_events", tableWith("compile_id rank kind reason file line code detail")}};
+std::vector<TableNote> measurementTables() {
+    const char* profile = "Capture gives a profile, and so does torch.profiler's export_chrome_trace().";
+    const char* snapshot = "Capture can give a snapshot, and so does torch.cuda.memory._dump_snapshot().";
+    return {
+        {"dynamo_events", "graph break or recompilation",
+         "TORCH_TRACE=DIR gives graph breaks and recompilations.", eventColumns.heading()},
+        {"profile_kernels", "device kernel and the op that launched it", profile, kernelColumns.heading()},
+        {"profile_regions", "call within a compiled graph", profile, regionColumns.heading()},
+        {"snapshot_peak", "block that is live at the peak", snapshot, peakColumns.heading()},
+        {"snapshot_timeline", "allocation or free", snapshot, timelineColumns.heading()},
+        {"steps", "profiled step", profile, stepColumns.heading()},
+        {"wall_steps", "step that was timed without a profiler", "Capture gives them.",
+         wallColumns.heading()}};
 }
 
 NamedTables tablesOf(const Profile& profile) {
-    NamedTables tables = emptyMeasurementTables();
-    const Row where =
-        row(profile.hostOnly ? std::optional<std::string>("host") : profile.gpuName, profile.rank);
-    for (const ProfiledStep& s : profile.steps) {
-        tables["steps"].rows.push_back(
-            row(s.number, rounded(s.spanUs), rounded(s.generatedUs), rounded(s.matmulUs),
-                rounded(s.attentionUs), rounded(s.communicationUs), rounded(s.eagerUs), rounded(s.idleUs)) +
-            where);
-    }
-    for (const ProfiledKernel& k : profile.kernels) {
-        tables["profile_kernels"].rows.push_back(
-            row(k.name, k.op, k.category, k.count, rounded(k.totalUs), rounded(k.medianUs),
-                rounded(k.minimumUs), rounded(k.maximumUs), k.launch.registers, k.launch.sharedBytes,
-                k.launch.grid ? formatList(*k.launch.grid) : "",
-                k.launch.block ? formatList(*k.launch.block) : "", configOf(k),
-                k.region ? k.region->compileId : "") +
-            where + row(rounded(k.lowUs), rounded(k.highUs)));
-    }
+    NamedTables tables{{"profile_regions", regionColumns.heading()}};
+    addRows(tables["steps"], stepColumns, profile.steps, profile);
+    addRows(tables["profile_kernels"], kernelColumns, profile.kernels, profile);
     for (int number = 0; const ProfiledRegion& region : profile.regions) {
         for (int position = 0; const RegionLaunch& launch : region.launches) {
             tables["profile_regions"].rows.push_back(
-                row(number, region.name.compileId, region.name.backward, region.calls, position++,
-                    launch.name, launch.category, rounded(launch.timeUs)) +
-                where + row(rounded(launch.minimumUs), rounded(launch.maximumUs)));
+                regionColumns.rowOf({{launch, profile, position++}, region, number}));
         }
         ++number;
     }
@@ -73,41 +188,22 @@ NamedTables tablesOf(const Profile& profile) {
 }
 
 NamedTables tablesOf(const StepTimes& times) {
-    NamedTables tables = emptyMeasurementTables();
-    for (int step = 0; const double wallUs : times.wallUs) {
-        tables["wall_steps"].rows.push_back(row(step++, rounded(wallUs), times.deviceModel, times.rank));
-    }
+    NamedTables tables;
+    addRows(tables["wall_steps"], wallColumns, times.wallUs, times);
     return tables;
 }
 
 NamedTables tablesOf(const MemorySnapshot& snapshot) {
-    NamedTables tables = emptyMeasurementTables();
+    NamedTables tables;
     for (const DeviceMemory& device : snapshot.devices) {
-        for (const MemorySample& sample : device.timeline) {
-            tables["snapshot_timeline"].rows.push_back(
-                row(device.device, sample.event, sample.timeUs, sample.allocatedBytes));
-        }
-        for (const LiveBlock& block : device.liveAtPeak) {
-            std::vector<std::string> stack(block.stack.size());
-            std::transform(block.stack.begin(), block.stack.end(), stack.begin(), describe);
-            tables["snapshot_peak"].rows.push_back(
-                row(device.device, device.peakBytes, block.bytes, block.event,
-                    block.userFrames.empty() ? "" : describe(block.userFrames[0]),
-                    block.wrapperFrame ? describe(*block.wrapperFrame) : "", join(stack, "\n")));
-        }
+        addRows(tables["snapshot_timeline"], timelineColumns, device.timeline, device);
+        addRows(tables["snapshot_peak"], peakColumns, device.liveAtPeak, device);
     }
     return tables;
 }
 
 void addEvents(const TraceCompilation& compilation, NamedTables& tables) {
-    for (const TraceEvent& event : compilation.events) {
-        const auto mask = event.kind == TraceEvent::Kind::Recompile ? maskGuards : maskVariables;
-        Table& table =
-            tables.try_emplace("dynamo_events", emptyMeasurementTables().at("dynamo_events")).first->second;
-        table.rows.push_back(row(compilation.compileId, compilation.rank, event.kind, mask(event.reason),
-                                 event.file, event.line > 0 ? std::optional(event.line) : std::nullopt,
-                                 event.code, mask(event.detail)));
-    }
+    addRows(tables["dynamo_events"], eventColumns, compilation.events, compilation);
 }
 
 } // namespace fusebench

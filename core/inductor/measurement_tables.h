@@ -5,6 +5,7 @@
 #include "core/formats/profile/memory_snapshot.h"
 #include "core/formats/profile/step_times.h"
 #include "core/formats/trace/torch_trace.h"
+#include "core/support/columns.h"
 #include "core/support/table.h"
 
 namespace fusebench {
@@ -19,7 +20,7 @@ NamedTables tablesOf(const MemorySnapshot& snapshot);
 /// Appends to "dynamo_events".
 void addEvents(const TraceCompilation& compilation, NamedTables& tables);
 
-/// All of them, with no rows.
-NamedTables emptyMeasurementTables();
+/// All of them.
+std::vector<TableNote> measurementTables();
 
 } // namespace fusebench

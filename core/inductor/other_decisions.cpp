@@ -14,7 +14,7 @@ using Kind = Decision::Kind;
 using Class = Decision::Class;
 
 Decision& record(Plan& plan, Kind kind, std::pair<std::string, std::string> parties, bool accepted,
-                 const char* rule, const std::string& reason, std::optional<int> step) {
+                 const char* rule, const std::string& reason, std::optional<int> call) {
     return plan.decisions.emplace_back(
         Decision{.kind = kind,
                  .first = std::move(parties.first),
@@ -23,15 +23,15 @@ Decision& record(Plan& plan, Kind kind, std::pair<std::string, std::string> part
                  .rule = rule,
                  .reason = "Derived: " + reason,
                  .derived = true,
-                 .firstStep = step,
-                 .secondStep = step});
+                 .firstCall = call,
+                 .secondCall = call});
 }
 
 void addReuses(const Wrapper& wrapper, Plan& plan) {
     for (const WrapperReuse& reuse : wrapper.reuses) {
         const Buffer& buffer = plan.buffers[reuse.storage];
-        const bool hasNext = reuse.nextCall < count(plan.steps);
-        const bool inPlace = hasNext && contains(plan.steps[reuse.nextCall].reads, reuse.storage);
+        const bool hasNext = reuse.nextCall < count(plan.calls);
+        const bool inPlace = hasNext && contains(plan.calls[reuse.nextCall].reads, reuse.storage);
         const std::string reason = fmt::format(
             "{} takes over the {} of {}{}, {}.", reuse.to,
             buffer.bytes ? formatBytes(*buffer.bytes) : "memory",
@@ -46,23 +46,23 @@ void addReuses(const Wrapper& wrapper, Plan& plan) {
 void addTemplateChoices(const Wrapper& wrapper, Plan& plan) {
     const bool autotunes = std::any_of(wrapper.kernels.begin(), wrapper.kernels.end(),
                                        [](const WrapperKernel& each) { return each.module.maxAutotune; });
-    for (int position = 0; position < count(plan.steps); ++position) {
-        const Step& step = plan.steps[position];
-        const bool isTemplate = step.kernel && plan.kernels[*step.kernel].kind == "template";
-        if (!isTemplate && !isMatmul(libraryOp(step))) {
+    for (int position = 0; position < count(plan.calls); ++position) {
+        const Call& call = plan.calls[position];
+        const bool isTemplate = call.kernel && plan.kernels[*call.kernel].kind == "template";
+        if (!isTemplate && !isMatmul(libraryOp(call))) {
             continue;
         }
-        const auto written = std::find_if(step.transfers.begin(), step.transfers.end(),
+        const auto written = std::find_if(call.transfers.begin(), call.transfers.end(),
                                           [](const Transfer& each) { return each.isWrite; });
-        const std::string subject = !step.nodes.empty() && !isTemplate
-                                        ? step.nodes[0]
-                                        : (written != step.transfers.end() ? written->name : step.name);
+        const std::string subject = !call.nodes.empty() && !isTemplate
+                                        ? call.nodes[0]
+                                        : (written != call.transfers.end() ? written->name : call.name);
         const char* reason = isTemplate  ? "it runs as a Triton template."
                              : autotunes ? "it is a library call, although max_autotune was on: no template "
                                            "applied, or none was faster."
                                          : "it is a library call. Templates are tried only under "
                                            "max_autotune, of which the wrapper shows no sign.";
-        Decision& decision = record(plan, Kind::Template, {subject, step.name}, isTemplate,
+        Decision& decision = record(plan, Kind::Template, {subject, call.name}, isTemplate,
                                     isTemplate ? "template" : "library", reason, position);
         decision.basis = autotunes ? Class::Measured : Class::Heuristic;
         decision.setting = "max_autotune";
@@ -128,12 +128,12 @@ void addScatters(const Graph& graph, Plan& plan) {
         const std::string& target = graph.nodes[node.inputs()[0]].name;
         if (node.opName().ends_with('_')) {
             record(plan, Kind::Reinplace, {node.name, target}, true, "in_place",
-                   fmt::format("{} writes into {} itself.", node.name, target), plan.stepOfNode(node.name));
+                   fmt::format("{} writes into {} itself.", node.name, target), plan.callOfNode(node.name));
         } else {
             const auto [basis, why] = whyCopied(graph, id, node.inputs()[0]);
             record(plan, Kind::Reinplace, {node.name, target}, false, "copies",
                    fmt::format("{} makes a new {}, since {}.", node.name, node.describeType(), why),
-                   plan.stepOfNode(node.name))
+                   plan.callOfNode(node.name))
                 .basis = basis;
         }
     }
@@ -141,7 +141,7 @@ void addScatters(const Graph& graph, Plan& plan) {
 
 void recordPadding(Plan& plan, const std::string& matmul, const std::string& pad, const std::string& detail) {
     Decision& decision = record(plan, Kind::Rewrite, {matmul, pad}, true, "pad_mm",
-                                detail + ", so that the matmul's sizes are aligned.", plan.stepOfNode(pad));
+                                detail + ", so that the matmul's sizes are aligned.", plan.callOfNode(pad));
     decision.setting = "shape_padding";
 }
 
@@ -178,7 +178,7 @@ void addFromComments(const Wrapper& wrapper, Plan& plan) {
                        inPlace ? "in_place" : "copies",
                        name + (inPlace ? " writes into its operand itself."
                                        : " makes a new tensor. The FX graph would tell why."),
-                       plan.stepOfNode(name));
+                       plan.callOfNode(name));
             } else if (op == "constant_pad_nd" && isMatmul(Node{.target = kernel.originalOps}.opName())) {
                 recordPadding(plan, kernel.originalOps, name, kernel.module.name + " pads an operand");
             }

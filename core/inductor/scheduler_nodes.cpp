@@ -11,15 +11,15 @@
 namespace fusebench {
 namespace {
 
-/// Finds each group's step by the buffers that both write, which the wrapper calls by the same names.
+/// Finds each group's call by the buffers that both write, which the wrapper calls by the same names.
 class Linker {
 public:
     Linker(const Evidence& evidence, Plan& plan)
-        : evidence_(evidence), plan_(plan), taken_(plan.steps.size()) {
-        for (int step = 0; step < count(plan.steps); ++step) {
-            for (const Transfer& transfer : plan.steps[step].transfers) {
+        : evidence_(evidence), plan_(plan), taken_(plan.calls.size()) {
+        for (int call = 0; call < count(plan.calls); ++call) {
+            for (const Transfer& transfer : plan.calls[call].transfers) {
                 if (transfer.isWrite) {
-                    writers_[transfer.name].push_back(step);
+                    writers_[transfer.name].push_back(call);
                 }
             }
         }
@@ -37,28 +37,28 @@ public:
     void run() {
         for (int number = 0; const auto& group : finalGroups(evidence_)) {
             ++number;
-            std::vector<std::optional<int>> steps;
+            std::vector<std::optional<int>> calls;
             std::optional<int> first;
             for (const std::string& name : group) {
-                first = earliest(first, steps.emplace_back(stepOf(name)));
+                first = earliest(first, calls.emplace_back(callOf(name)));
             }
             // A node whose buffer never leaves its kernel goes with the others. The wrapper may split a
             // group.
             for (size_t i = 0; i < group.size(); ++i) {
-                const auto step = steps[i] ? steps[i] : first;
-                plan_.schedulerNodes.push_back({group[i], step, number, origins_[group[i]]});
-                if (step) {
-                    taken_[*step] = true;
+                const auto call = calls[i] ? calls[i] : first;
+                plan_.schedulerNodes.push_back({group[i], call, number, origins_[group[i]]});
+                if (call) {
+                    taken_[*call] = true;
                 }
-                if (step && nodes_.contains(group[i])) {
-                    addIndices(*nodes_.at(group[i]), plan_.steps[*step]);
+                if (call && nodes_.contains(group[i])) {
+                    addIndices(*nodes_.at(group[i]), plan_.calls[*call]);
                 }
             }
         }
     }
 
 private:
-    std::optional<int> stepOf(const std::string& name) {
+    std::optional<int> callOf(const std::string& name) {
         if (!nodes_.contains(name)) {
             return firstWriter("buf" + name.substr(std::min(name.find_first_of("0123456789"), name.size())),
                                false);
@@ -89,22 +89,22 @@ private:
         if (const auto next = reuses_.find(buffer); writers_[buffer].empty() && next != reuses_.end() &&
                                                     next->second != buffer &&
                                                     renamings < limits::codeNesting.most) {
-            const auto step = firstWriter(reuses_.extract(next).mapped(), mustBeFree, renamings + 1);
-            append(writers_[buffer], step ? std::vector{*step} : std::vector<int>());
+            const auto call = firstWriter(reuses_.extract(next).mapped(), mustBeFree, renamings + 1);
+            append(writers_[buffer], call ? std::vector{*call} : std::vector<int>());
         }
-        for (const int step : writers_[buffer]) {
+        for (const int call : writers_[buffer]) {
             // One C++ function runs several groups.
-            const auto& kernel = plan_.steps[step].kernel;
-            if (!mustBeFree || !taken_[step] || (kernel && plan_.kernels[*kernel].kind.starts_with("cpp"))) {
-                return step;
+            const auto& kernel = plan_.calls[call].kernel;
+            if (!mustBeFree || !taken_[call] || (kernel && plan_.kernels[*kernel].kind.starts_with("cpp"))) {
+                return call;
             }
         }
         return std::nullopt;
     }
 
     /// The IR's indices are in terms of whole loops, so those of two kernels can be compared.
-    void addIndices(const IrNode& node, Step& step) {
-        for (Transfer& transfer : step.transfers) {
+    void addIndices(const IrNode& node, Call& call) {
+        for (Transfer& transfer : call.transfers) {
             for (const IrDependency& dependency : transfer.isWrite ? node.writes : node.reads) {
                 const bool isSame = realName(dependency.buffer) == transfer.name ||
                                     (!transfer.isWrite && reusedAs(dependency.buffer, transfer.name));

@@ -12,15 +12,15 @@ namespace {
 using Kind = Cluster::Kind;
 using Links = std::vector<std::vector<int>>;
 
-std::vector<std::vector<NodeId>> nodesOfSteps(const Graph& graph, const Plan& plan) {
+std::vector<std::vector<NodeId>> nodesOfCalls(const Graph& graph, const Plan& plan) {
     std::unordered_map<std::string_view, NodeId> ids;
     for (NodeId id = 0; id < count(graph.nodes); ++id) {
         ids.emplace(graph.nodes[id].name, id);
     }
     std::vector<std::vector<NodeId>> nodes;
-    for (const Step& step : plan.steps) {
+    for (const Call& call : plan.calls) {
         nodes.emplace_back();
-        for (const std::string& name : step.nodes) {
+        for (const std::string& name : call.nodes) {
             if (const auto found = ids.find(name); found != ids.end()) {
                 nodes.back().push_back(found->second);
             }
@@ -30,23 +30,23 @@ std::vector<std::vector<NodeId>> nodesOfSteps(const Graph& graph, const Plan& pl
 }
 
 /// Inductor's buffers are not named after nodes, so there the first to compute a node is taken to store it.
-bool stores(const Plan& plan, const Step& step, const Node& node) {
-    return !step.kernel ||
+bool stores(const Plan& plan, const Call& call, const Node& node) {
+    return !call.kernel ||
            (plan.origin == Origin::Inductor && (!node.isView() || node.target == "getitem")) ||
-           std::ranges::any_of(step.writes,
+           std::ranges::any_of(call.writes,
                                [&](BufferId id) { return plan.buffers[id].name == node.name; }) ||
-           std::ranges::any_of(step.transfers,
+           std::ranges::any_of(call.transfers,
                                [&](const Transfer& each) { return each.isWrite && each.name == node.name; });
 }
 
-/// An imported plan's nodes are known only roughly, and may seem to feed an earlier step.
+/// An imported plan's nodes are known only roughly, and may seem to feed an earlier call.
 void dropBackwardEdges(Clusters& clusters) {
-    std::vector<int> after(clusters.list.size(), -1); // The last step that each cluster has to follow.
+    std::vector<int> after(clusters.list.size(), -1); // The last call that each cluster has to follow.
     for (const int id : clusters.makers) {
         if (id >= 0) {
             const Cluster& cluster = clusters.list[id];
-            after[id] = cluster.step().value_or(-1);
-            for (const NodeId input : cluster.step() ? std::vector<NodeId>() : cluster.taken) {
+            after[id] = cluster.call().value_or(-1);
+            for (const NodeId input : cluster.call() ? std::vector<NodeId>() : cluster.taken) {
                 after[id] = std::max(after[id], after[clusters.makers[input]]);
             }
         }
@@ -54,9 +54,9 @@ void dropBackwardEdges(Clusters& clusters) {
     for (Cluster& cluster : clusters.list) {
         std::erase_if(cluster.taken, [&](NodeId input) {
             const int source = after[clusters.makers[input]];
-            return cluster.step() &&
-                   (source > cluster.step() ||
-                    (source == cluster.step() && (cluster.kind == Kind::Kernel || input > cluster.nodes[0])));
+            return cluster.call() &&
+                   (source > cluster.call() ||
+                    (source == cluster.call() && (cluster.kind == Kind::Kernel || input > cluster.nodes[0])));
         });
     }
 }
@@ -145,7 +145,7 @@ Clusters regroup(const Clusters& clusters, const std::vector<int>& targets) {
         } else if (targets[id] >= 0) {
             Cluster& fold = result.list[targets[id]];
             fold.kind = Kind::Fold;
-            append(fold.steps, old.steps);
+            append(fold.calls, old.calls);
             append(fold.nodes, old.nodes);
             append(fold.taken, old.taken);
         }
@@ -154,7 +154,7 @@ Clusters regroup(const Clusters& clusters, const std::vector<int>& targets) {
         std::erase_if(cluster.taken,
                       [&](NodeId node) { return result.makers[node] < 0 || result.makers[node] == id; });
         if (cluster.kind == Kind::Fold) {
-            sortUnique(cluster.steps);
+            sortUnique(cluster.calls);
             sortUnique(cluster.nodes);
             sortUnique(cluster.taken);
         }
@@ -170,7 +170,7 @@ std::vector<NodeId> drawnInputs(const Graph& graph, NodeId node) {
                     [&](NodeId input) { return !graph.nodes[input].symbol || graph.nodes[node].symbol; });
 }
 
-Clusters clusterBySteps(const Graph& graph, const Plan& plan) {
+Clusters clusterByCalls(const Graph& graph, const Plan& plan) {
     Clusters clusters{.makers = std::vector<int>(graph.nodes.size(), -1)};
     const auto makerOf = [&](NodeId node) {
         if (clusters.makers[node] < 0) {
@@ -179,18 +179,18 @@ Clusters clusterBySteps(const Graph& graph, const Plan& plan) {
         }
     };
     std::vector<bool> isDrawn(graph.nodes.size());
-    for (int position = 0; const auto& nodes : nodesOfSteps(graph, plan)) {
-        const Step& step = plan.steps[position];
+    for (int position = 0; const auto& nodes : nodesOfCalls(graph, plan)) {
+        const Call& call = plan.calls[position];
         for (const NodeId node : nodes) {
             isDrawn[node] = true;
-            if (clusters.makers[node] < 0 && stores(plan, step, graph.nodes[node])) {
+            if (clusters.makers[node] < 0 && stores(plan, call, graph.nodes[node])) {
                 clusters.makers[node] = count(clusters.list);
-                if (!step.kernel) {
+                if (!call.kernel) {
                     clusters.list.push_back({Kind::Node, {position}, {node}});
                 }
             }
         }
-        if (step.kernel && !nodes.empty()) {
+        if (call.kernel && !nodes.empty()) {
             clusters.list.push_back({Kind::Kernel, {position}, nodes});
         }
         ++position;
@@ -227,9 +227,9 @@ Clusters clusterByNodes(const Graph& graph, const Plan& plan) {
         clusters.makers.push_back(node);
         clusters.list.push_back({.nodes = {node}, .taken = drawnInputs(graph, node)});
     }
-    for (int position = 0; const auto& nodes : nodesOfSteps(graph, plan)) {
+    for (int position = 0; const auto& nodes : nodesOfCalls(graph, plan)) {
         for (const NodeId node : nodes) {
-            clusters.list[node].steps.resize(1, position);
+            clusters.list[node].calls.resize(1, position);
         }
         ++position;
     }
@@ -253,16 +253,16 @@ Clusters foldLayers(Clusters clusters, const Graph& graph, const std::vector<Lay
     return regroup(clusters, targets);
 }
 
-Clusters keepNeighbourhood(const Clusters& clusters, const std::vector<int>& steps,
+Clusters keepNeighbourhood(const Clusters& clusters, const std::vector<int>& calls,
                            const std::vector<NodeId>& nodes, int reach) {
     const auto [up, down] = linksOf(clusters);
     std::vector<int> targets(clusters.list.size(), -1);
     for (const Links* links : {&up, &down}) {
-        std::vector<int> left(targets.size(), -1); // How many more steps may be passed from there.
+        std::vector<int> left(targets.size(), -1); // How many more calls may be passed from there.
         std::deque<int> queue;
         for (int id = 0; id < count(targets); ++id) {
             const Cluster& cluster = clusters.list[id];
-            if (std::ranges::find_first_of(cluster.steps, steps) != cluster.steps.end() ||
+            if (std::ranges::find_first_of(cluster.calls, calls) != cluster.calls.end() ||
                 std::ranges::find_first_of(cluster.nodes, nodes) != cluster.nodes.end()) {
                 left[id] = reach;
                 queue.push_back(id);
@@ -271,7 +271,7 @@ Clusters keepNeighbourhood(const Clusters& clusters, const std::vector<int>& ste
         for (; !queue.empty(); queue.pop_front()) {
             targets[queue.front()] = 0;
             for (const int next : left[queue.front()] > 0 ? (*links)[queue.front()] : std::vector<int>()) {
-                if (const int rest = left[queue.front()] - (clusters.list[next].steps.empty() ? 0 : 1);
+                if (const int rest = left[queue.front()] - (clusters.list[next].calls.empty() ? 0 : 1);
                     rest > left[next]) {
                     left[next] = rest;
                     queue.push_back(next);

@@ -12,13 +12,13 @@ struct Cluster {
     enum class Kind : std::uint8_t { Node, Kernel, Fold };
 
     Kind kind = Kind::Node;
-    std::vector<int> steps; ///< None for an input or a view; several only in a fold.
+    std::vector<int> calls; ///< None for an input or a view; several only in a fold.
     std::vector<NodeId> nodes;
     std::vector<NodeId> taken; ///< From other clusters.
     std::optional<int> layer;
 
-    std::optional<int> step() const {
-        return kind == Kind::Fold || steps.empty() ? std::nullopt : std::optional(steps[0]);
+    std::optional<int> call() const {
+        return kind == Kind::Fold || calls.empty() ? std::nullopt : std::optional(calls[0]);
     }
 };
 
@@ -32,16 +32,16 @@ struct Clusters {
 std::vector<NodeId> drawnInputs(const Graph& graph, NodeId node);
 
 /// One for each kernel, and one for each other node. A node that several kernels compute is in each.
-Clusters clusterBySteps(const Graph& graph, const Plan& plan);
-/// One for each node, with the first step that runs it.
+Clusters clusterByCalls(const Graph& graph, const Plan& plan);
+/// One for each node, with the first call that runs it.
 Clusters clusterByNodes(const Graph& graph, const Plan& plan);
 
 /// Finds each cluster's layer, and makes one cluster of each layer that is not open.
 Clusters foldLayers(Clusters clusters, const Graph& graph, const std::vector<Layer>& layers,
                     const std::set<int>& open);
 
-/// Keeps those of the steps and nodes, and what lies within `reach` steps upstream or downstream of them.
-Clusters keepNeighbourhood(const Clusters& clusters, const std::vector<int>& steps,
+/// Keeps those of the calls and nodes, and what lies within `reach` calls upstream or downstream of them.
+Clusters keepNeighbourhood(const Clusters& clusters, const std::vector<int>& calls,
                            const std::vector<NodeId>& nodes, int reach);
 
 } // namespace fusebench

@@ -37,15 +37,15 @@ public:
     Drawer(const Graph& graph, const Plan& plan, const DrawingOptions& options)
         : graph_(graph), plan_(plan), options_(options), sizes_(plan.inputs.bindings),
           isOutput_(graph.nodes.size()),
-          clusters_(options.groupsKernels ? clusterBySteps(graph, plan) : clusterByNodes(graph, plan)) {
+          clusters_(options.groupsKernels ? clusterByCalls(graph, plan) : clusterByNodes(graph, plan)) {
         sizes_.insert(graph.hints.begin(), graph.hints.end());
         for (const Term& output : graph.outputs) {
             if (output.is(Term::Kind::Node)) {
                 isOutput_[output.integer] = true;
             }
         }
-        if (!options.aroundSteps.empty() || !options.aroundNodes.empty()) {
-            clusters_ = keepNeighbourhood(clusters_, options.aroundSteps, options.aroundNodes, options.reach);
+        if (!options.aroundCalls.empty() || !options.aroundNodes.empty()) {
+            clusters_ = keepNeighbourhood(clusters_, options.aroundCalls, options.aroundNodes, options.reach);
         } else if (!options.layers.empty()) {
             clusters_ = foldLayers(std::move(clusters_), graph, options.layers, options.open);
         }
@@ -94,13 +94,13 @@ private:
         return std::clamp((std::log2(static_cast<double>(bytes.value_or(0)) + 1) - 14) / 3, 1.0, 5.5);
     }
 
-    /// A tensor may pass through views on its way from the step that made it.
-    std::optional<StepPair> refusalOn(NodeId node, const Cluster& user) const {
+    /// A tensor may pass through views on its way from the call that made it.
+    std::optional<CallPair> refusalOn(NodeId node, const Cluster& user) const {
         const Cluster* source = &clusters_.list[clusters_.makers[node]];
-        while (source->kind == Kind::Node && source->steps.empty() && !source->taken.empty()) {
+        while (source->kind == Kind::Node && source->calls.empty() && !source->taken.empty()) {
             source = &clusters_.list[clusters_.makers[source->taken[0]]];
         }
-        const StepPair pair{source->step().value_or(-1), user.step().value_or(-1)};
+        const CallPair pair{source->call().value_or(-1), user.call().value_or(-1)};
         return options_.refused.contains(pair) ? std::optional(pair) : std::nullopt;
     }
 
@@ -108,7 +108,7 @@ private:
         const Node& node = graph_.nodes[id];
         const bool namesItsOp = node.kind != NodeKind::Call || node.name.starts_with(node.opName());
         PlanDrawing::Vertex vertex{id,
-                                   clusters_.list[cluster].step(),
+                                   clusters_.list[cluster].call(),
                                    {},
                                    shortened(namesItsOp ? node.name : node.name + " " + node.opName(), 40),
                                    shortened(node.describeType(), 40),
@@ -120,7 +120,7 @@ private:
     }
 
     std::string titleOf(const Cluster& kernel) const {
-        return shortened(plan_.steps[kernel.steps[0]].name, 47);
+        return shortened(plan_.calls[kernel.calls[0]].name, 47);
     }
 
     void measure(int id) {
@@ -172,7 +172,7 @@ private:
             }
         }
         shape.inner = drawInLayers(inner);
-        // The header also has room for a figure, such as the step's time.
+        // The header also has room for a figure, such as the call's time.
         shape.width =
             std::max(shape.inner.width, textWidth(titleOf(cluster)) + 10 * characterWidth) + 2 * padding;
         shape.height = shape.inner.height + headerHeight + (shape.given.empty() ? padding : 0);
@@ -223,16 +223,16 @@ private:
 
     void placeFold(const Cluster& cluster, const Rect& rect) {
         const auto kernels = std::ranges::count_if(
-            cluster.steps, [&](int step) { return plan_.steps[step].kernel.has_value(); });
+            cluster.calls, [&](int call) { return plan_.calls[call].kernel.has_value(); });
         const auto ops = std::ranges::count(cluster.nodes, NodeKind::Call,
                                             [&](NodeId node) { return graph_.nodes[node].kind; });
         const std::string detail =
-            counted(ops, "op") + (cluster.steps.empty()
+            counted(ops, "op") + (cluster.calls.empty()
                                       ? ""
                                       : ", " + counted(kernels, "kernel") + ", " +
-                                            counted(count(cluster.steps) - kernels, "library call"));
+                                            counted(count(cluster.calls) - kernels, "library call"));
         drawing_.folds.push_back({cluster.layer.value(), rect, options_.layers[cluster.layer.value()].title(),
-                                  detail, cluster.steps, cluster.nodes});
+                                  detail, cluster.calls, cluster.nodes});
         drawing_.ends.push_back({drawing_.folds.back().title, detail, Kind::Fold});
     }
 
@@ -252,8 +252,8 @@ private:
             names.push_back(vertex.title);
         }
         if (cluster.kind == Kind::Kernel) {
-            drawing_.boxes.push_back({cluster.steps[0], rect, titleOf(cluster), cluster.layer});
-            drawing_.ends.push_back({plan_.steps[cluster.steps[0]].name, join(names, "\n"), Kind::Kernel});
+            drawing_.boxes.push_back({cluster.calls[0], rect, titleOf(cluster), cluster.layer});
+            drawing_.ends.push_back({plan_.calls[cluster.calls[0]].name, join(names, "\n"), Kind::Kernel});
         } else {
             drawing_.ends.push_back({names[0], drawing_.vertices.back().detail});
         }

@@ -1,4 +1,4 @@
-// A graph drawn with its plan: a box for each step, around the FX nodes that the step runs.
+// A graph drawn with its plan: a box for each call, around the FX nodes that the call runs.
 // Each box is laid out by itself, and then the boxes among each other. Only what is open is laid out.
 #pragma once
 
@@ -12,13 +12,13 @@ constexpr double characterWidth = 7;
 constexpr double lineHeight = 15;
 constexpr double headerHeight = lineHeight + 8;
 
-using StepPair = std::pair<int, int>;
+using CallPair = std::pair<int, int>;
 
 struct PlanDrawing {
     /// A node that several kernels compute again is drawn in each.
     struct Vertex {
         NodeId node = 0;
-        std::optional<int> step;
+        std::optional<int> call;
         Rect rect;
         std::string title;
         std::string detail;
@@ -28,7 +28,7 @@ struct PlanDrawing {
 
     /// Of a generated kernel. A library call has none: it is its node.
     struct Box {
-        int step = 0;
+        int call = 0;
         Rect rect;
         std::string title;
         std::optional<int> layer;
@@ -40,7 +40,7 @@ struct PlanDrawing {
         Rect rect;
         std::string title;
         std::string detail;
-        std::vector<int> steps;    ///< Sorted.
+        std::vector<int> calls;    ///< Sorted.
         std::vector<NodeId> nodes; ///< Sorted.
     };
 
@@ -50,7 +50,7 @@ struct PlanDrawing {
         bool throughMemory = false; ///< Otherwise it stays within a kernel.
         std::vector<Point> points;
         double width = 1; ///< Grows with the logarithm of the tensor's bytes.
-        std::optional<StepPair> refused;
+        std::optional<CallPair> refused;
         std::array<int, 2> ends{-1, -1}; ///< Between clusters: their numbers.
     };
 
@@ -83,10 +83,10 @@ struct DrawingOptions {
     std::vector<Layer> layers; ///< All are folded but the open ones.
     std::set<int> open;
     /// With any of these, only their neighbourhood is drawn, and nothing is folded.
-    std::vector<int> aroundSteps;
+    std::vector<int> aroundCalls;
     std::vector<NodeId> aroundNodes;
     int reach = 1;
-    std::set<StepPair> refused; ///< To be marked on their wires. The earlier step is first.
+    std::set<CallPair> refused; ///< To be marked on their wires. The earlier call is first.
 };
 
 /// The plan may be empty.

@@ -4,10 +4,12 @@
 #include "core/graph/view.h"
 #include "core/plan/config.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace fusebench {
@@ -50,31 +52,94 @@ struct Gemm {
     bool operator==(const Gemm&) const = default;
 };
 
+/// A place in a buffer. The Workload's buffers come first, and then the routine's temporaries.
+struct Pointer {
+    int buffer = 0;
+    int64_t offsetBytes = 0;
+
+    bool operator==(const Pointer&) const = default;
+};
+
+/// A number of up to eight bytes, or a null pointer.
+struct ScalarBits {
+    int64_t bits = 0;
+
+    bool operator==(const ScalarBits&) const = default;
+};
+
+/// A tensor for Hopper's tensor memory accelerator, which copies it tile by tile. The innermost dimension
+/// comes first.
+struct TensorMap {
+    Pointer base;
+    int elementBytes = 1;
+    std::vector<int64_t> sizes;
+    std::vector<int64_t> strideBytes; ///< Of all but the innermost, which is dense.
+    std::vector<int64_t> tile;
+    int swizzleBytes = 0; ///< 0, 32, 64 or 128.
+
+    bool operator==(const TensorMap&) const = default;
+};
+
+using LaunchArgument = std::variant<Pointer, ScalarBits, TensorMap>;
+
+/// Null for a scalar.
+template <class Argument> auto* pointerIn(Argument& argument) {
+    auto* map = std::get_if<TensorMap>(&argument);
+    return map != nullptr ? &map->base : std::get_if<Pointer>(&argument);
+}
+
+inline std::vector<LaunchArgument> pointersTo(const std::vector<int>& buffers) {
+    std::vector<LaunchArgument> pointers(buffers.size());
+    std::ranges::transform(buffers, pointers.begin(), [](int buffer) { return Pointer{buffer}; });
+    return pointers;
+}
+
 struct Launch {
     int module = 0; ///< A position in Routine::modules.
     std::string entry;
     std::array<int64_t, 3> grid{1, 1, 1};
     int threads = 1;
-    std::vector<int> arguments; ///< Buffers: first those of the Workload, then the routine's temporaries.
-    /// If given, added to each argument's address. A buffer of -1 is at address 0, so it passes a number.
-    std::vector<int64_t> addends;
+    std::vector<LaunchArgument> arguments;
     int sharedBytes = 0; ///< Dynamic shared memory.
     bool isCooperative = false;
     std::optional<Gemm> gemm; ///< If set, the launch has no module, entry or grid.
     int libraryKernels = 0;   ///< How many kernels the library runs for it. The worker finds that out.
 
+    std::vector<int> buffers() const {
+        std::vector<int> named;
+        for (const LaunchArgument& argument : arguments) {
+            if (const Pointer* pointer = pointerIn(argument)) {
+                named.push_back(pointer->buffer);
+            }
+        }
+        return named;
+    }
     bool operator==(const Launch&) const = default;
 };
 
+/// Asks the user's Python for a Triton kernel. Its launch is known only once it is built.
+struct TritonRequest {
+    std::string json;
+
+    bool operator==(const TritonRequest&) const = default;
+};
+
+/// Our source or a request for Triton's, until it is built; and a binary afterwards.
+using Code = std::variant<std::string, TritonRequest>;
+
+inline const std::string& textOf(const Code& code) {
+    const auto* request = std::get_if<TritonRequest>(&code);
+    return request != nullptr ? request->json : std::get<std::string>(code);
+}
+
 /// Launches in order. A temporary lives from the first launch that names it through the last.
 struct Routine {
-    std::vector<std::string> modules; ///< Sources until they are built, and binaries afterwards.
+    std::vector<Code> modules;
     std::vector<int64_t> temporaryBytes;
     std::vector<Launch> launches;
-    /// Its one module is a request to the user's Python, and the rest is known only once that is built.
-    bool isTriton = false;
     double multiplications = 0; ///< Of its matmuls, whose time does not follow from their bytes.
 
+    const std::string& text(int module = 0) const { return textOf(modules.at(module)); }
     bool operator==(const Routine&) const = default;
 };
 

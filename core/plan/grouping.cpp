@@ -8,23 +8,23 @@
 namespace fusebench {
 namespace {
 
-/// FX names a node after its op. A compiler may charge a view to whichever step it likes.
+/// FX names a node after its op. A compiler may charge a view to whichever call it likes.
 bool namesAView(const std::string& node) {
     const size_t end = node.find_last_not_of("0123456789");
     return Node{.target = node.substr(0, end != std::string::npos && node[end] == '_' ? end : node.size())}
         .isView();
 }
 
-/// Disjoint sets of steps. Those of the second plan are numbered on from the first's.
+/// Disjoint sets of calls. Those of the second plan are numbered on from the first's.
 class Sets {
 public:
     explicit Sets(size_t size) : parents_(size) { std::iota(parents_.begin(), parents_.end(), 0); }
 
-    int of(int step) {
-        while (parents_[step] != step) {
-            step = parents_[step] = parents_[parents_[step]];
+    int of(int call) {
+        while (parents_[call] != call) {
+            call = parents_[call] = parents_[parents_[call]];
         }
-        return step;
+        return call;
     }
 
     void join(int a, int b) {
@@ -38,18 +38,18 @@ private:
 
 } // namespace
 
-std::vector<Grouping> matchSteps(const Plan& first, const Plan& second) {
-    const int boundary = count(first.steps);
-    const int total = boundary + count(second.steps);
-    const auto sideOf = [&](int step) { return step < boundary ? 0 : 1; };
-    const auto nodesOf = [&](int step) -> const std::vector<std::string>& {
-        return (step < boundary ? first.steps[step] : second.steps[step - boundary]).nodes;
+std::vector<Grouping> matchCalls(const Plan& first, const Plan& second) {
+    const int boundary = count(first.calls);
+    const int total = boundary + count(second.calls);
+    const auto sideOf = [&](int call) { return call < boundary ? 0 : 1; };
+    const auto nodesOf = [&](int call) -> const std::vector<std::string>& {
+        return (call < boundary ? first.calls[call] : second.calls[call - boundary]).nodes;
     };
     std::map<std::string, std::array<std::vector<int>, 2>> runners;
-    for (int step = 0; step < total; ++step) {
-        for (const std::string& node : nodesOf(step)) {
+    for (int call = 0; call < total; ++call) {
+        for (const std::string& node : nodesOf(call)) {
             if (!namesAView(node)) {
-                runners[node].at(sideOf(step)).push_back(step);
+                runners[node].at(sideOf(call)).push_back(call);
             }
         }
     }
@@ -61,23 +61,23 @@ std::vector<Grouping> matchSteps(const Plan& first, const Plan& second) {
             isMatched[sides[0][0]] = isMatched[sides[1][0]] = true;
         }
     }
-    for (int step = 0; step < total; ++step) {
+    for (int call = 0; call < total; ++call) {
         std::map<int, int> shared;
-        for (const std::string& node : isMatched[step] ? std::vector<std::string>() : nodesOf(step)) {
-            for (const int other : runners[node].at(1 - sideOf(step))) {
+        for (const std::string& node : isMatched[call] ? std::vector<std::string>() : nodesOf(call)) {
+            for (const int other : runners[node].at(1 - sideOf(call))) {
                 ++shared[other];
             }
         }
         if (!shared.empty()) {
-            sets.join(step,
+            sets.join(call,
                       std::ranges::max_element(shared, {}, &decltype(shared)::value_type::second)->first);
         }
     }
     std::map<int, Grouping> bySet;
-    for (int step = 0; step < total; ++step) {
-        Grouping& grouping = bySet[sets.of(step)];
-        grouping.steps.at(sideOf(step)).push_back(step - sideOf(step) * boundary);
-        for (const std::string& node : step < boundary ? nodesOf(step) : std::vector<std::string>()) {
+    for (int call = 0; call < total; ++call) {
+        Grouping& grouping = bySet[sets.of(call)];
+        grouping.calls.at(sideOf(call)).push_back(call - sideOf(call) * boundary);
+        for (const std::string& node : call < boundary ? nodesOf(call) : std::vector<std::string>()) {
             if (!runners[node][1].empty()) {
                 addOnce(grouping.nodes, node);
             }

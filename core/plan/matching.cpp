@@ -156,17 +156,17 @@ std::vector<KernelTraits> traitsOf(const Plan& plan, const std::optional<Graph>&
             }
         }
     }
-    for (const Step& step : plan.steps) {
-        if (!step.kernel) {
+    for (const Call& call : plan.calls) {
+        if (!call.kernel) {
             continue;
         }
-        KernelTraits& kernel = kernels[*step.kernel];
-        for (const Transfer& transfer : step.transfers) {
+        KernelTraits& kernel = kernels[*call.kernel];
+        for (const Transfer& transfer : call.transfers) {
             if (transfer.isWrite && transfer.bytes) {
                 kernel.ofKernel.insert("writes " + std::to_string(*transfer.bytes));
             }
         }
-        for (const std::string& name : step.nodes) {
+        for (const std::string& name : call.nodes) {
             if (const auto node = nodes.find(name); node != nodes.end()) {
                 addNode(*node->second, kernel.ofNodes);
             }

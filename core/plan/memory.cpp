@@ -7,54 +7,54 @@
 namespace fusebench {
 
 void assignLifetimes(Plan& plan, const std::vector<BufferId>& kept) {
-    const int steps = count(plan.steps);
+    const int calls = count(plan.calls);
     for (Buffer& buffer : plan.buffers) {
-        buffer.firstStep = buffer.role == Buffer::Role::Input ? 0 : steps;
-        buffer.lastStep = buffer.role == Buffer::Role::Output ? steps - 1 : -1;
+        buffer.firstCall = buffer.role == Buffer::Role::Input ? 0 : calls;
+        buffer.lastCall = buffer.role == Buffer::Role::Output ? calls - 1 : -1;
     }
-    for (int step = 0; step < steps; ++step) {
-        std::vector<BufferId> used = plan.steps[step].reads;
-        append(used, plan.steps[step].writes);
+    for (int call = 0; call < calls; ++call) {
+        std::vector<BufferId> used = plan.calls[call].reads;
+        append(used, plan.calls[call].writes);
         for (const BufferId id : used) {
             Buffer& buffer = plan.buffers.at(id);
-            buffer.firstStep = std::min(buffer.firstStep, step);
-            buffer.lastStep = std::max(buffer.lastStep, step);
+            buffer.firstCall = std::min(buffer.firstCall, call);
+            buffer.lastCall = std::max(buffer.lastCall, call);
         }
     }
     for (const BufferId id : kept) {
-        plan.buffers.at(id).lastStep = steps - 1;
+        plan.buffers.at(id).lastCall = calls - 1;
     }
 }
 
 std::vector<std::optional<int64_t>> liveBytes(const Plan& plan) {
-    std::vector<int64_t> byteChange(plan.steps.size() + 1, 0);
-    std::vector<int> unknownChange(plan.steps.size() + 1, 0);
+    std::vector<int64_t> byteChange(plan.calls.size() + 1, 0);
+    std::vector<int> unknownChange(plan.calls.size() + 1, 0);
     for (const Buffer& buffer : plan.buffers) {
-        if (buffer.firstStep <= buffer.lastStep) {
-            byteChange.at(buffer.firstStep) += buffer.bytes.value_or(0);
-            byteChange.at(buffer.lastStep + 1) -= buffer.bytes.value_or(0);
-            unknownChange[buffer.firstStep] += buffer.bytes ? 0 : 1;
-            unknownChange[buffer.lastStep + 1] -= buffer.bytes ? 0 : 1;
+        if (buffer.firstCall <= buffer.lastCall) {
+            byteChange.at(buffer.firstCall) += buffer.bytes.value_or(0);
+            byteChange.at(buffer.lastCall + 1) -= buffer.bytes.value_or(0);
+            unknownChange[buffer.firstCall] += buffer.bytes ? 0 : 1;
+            unknownChange[buffer.lastCall + 1] -= buffer.bytes ? 0 : 1;
         }
     }
     std::vector<std::optional<int64_t>> live;
     int64_t bytes = 0;
     int unknown = 0;
-    for (size_t step = 0; step < plan.steps.size(); ++step) {
-        bytes += byteChange[step];
-        unknown += unknownChange[step];
+    for (size_t call = 0; call < plan.calls.size(); ++call) {
+        bytes += byteChange[call];
+        unknown += unknownChange[call];
         live.push_back(unknown == 0 ? std::optional(bytes) : std::nullopt);
     }
     return live;
 }
 
 std::optional<int64_t> peakBytes(const Plan& plan) {
-    if (!plan.facts.stepsKnown) {
+    if (!plan.facts.callsKnown) {
         return std::nullopt;
     }
     int64_t peak = 0;
     for (const Buffer& buffer : plan.buffers) {
-        peak += plan.steps.empty() ? buffer.bytes.value_or(0) : 0;
+        peak += plan.calls.empty() ? buffer.bytes.value_or(0) : 0;
     }
     for (const auto& live : liveBytes(plan)) {
         if (!live) {
@@ -65,23 +65,23 @@ std::optional<int64_t> peakBytes(const Plan& plan) {
     return peak;
 }
 
-std::vector<Holding> holdingsAt(const Plan& plan, int step) {
+std::vector<Holding> holdingsAt(const Plan& plan, int call) {
     std::vector<Holding> all;
     for (const Buffer& buffer : plan.buffers) {
         all.push_back({count(all), buffer.name});
     }
-    for (int position = 0; position < count(plan.steps); ++position) {
-        const Step& each = plan.steps[position];
-        for (const BufferId id : position >= step ? each.reads : std::vector<BufferId>()) {
+    for (int position = 0; position < count(plan.calls); ++position) {
+        const Call& each = plan.calls[position];
+        for (const BufferId id : position >= call ? each.reads : std::vector<BufferId>()) {
             if (!all[id].nextWriter) {
                 all[id].users.push_back(position);
             }
         }
         for (const BufferId id : each.writes) {
-            (position <= step ? all[id].maker : all[id].nextWriter) = all[id].nextWriter.value_or(position);
+            (position <= call ? all[id].maker : all[id].nextWriter) = all[id].nextWriter.value_or(position);
         }
         for (const Transfer& transfer : each.transfers) {
-            if (transfer.isWrite && position <= step && !transfer.name.empty()) {
+            if (transfer.isWrite && position <= call && !transfer.name.empty()) {
                 all[transfer.buffer].name = transfer.name;
             }
         }
@@ -101,12 +101,12 @@ std::vector<Holding> holdingsAt(const Plan& plan, int step) {
         }
     }
     std::erase_if(all, [&](const Holding& each) {
-        return step < plan.buffers[each.buffer].firstStep || plan.buffers[each.buffer].lastStep < step;
+        return call < plan.buffers[each.buffer].firstCall || plan.buffers[each.buffer].lastCall < call;
     });
     return all;
 }
 
-void budgetMemory(Workload& workload, const Plan& plan, int step, bool optimize) {
+void budgetMemory(Workload& workload, const Plan& plan, int call, bool optimize) {
     int64_t held = 0;
     bool mutates = false;
     for (const Argument& argument : workload.arguments) {
@@ -114,7 +114,7 @@ void budgetMemory(Workload& workload, const Plan& plan, int step, bool optimize)
         held += argument.bytes * (argument.use == Argument::Use::Read ? 1 : 2);
     }
     if (const auto peak = mutates ? peakBytes(plan) : std::nullopt) {
-        const int64_t room = *peak - liveBytes(plan).at(step).value_or(*peak);
+        const int64_t room = *peak - liveBytes(plan).at(call).value_or(*peak);
         workload.cloneBudgetBytes = optimize ? std::optional(room) : std::nullopt;
         workload.checkBudgetBytes = std::max<int64_t>(*peak - held, 0);
     }

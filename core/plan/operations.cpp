@@ -58,15 +58,15 @@ std::vector<std::optional<double>> countOperations(const Graph& graph, const Pla
     for (NodeId id = 0; id < count(graph.nodes); ++id) {
         ids[graph.nodes[id].name] = id;
     }
-    std::vector<std::optional<double>> ofSteps;
-    for (const Step& step : plan.steps) {
+    std::vector<std::optional<double>> ofCalls;
+    for (const Call& call : plan.calls) {
         std::set<NodeId, std::greater<>> nodes;
-        bool isKnown = !step.nodes.empty() && (step.kernel || isMatmul(libraryOp(step)));
-        for (const std::string& name : step.nodes) {
+        bool isKnown = !call.nodes.empty() && (call.kernel || isMatmul(libraryOp(call)));
+        for (const std::string& name : call.nodes) {
             ids.contains(name) ? void(nodes.insert(ids.at(name))) : void(isKnown = false);
         }
         auto total = isKnown ? std::optional(0.0) : std::nullopt;
-        std::map<NodeId, double> shares; // Of a node's elements, those that its users in the step take.
+        std::map<NodeId, double> shares; // Of a node's elements, those that its users in the call take.
         for (const NodeId id : nodes) {
             const Node& node = graph.nodes[id];
             const double share = shares.emplace(id, 1).first->second;
@@ -79,9 +79,9 @@ std::vector<std::optional<double>> countOperations(const Graph& graph, const Pla
                     std::max(shares[input], taken && all > 0 ? std::min(1.0, share * *taken / *all) : share);
             }
         }
-        ofSteps.push_back(total);
+        ofCalls.push_back(total);
     }
-    return ofSteps;
+    return ofCalls;
 }
 
 } // namespace fusebench

@@ -22,7 +22,14 @@ std::string PlanInputs::toString() const {
     return text.erase(0, 1);
 }
 
-std::optional<int64_t> Step::bytesMoved() const {
+TritonCode Kernel::imported() const {
+    if (const auto* foreign = std::get_if<ForeignCode>(&code)) {
+        return {foreign->source, foreign->path};
+    }
+    return triton() != nullptr ? *triton() : TritonCode();
+}
+
+std::optional<int64_t> Call::bytesMoved() const {
     int64_t total = 0;
     for (const Transfer& transfer : transfers) {
         if (!transfer.bytes) {
@@ -33,38 +40,38 @@ std::optional<int64_t> Step::bytesMoved() const {
     return total;
 }
 
-std::optional<int> Plan::stepOfNode(const std::string& node) const {
+std::optional<int> Plan::callOfNode(const std::string& node) const {
     std::optional<int> first;
-    for (int step = 0; step < count(steps); ++step) {
-        const Step& about = steps[step];
+    for (int call = 0; call < count(calls); ++call) {
+        const Call& about = calls[call];
         if (!contains(about.nodes, node)) {
             continue;
         }
         if (std::ranges::any_of(about.transfers,
                                 [&](const Transfer& each) { return each.isWrite && each.name == node; })) {
-            return step;
+            return call;
         }
-        first = first.value_or(step);
+        first = first.value_or(call);
     }
     return first;
 }
 
 int Plan::kernelLaunches() const {
     int launches = 0;
-    for (const Step& step : steps) {
-        launches += step.kernel ? kernels.at(*step.kernel).launchesPerStep : 0;
+    for (const Call& call : calls) {
+        launches += call.kernel ? kernels.at(*call.kernel).launchesPerCall : 0;
     }
     return launches;
 }
 
 int Plan::libraryCalls() const {
     return static_cast<int>(
-        std::count_if(steps.begin(), steps.end(), [](const Step& step) { return !step.kernel; }));
+        std::count_if(calls.begin(), calls.end(), [](const Call& call) { return !call.kernel; }));
 }
 
-int Plan::stepsOf(int kernel) const {
+int Plan::callsOf(int kernel) const {
     return static_cast<int>(
-        std::count_if(steps.begin(), steps.end(), [&](const Step& step) { return step.kernel == kernel; }));
+        std::count_if(calls.begin(), calls.end(), [&](const Call& call) { return call.kernel == kernel; }));
 }
 
 } // namespace fusebench

@@ -1,7 +1,7 @@
 // What one compiler made of a graph. Everything after the plan (tuner, store, window, export) is
 // written once and serves every origin.
 //
-// The ids link up as: source line <-> FX node (by name) <-> step <-> kernel, and step <-> buffer.
+// The ids link up as: source line <-> FX node (by name) <-> call <-> kernel, and call <-> buffer.
 #pragma once
 
 #include "core/graph/view.h"
@@ -11,6 +11,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace fusebench {
@@ -24,43 +25,61 @@ constexpr auto enumNames(Origin) {
 /// A position in Plan::buffers.
 using BufferId = int;
 
-/// A block of memory. It is live from its first step through its last.
+/// A block of memory. It is live from its first call through its last.
 struct Buffer {
     enum class Role : std::uint8_t { Input, Intermediate, Output };
 
     std::string name; ///< Of the FX node that first fills it.
     Role role = Role::Intermediate;
     std::optional<int64_t> bytes; ///< Unknown if the file gave no type for a library call's result.
-    int firstStep = 0;
-    int lastStep = -1;
+    int firstCall = 0;
+    int lastCall = -1;
 };
 
 constexpr auto enumNames(Buffer::Role) {
     return std::array{"input", "intermediate", "output"};
 }
 
-/// A generated kernel. Several steps may launch the same one.
+/// Its source is generated when it is needed.
+struct NativeCode {};
+
+struct TritonCode {
+    std::string source;
+    std::string path;                   ///< In Inductor's cache.
+    std::optional<Config> chosenConfig; ///< By Inductor.
+    std::string variant;                ///< A hash of what else shapes its binary, such as its size hints.
+};
+
+/// Inductor's C++, or with no source, a kernel that the files only name.
+struct ForeignCode {
+    std::string source;
+    std::string path;
+};
+
+/// A generated kernel. Several calls may launch the same one.
 struct Kernel {
     std::string name;
     std::string kind;     ///< Such as "pointwise", "persistent_reduction", "foreach" or "template".
     std::string identity; ///< A hash that survives renumbering.
     std::string shape;    ///< The loops in words, such as "16384 rows of 4096".
-    int launchesPerStep = 1;
-    /// Each element that it reads or writes, once. Of its largest step, if they differ.
+    int launchesPerCall = 1;
+    /// Each element that it reads or writes, once. Of its largest call, if they differ.
     std::optional<int64_t> bytesMoved;
 
-    // Of Inductor's kernels only. A native kernel's source is generated when it is needed.
-    std::string source;
-    std::string path;                   ///< In Inductor's cache.
-    std::optional<Config> chosenConfig; ///< By Inductor.
-    std::string variant; ///< A hash of what else shapes a Triton kernel's binary, such as its size hints.
+    std::variant<NativeCode, TritonCode, ForeignCode> code;
 
-    bool isTriton() const { return !variant.empty(); }
+    /// Null for another kind.
+    const TritonCode* triton() const { return std::get_if<TritonCode>(&code); }
+    std::optional<Config> chosenConfig() const {
+        return triton() != nullptr ? triton()->chosenConfig : std::nullopt;
+    }
+    /// Inductor's source, path and config, as far as there are any.
+    TritonCode imported() const;
     /// What its trials and outcomes belong to.
-    std::string key() const { return isTriton() ? identity + "-" + variant : identity; }
+    std::string key() const { return triton() != nullptr ? identity + "-" + triton()->variant : identity; }
 };
 
-/// What one step reads from, or writes to, one buffer.
+/// What one call reads from, or writes to, one buffer.
 struct Transfer {
     BufferId buffer = 0;
     bool isWrite = false;
@@ -69,10 +88,10 @@ struct Transfer {
     std::string index; ///< Where known: "1024*d0 + d1 over {d0: 8, d1: 1024}".
 };
 
-struct Step {
+struct Call {
     std::string name;          ///< The kernel's name, or the op of a library call.
     std::optional<int> kernel; ///< A position in Plan::kernels. Empty for a library call.
-    /// The FX nodes that it runs, in graph order. A node that is recomputed appears in several steps.
+    /// The FX nodes that it runs, in graph order. A node that is recomputed appears in several calls.
     std::vector<std::string> nodes;
     std::vector<BufferId> reads;
     std::vector<BufferId> writes;
@@ -88,12 +107,12 @@ struct Step {
 /// One of Inductor's scheduler nodes, before fusion. Its decisions name these, and not FX nodes.
 struct SchedulerNode {
     std::string name; ///< "op3"
-    std::optional<int> step;
+    std::optional<int> call;
     int group = 0; ///< Equal for nodes that were fused. One C++ function runs several groups in turn.
     std::vector<std::string> origins; ///< The FX nodes that it came from, which it need not all run.
 };
 
-/// One step's time, where a choice depends on it.
+/// One call's time, where a choice depends on it.
 struct Cost {
     double timeUs = 0;
     std::optional<int64_t> spillBytes;
@@ -103,7 +122,7 @@ struct Cost {
     bool operator==(const Cost&) const = default;
 };
 
-/// Two steps against the one that would replace them.
+/// Two calls against the one that would replace them.
 struct Contest {
     std::array<std::string, 3> names; ///< The first, the second and the fused.
     std::array<Cost, 3> costs;
@@ -129,8 +148,8 @@ struct Decision {
     bool derived = false;              ///< Worked out from what the compiler made, and not told by it.
     std::string logged;                ///< Inductor's own words, with which `reason` begins.
     std::string setting;               ///< What governs the rule, if anything does.
-    std::optional<int> firstStep;      ///< Where the parties ended up.
-    std::optional<int> secondStep;
+    std::optional<int> firstCall;      ///< Where the parties ended up.
+    std::optional<int> secondCall;
     std::optional<Contest> contest;
 
     /// Our own choice of a template is also that of fusing a matmul with its epilogue.
@@ -156,7 +175,7 @@ struct PlanInputs {
     /// Pairs of FX nodes that must share a kernel, and pairs that must not.
     std::vector<NodePair> fuse;
     std::vector<NodePair> split;
-    /// What was measured of the steps that a choice depends on, by their identity.
+    /// What was measured of the calls that a choice depends on, by their identity.
     std::map<std::string, Cost> costs;
     std::string measuredOn; ///< The setup of those, in words.
 
@@ -168,8 +187,8 @@ struct PlanInputs {
 
 /// What is known about an imported plan as a whole.
 struct PlanFacts {
-    bool stepsKnown = true; ///< False if the files tell of decisions or kernels, but not of what runs.
-    bool isStraight = true; ///< False if it branches or loops, so that not all its steps run, or run once.
+    bool callsKnown = true; ///< False if the files tell of decisions or kernels, but not of what runs.
+    bool isStraight = true; ///< False if it branches or loops, so that not all its calls run, or run once.
     std::optional<int> graphId; ///< Inductor's own count of the graphs in a process.
     std::optional<int> nodesBeforeFusion;
     std::optional<int> nodesAfterFusion;
@@ -182,17 +201,17 @@ struct Plan {
     PlanInputs inputs;
     std::vector<Buffer> buffers;
     std::vector<Kernel> kernels;
-    std::vector<Step> steps;
+    std::vector<Call> calls;
     std::vector<Decision> decisions;
     std::vector<SchedulerNode> schedulerNodes;
     PlanFacts facts;
 
     int kernelLaunches() const;
     int libraryCalls() const;
-    /// How many steps run the kernel.
-    int stepsOf(int kernel) const;
-    /// The step that stores the FX node or, failing that, the first that runs it.
-    std::optional<int> stepOfNode(const std::string& node) const;
+    /// How many calls run the kernel.
+    int callsOf(int kernel) const;
+    /// The call that stores the FX node or, failing that, the first that runs it.
+    std::optional<int> callOfNode(const std::string& node) const;
 };
 
 } // namespace fusebench

@@ -32,4 +32,11 @@ bool isClearlyFaster(const Timing& a, const Timing& b) {
     return a.highUs < b.lowUs * 0.999;
 }
 
+Change::Verdict verdictOn(const Timing& before, const Timing& after) {
+    if (isClearlyFaster(after, before)) {
+        return Change::Verdict::Faster;
+    }
+    return isClearlyFaster(before, after) ? Change::Verdict::Slower : Change::Verdict::TooClose;
+}
+
 } // namespace fusebench

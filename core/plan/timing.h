@@ -15,4 +15,7 @@ Timing summarize(std::vector<double> samplesUs);
 /// Whether `a` wins beyond the noise: its whole interval lies more than 0.1% below that of `b`.
 bool isClearlyFaster(const Timing& a, const Timing& b);
 
+/// Faster or slower only if the intervals do not meet.
+Change::Verdict verdictOn(const Timing& before, const Timing& after);
+
 } // namespace fusebench

@@ -6,11 +6,11 @@
 namespace fusebench {
 namespace {
 
-/// The step's last, if it has any.
-const Transfer* readBy(int step, const Content& content) {
+/// The call's last, if it has any.
+const Transfer* readBy(int call, const Content& content) {
     const auto after =
-        std::ranges::upper_bound(content.reads, step, {}, &std::pair<int, const Transfer*>::first);
-    return after != content.reads.begin() && (after - 1)->first == step ? (after - 1)->second : nullptr;
+        std::ranges::upper_bound(content.reads, call, {}, &std::pair<int, const Transfer*>::first);
+    return after != content.reads.begin() && (after - 1)->first == call ? (after - 1)->second : nullptr;
 }
 
 std::optional<Sharing> share(const Content& content, int first, int second, const Plan& plan) {
@@ -43,12 +43,12 @@ std::optional<Sharing> share(const Content& content, int first, int second, cons
 std::optional<int64_t> Traffic::leastBytes() const {
     int64_t total = 0;
     for (const Content& content : contents_) {
-        // Steps may read the same part of an input, so only the largest read is certain.
+        // Calls may read the same part of an input, so only the largest read is certain.
         std::optional<int64_t> bytes = 0;
         if (content.writer) {
             bytes = content.isKept ? content.write->bytes : 0;
         } else {
-            for (const auto& [step, read] : content.reads) {
+            for (const auto& [call, read] : content.reads) {
                 bytes = bytes && read->bytes ? std::max(bytes, read->bytes) : std::nullopt;
             }
         }
@@ -60,20 +60,20 @@ std::optional<int64_t> Traffic::leastBytes() const {
     return total;
 }
 
-std::string libraryOp(const Step& step) {
-    return step.kernel ? "" : Node{.target = step.name}.opName();
+std::string libraryOp(const Call& call) {
+    return call.kernel ? "" : Node{.target = call.name}.opName();
 }
 
 Traffic::Traffic(const Plan& plan)
-    : plan_(plan), contentsRead_(plan.steps.size()), suppliers_(plan.steps.size()),
-      needed_(plan.steps.size()) {
+    : plan_(plan), contentsRead_(plan.calls.size()), suppliers_(plan.calls.size()),
+      needed_(plan.calls.size()) {
     std::vector<int> latest(plan.buffers.size());
     for (BufferId buffer = 0; buffer < count(plan.buffers); ++buffer) {
         latest[buffer] = buffer;
         contents_.push_back({buffer});
     }
-    for (int step = 0; step < count(plan.steps); ++step) {
-        const auto& transfers = plan.steps[step].transfers;
+    for (int call = 0; call < count(plan.calls); ++call) {
+        const auto& transfers = plan.calls[call].transfers;
         for (const Transfer& transfer : transfers) {
             Content& content = contents_[latest[transfer.buffer]];
             // Writing under the name that the buffer has already changes it in place; another name is a
@@ -81,11 +81,11 @@ Traffic::Traffic(const Plan& plan)
             const bool continues =
                 !transfer.isWrite || (content.write != nullptr && content.write->name == transfer.name);
             if (continues && content.writer) {
-                addOnce(suppliers_[step], *content.writer);
+                addOnce(suppliers_[call], *content.writer);
             }
             if (!transfer.isWrite) {
-                content.reads.emplace_back(step, &transfer);
-                addOnce(contentsRead_[step], latest[transfer.buffer]);
+                content.reads.emplace_back(call, &transfer);
+                addOnce(contentsRead_[call], latest[transfer.buffer]);
             } else if (continues) {
                 content.isKept = true;
             }
@@ -93,19 +93,19 @@ Traffic::Traffic(const Plan& plan)
         for (const Transfer& transfer : transfers) {
             if (transfer.isWrite) {
                 latest[transfer.buffer] = count(contents_);
-                contents_.push_back({transfer.buffer, step, &transfer});
+                contents_.push_back({transfer.buffer, call, &transfer});
             }
         }
-        needed_[step].resize(step / 64 + 1);
-        for (const int supplier : suppliers_[step]) {
-            needed_[step][supplier / 64] |= std::uint64_t{1} << supplier % 64;
-            std::transform(needed_[supplier].begin(), needed_[supplier].end(), needed_[step].begin(),
-                           needed_[step].begin(), std::bit_or());
+        needed_[call].resize(call / 64 + 1);
+        for (const int supplier : suppliers_[call]) {
+            needed_[call][supplier / 64] |= std::uint64_t{1} << supplier % 64;
+            std::transform(needed_[supplier].begin(), needed_[supplier].end(), needed_[call].begin(),
+                           needed_[call].begin(), std::bit_or());
         }
     }
     for (BufferId buffer = 0; buffer < count(plan.buffers); ++buffer) {
         contents_[latest[buffer]].isKept = plan.buffers[buffer].role != Buffer::Role::Intermediate &&
-                                           plan.buffers[buffer].lastStep + 1 == count(plan.steps);
+                                           plan.buffers[buffer].lastCall + 1 == count(plan.calls);
     }
 }
 
@@ -113,7 +113,7 @@ bool Traffic::needs(int later, int earlier) const {
     return earlier < later && (needed_[later][earlier / 64] >> earlier % 64 & 1) != 0;
 }
 
-std::optional<int> Traffic::stepBetween(int first, int second) const {
+std::optional<int> Traffic::callBetween(int first, int second) const {
     const auto& suppliers = suppliers_.at(second);
     const auto found = std::find_if(suppliers.begin(), suppliers.end(),
                                     [&](int supplier) { return needs(supplier, first); });
@@ -142,8 +142,8 @@ std::optional<int64_t> Traffic::bytesSaved(int a, int b) const {
 }
 
 bool Traffic::isEpilogue(int first, int second) const {
-    const auto& kernel = plan_.steps[second].kernel;
-    return isMatmul(libraryOp(plan_.steps[first])) && kernel &&
+    const auto& kernel = plan_.calls[second].kernel;
+    return isMatmul(libraryOp(plan_.calls[first])) && kernel &&
            contains(std::array{"pointwise", "tiled_pointwise", "cpp"}, plan_.kernels[*kernel].kind);
 }
 
@@ -163,10 +163,10 @@ std::vector<MissedFusion> Traffic::missedFusions() const {
             if (saved <= best.bytesSaved) {
                 return;
             }
-            const bool bothGenerated = plan_.steps[first].kernel && plan_.steps[second].kernel;
+            const bool bothGenerated = plan_.calls[first].kernel && plan_.calls[second].kernel;
             const bool epilogue = sharing.isVertical && isEpilogue(first, second) &&
                                   sharing.second->bytes == sharing.first->bytes;
-            if ((bothGenerated || epilogue) && !stepBetween(first, second)) {
+            if ((bothGenerated || epilogue) && !callBetween(first, second)) {
                 best = {first, second, saved};
             }
         };
@@ -185,7 +185,7 @@ std::vector<MissedFusion> Traffic::missedFusions() const {
     std::vector<MissedFusion> missed;
     missed.reserve(savings.size());
     for (const auto& [pair, bytes] : savings) {
-        missed.push_back({pair.first, pair.second, bytes, !plan_.steps[pair.first].kernel});
+        missed.push_back({pair.first, pair.second, bytes, !plan_.calls[pair.first].kernel});
     }
     return missed;
 }

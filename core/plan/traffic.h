@@ -1,4 +1,4 @@
-// What fusing two steps would save, and which such savings a plan leaves unused. It serves plans of
+// What fusing two calls would save, and which such savings a plan leaves unused. It serves plans of
 // every origin. All its figures are estimates: bytes that would not go through memory.
 #pragma once
 
@@ -6,25 +6,25 @@
 
 namespace fusebench {
 
-/// What one step wrote into a buffer, or an input as it came, and who reads that.
+/// What one call wrote into a buffer, or an input as it came, and who reads that.
 struct Content {
     BufferId buffer = 0;
     std::optional<int> writer;
     const Transfer* write = nullptr;
-    std::vector<std::pair<int, const Transfer*>> reads; ///< In the order of the steps.
+    std::vector<std::pair<int, const Transfer*>> reads; ///< In the order of the calls.
     bool isKept = false; ///< It outlives the graph, so it must be written in any case.
 };
 
-/// A content that two steps both touch.
+/// A content that two calls both touch.
 struct Sharing {
     const Content* content = nullptr;
-    bool isVertical = false; ///< The first step writes it. Otherwise both read it.
+    bool isVertical = false; ///< The first call writes it. Otherwise both read it.
     const Transfer* first = nullptr;
     const Transfer* second = nullptr;
     std::optional<int64_t> bytesSaved;
 };
 
-/// Two steps that share data, with nothing that must run between them.
+/// Two calls that share data, with nothing that must run between them.
 struct MissedFusion {
     int first = 0;
     int second = 0;
@@ -41,11 +41,11 @@ public:
     std::vector<Sharing> shared(int first, int second) const;
     /// In either order. Unknown if a size is.
     std::optional<int64_t> bytesSaved(int a, int b) const;
-    /// A step that needs the first, and that the second needs.
-    std::optional<int> stepBetween(int first, int second) const;
+    /// A call that needs the first, and that the second needs.
+    std::optional<int> callBetween(int first, int second) const;
 
     /// Each content's saving counts once, towards the pair that would save most of it.
-    /// There are none in a plan that branches, whose steps may never run together.
+    /// There are none in a plan that branches, whose calls may never run together.
     std::vector<MissedFusion> missedFusions() const;
 
     /// With each input read once and each output written once. Unknown if a size is.
@@ -57,12 +57,12 @@ private:
 
     const Plan& plan_;
     std::vector<Content> contents_;
-    std::vector<std::vector<int>> contentsRead_; ///< For each step.
-    std::vector<std::vector<int>> suppliers_;    ///< For each step, those whose results it reads or changes.
-    std::vector<std::vector<std::uint64_t>> needed_; ///< For each step, a bit for each that it depends on.
+    std::vector<std::vector<int>> contentsRead_; ///< For each call.
+    std::vector<std::vector<int>> suppliers_;    ///< For each call, those whose results it reads or changes.
+    std::vector<std::vector<std::uint64_t>> needed_; ///< For each call, a bit for each that it depends on.
 };
 
-/// "addmm" for a library step named "aten.addmm.default".
-std::string libraryOp(const Step& step);
+/// "addmm" for a library call named "aten.addmm.default".
+std::string libraryOp(const Call& call);
 
 } // namespace fusebench

@@ -23,15 +23,15 @@ std::string describeIndices(const Traffic& traffic, int first, int second) {
 }
 
 Decision deriveRefusal(const Plan& plan, const Traffic& traffic, int first, int second) {
-    const Step& a = plan.steps.at(first);
-    const Step& b = plan.steps.at(second);
+    const Call& a = plan.calls.at(first);
+    const Call& b = plan.calls.at(second);
     Decision decision{.first = a.name,
                       .second = b.name,
                       .basis = Decision::Class::Illegal,
                       .bytesSaved = traffic.bytesSaved(first, second),
                       .derived = true,
-                      .firstStep = first,
-                      .secondStep = second};
+                      .firstCall = first,
+                      .secondCall = second};
     const auto decide = [&](Decision::Class basis, const char* rule, const std::string& reason) {
         decision.basis = basis;
         decision.rule = rule;
@@ -41,10 +41,10 @@ Decision deriveRefusal(const Plan& plan, const Traffic& traffic, int first, int 
     const auto shared = traffic.shared(first, second);
     const bool feeds =
         std::any_of(shared.begin(), shared.end(), [](const Sharing& each) { return each.isVertical; });
-    if (const auto between = traffic.stepBetween(first, second)) {
+    if (const auto between = traffic.callBetween(first, second)) {
         return decide(
             Decision::Class::Illegal, "step_between",
-            fmt::format("{} must run after the first and before the second.", plan.steps[*between].name));
+            fmt::format("{} must run after the first and before the second.", plan.calls[*between].name));
     }
     const std::string kind = b.kernel ? plan.kernels[*b.kernel].kind : "";
     if (feeds && isMatmul(libraryOp(a)) && (kind.ends_with("pointwise") || kind == "cpp")) {
@@ -81,7 +81,7 @@ Decision finalRefusal(const Plan& plan, const Traffic& traffic, int first, int s
     // Inductor also tries each pair the wrong way round, and before the nodes between them have been fused
     // away.
     // And some nodes of two kernels may share nothing, though others do.
-    const bool isAdjacent = !traffic.stepBetween(first, second);
+    const bool isAdjacent = !traffic.callBetween(first, second);
     const auto weight = [&](const Decision& each) {
         return each.rule == "order" || each.rule == "library_call"
                    ? 0
@@ -90,8 +90,8 @@ Decision finalRefusal(const Plan& plan, const Traffic& traffic, int first, int s
     };
     const Decision* last = nullptr;
     for (const Decision& each : plan.decisions) {
-        const bool isTheirs = each.firstStep && each.secondStep &&
-                              std::minmax(*each.firstStep, *each.secondStep) == std::minmax(first, second);
+        const bool isTheirs = each.firstCall && each.secondCall &&
+                              std::minmax(*each.firstCall, *each.secondCall) == std::minmax(first, second);
         if (isTheirs && each.isAboutFusing() && each.verdict == Decision::Verdict::Refused &&
             (last == nullptr || weight(each) >= weight(*last))) {
             last = &each;
@@ -108,9 +108,9 @@ Decision finalRefusal(const Plan& plan, const Traffic& traffic, int first, int s
 
 std::vector<Finding> rankMissedFusions(const Plan& plan) {
     const Traffic traffic(plan);
-    const auto keyOf = [&](int step) {
-        return plan.steps[step].kernel ? plan.kernels[*plan.steps[step].kernel].identity
-                                       : plan.steps[step].name;
+    const auto keyOf = [&](int call) {
+        return plan.calls[call].kernel ? plan.kernels[*plan.calls[call].kernel].identity
+                                       : plan.calls[call].name;
     };
     std::vector<Finding> findings;
     std::map<std::tuple<std::string, std::string, int64_t>, size_t> positions;

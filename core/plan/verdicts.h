@@ -1,4 +1,4 @@
-// Why two steps are apart, where no compiler has said so.
+// Why two calls are apart, where no compiler has said so.
 #pragma once
 
 #include "core/plan/traffic.h"
@@ -8,7 +8,7 @@ namespace fusebench {
 /// A refusal that follows from the plan alone, marked as derived. For first < second.
 Decision deriveRefusal(const Plan& plan, const Traffic& traffic, int first, int second);
 
-/// "buf4 is written at [...] and read at [...]." Empty if the steps share nothing with known, unequal
+/// "buf4 is written at [...] and read at [...]." Empty if the calls share nothing with known, unequal
 /// indices.
 std::string describeIndices(const Traffic& traffic, int first, int second);
 

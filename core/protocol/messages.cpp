@@ -8,7 +8,11 @@ namespace fusebench {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, arch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gemm::Strides, batch, row, column)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gemm, dtype, batch, m, n, k, a, b, c, alpha, beta, allowsTf32)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, module, entry, grid, threads, arguments, addends, sharedBytes,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pointer, buffer, offsetBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScalarBits, bits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMap, base, elementBytes, sizes, strideBytes, tile, swizzleBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TritonRequest, json)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, module, entry, grid, threads, arguments, sharedBytes,
                                    isCooperative, gemm)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Routine, modules, temporaryBytes, launches)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, kind, low, high)
@@ -31,20 +35,9 @@ namespace {
 
 // Binaries and tensors travel in CBOR's string type, which nlohmann-json passes through unchecked.
 template <class Message> std::string encodeVariant(const Message& message) {
-    Json json = Json::array({message.index()});
-    std::visit([&](const auto& body) { json.push_back(body); }, message);
     std::string bytes;
-    Json::to_cbor(json, bytes);
+    Json::to_cbor(Json(message), bytes);
     return bytes;
-}
-
-template <class Message, size_t Kind = 0> Message alternative(size_t kind, const Json& body) {
-    if constexpr (Kind < std::variant_size_v<Message>) {
-        return kind == Kind ? body.get<std::variant_alternative_t<Kind, Message>>()
-                            : alternative<Message, Kind + 1>(kind, body);
-    } else {
-        throw WorkError("a worker message is of an unknown kind");
-    }
 }
 
 /// The parser recurses, and believes the lengths that it reads. What we write is shallow, has no tags, and
@@ -76,8 +69,7 @@ void checkShape(std::string_view bytes) {
 template <class Message> Message decodeVariant(std::string_view bytes) {
     checkShape(bytes);
     try {
-        const Json json = Json::from_cbor(bytes);
-        return alternative<Message>(json.at(0).get<size_t>(), json.at(1));
+        return Json::from_cbor(bytes).get<Message>();
     } catch (const Json::exception& error) {
         throw WorkError(std::string("a worker message is malformed: ") + error.what());
     } catch (const InputError& error) {

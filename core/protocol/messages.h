@@ -11,7 +11,7 @@
 namespace fusebench {
 
 /// Raise it with every change to this file's structs.
-constexpr int protocolVersion = 5;
+constexpr int protocolVersion = 6;
 
 /// What NVML says of a GPU just now, as far as it does.
 struct GpuState {
@@ -51,11 +51,14 @@ struct BuildRequest {
     std::string source;
 };
 
-/// In the log of a compiler that ended with nothing to say about the source.
-constexpr const char* cutShortWords = "the compiler was cut short";
-
 struct BuildReply {
-    enum class Status : std::uint8_t { Built, Rejected, UnknownTarget, NoCompiler };
+    enum class Status : std::uint8_t {
+        Built,
+        Rejected,
+        CutShort, ///< The host ran out of memory or disk, which says nothing about the source.
+        UnknownTarget,
+        NoCompiler,
+    };
 
     Status status = Status::Built;
     std::string binary;
@@ -66,7 +69,7 @@ struct BuildReply {
 };
 
 constexpr auto enumNames(BuildReply::Status) {
-    return std::array{"built", "rejected", "unknown_target", "no_compiler"};
+    return std::array{"built", "rejected", "cut_short", "unknown_target", "no_compiler"};
 }
 
 struct Sampling {

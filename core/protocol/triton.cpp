@@ -10,8 +10,8 @@ Json encodeArguments(const std::vector<TritonArgument>& arguments) {
     Json list = Json::array();
     for (const TritonArgument& argument : arguments) {
         Json& each = list.emplace_back(Json::object());
-        if (const auto* place = std::get_if<BufferOffset>(&argument)) {
-            each = {{"buffer", place->buffer}, {"offset", place->bytes}};
+        if (const auto* place = std::get_if<Pointer>(&argument)) {
+            each = {{"buffer", place->buffer}, {"offset", place->offsetBytes}};
         } else if (const auto* integer = std::get_if<int64_t>(&argument)) {
             each["number"] = *integer;
         } else if (const auto* real = std::get_if<double>(&argument)) {
@@ -32,6 +32,9 @@ Json encodeConfig(const Config& config) {
 template <class Read> auto readReply(const TritonReply& reply, const Read& read) {
     try {
         const Json json = Json::parse(reply.json);
+        if (json.contains("error") && json.value("isExhausted", false)) {
+            throw HostExhausted(json["error"].get<std::string>());
+        }
         if (json.contains("error")) {
             throw WorkError(json["error"].get<std::string>());
         }
@@ -72,16 +75,20 @@ void readLaunch(const Json& json, int firstTemporary, Routine& routine) {
                   .threads = json.at("threads"),
                   .sharedBytes = json.at("sharedBytes"),
                   .isCooperative = json.at("isCooperative")};
-    for (const Json& word : json.at("words")) {
-        launch.arguments.push_back(word.at(0));
-        launch.addends.push_back(word.at(1));
+    for (const Json& argument : json.at("arguments")) {
+        if (argument.contains("bits")) {
+            launch.arguments.emplace_back(ScalarBits{argument.at("bits")});
+        } else {
+            launch.arguments.emplace_back(Pointer{argument.at("buffer"), argument.at("offset")});
+        }
     }
     // Even where there is no scratch memory, the binary takes a pointer for it.
     for (const int64_t bytes : json.at("scratchBytes")) {
-        launch.arguments.push_back(bytes > 0 ? firstTemporary + count(routine.temporaryBytes) : -1);
-        launch.addends.push_back(0);
         if (bytes > 0) {
+            launch.arguments.emplace_back(Pointer{firstTemporary + count(routine.temporaryBytes)});
             routine.temporaryBytes.push_back(bytes);
+        } else {
+            launch.arguments.emplace_back(ScalarBits());
         }
     }
     if (product(launch.grid) == 0) {
@@ -102,13 +109,12 @@ std::string describeRequest(const std::string& source, const Target& target,
 
 Routine tritonRoutine(const std::string& source, const Config& config, const Target& target,
                       const std::vector<TritonArgument>& arguments, int firstTemporary) {
-    return {.modules = {dumpJson({{"do", "build"},
-                                  {"source", source},
-                                  {"config", encodeConfig(config)},
-                                  {"arch", target.arch},
-                                  {"arguments", encodeArguments(arguments)},
-                                  {"firstTemporary", firstTemporary}})},
-            .isTriton = true};
+    return {.modules = {TritonRequest{dumpJson({{"do", "build"},
+                                                {"source", source},
+                                                {"config", encodeConfig(config)},
+                                                {"arch", target.arch},
+                                                {"arguments", encodeArguments(arguments)},
+                                                {"firstTemporary", firstTemporary}})}}};
 }
 
 std::string locateRequest(const std::string& source, const std::string& path, const Config& config) {
@@ -148,7 +154,7 @@ TritonBuild readBuild(const Routine& asked, const TritonReply& reply) {
             checkedAdd(build.resources.sharedBytes.value_or(0), json.at("sharedBytes").get<int64_t>());
         build.ptx = json.value("ptx", "");
         if (json.contains("launch")) {
-            readLaunch(json["launch"], Json::parse(asked.modules.at(0)).at("firstTemporary"), build.routine);
+            readLaunch(json["launch"], Json::parse(asked.text()).at("firstTemporary"), build.routine);
         }
         return build;
     });

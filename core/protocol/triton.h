@@ -1,9 +1,10 @@
 // What Fusebench and the user's Python say about Inductor's Triton kernels. Requests are JSON, and a
-// reply is JSON with a binary beside it. resources/python/fusebench_triton_kernel.py is the other side.
+// reply is JSON with a binary beside it. resources/python/fusebench/triton/kernel.py is the other side.
 #pragma once
 
 #include "core/plan/candidate.h"
 #include "core/plan/trial.h"
+#include "core/support/error.h"
 
 #include <variant>
 
@@ -14,14 +15,14 @@ struct TritonReply {
     std::string binary;
 };
 
-/// A place in one of a workload's arguments.
-struct BufferOffset {
-    int buffer = 0;
-    int64_t bytes = 0;
+/// Python ran out of memory or disk, which says nothing about the kernel.
+class HostExhausted : public WorkError {
+public:
+    using WorkError::WorkError;
 };
 
 /// What the wrapper passes to a kernel. std::monostate is a value that it does not show.
-using TritonArgument = std::variant<std::monostate, int64_t, double, BufferOffset>;
+using TritonArgument = std::variant<std::monostate, int64_t, double, Pointer>;
 
 struct TritonVersions {
     std::string torch;

@@ -11,9 +11,19 @@ namespace fusebench {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cost, timeUs, spillBytes, config, failure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contest, names, costs, measuredOn)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanInputs, bindings, settings, fuse, split, costs, measuredOn)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PlanFacts, stepsKnown, isStraight, graphId, nodesBeforeFusion,
-                                   nodesAfterFusion, gaps)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SchedulerNode, name, step, group, origins)
+// The stored format has its own name for one member of each.
+#define STORED(Type, key, member, ...)                                                                       \
+    inline void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {                                \
+        nlohmann_json_j[key] = nlohmann_json_t.member;                                                       \
+        NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))                             \
+    }                                                                                                        \
+    inline void from_json(const Json& nlohmann_json_j,                                                       \
+                          Type& nlohmann_json_t) { /* NOLINT(bugprone-macro-parentheses) */                  \
+        nlohmann_json_j.at(key).get_to(nlohmann_json_t.member);                                              \
+        NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))                           \
+    }
+STORED(PlanFacts, "stepsKnown", callsKnown, isStraight, graphId, nodesBeforeFusion, nodesAfterFusion, gaps)
+STORED(SchedulerNode, "step", call, name, group, origins)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Transfer, buffer, isWrite, bytes, name, index)
 
 namespace {
@@ -21,19 +31,20 @@ namespace {
 /// Gives `row` the table and the columns of each part of the plan.
 template <class Row> void forEachRow(const Plan& plan, const Row& row) {
     for (int i = 0; const Buffer& b : plan.buffers) {
-        row("buffers", i++, b.name, b.role, b.bytes, b.firstStep, b.lastStep);
+        row("buffers", i++, b.name, b.role, b.bytes, b.firstCall, b.lastCall);
     }
     for (int i = 0; const Kernel& k : plan.kernels) {
-        row("kernels", i++, k.name, k.kind, k.identity, k.shape, k.launchesPerStep, k.bytesMoved, k.source,
-            k.path, k.chosenConfig, k.variant);
+        const TritonCode code = k.imported();
+        row("kernels", i++, k.name, k.kind, k.identity, k.shape, k.launchesPerCall, k.bytesMoved, code.source,
+            code.path, code.chosenConfig, code.variant);
     }
-    for (int i = 0; const Step& s : plan.steps) {
+    for (int i = 0; const Call& s : plan.calls) {
         row("steps", i++, s.name, s.kernel, dumpJson(s.nodes), dumpJson(s.reads), dumpJson(s.writes), s.note,
             dumpJson(s.transfers), dumpJson(s.ops));
     }
     for (int i = 0; const Decision& d : plan.decisions) {
         row("decisions", i++, d.kind, d.first, d.second, d.verdict, d.basis, d.rule, d.reason, d.bytesSaved,
-            d.round, d.overturned, d.derived, d.logged, d.setting, d.firstStep, d.secondStep,
+            d.round, d.overturned, d.derived, d.logged, d.setting, d.firstCall, d.secondCall,
             dumpJson(d.contest));
     }
 }
@@ -90,7 +101,7 @@ void retireNativePlans(Database& database, RowId graph) {
     execute(database, "UPDATE plans SET is_current = 0 WHERE graph_id = ? AND origin = 'native'", graph);
 }
 
-std::vector<std::vector<std::string>> stepsOfOtherPlans(const Database& database, RowId model, RowId plan) {
+std::vector<std::vector<std::string>> callsOfOtherPlans(const Database& database, RowId model, RowId plan) {
     Statement rows(database,
                    "SELECT position, s.name FROM graphs g JOIN plans p ON graph_id = g.id JOIN steps s ON "
                    "plan_id = p.id "
@@ -134,31 +145,37 @@ Plan loadPlan(const Database& database, const PlanRecord& record) {
         return rows;
     };
     Statement buffers = select("name, role, bytes, first_step, last_step FROM buffers");
-    for (Buffer b; buffers.next(b.name, b.role, b.bytes, b.firstStep, b.lastStep);) {
+    for (Buffer b; buffers.next(b.name, b.role, b.bytes, b.firstCall, b.lastCall);) {
         plan.buffers.push_back(b);
     }
     Statement kernels = select("name, kind, identity, shape, launches_per_step, bytes_moved, source, path, "
                                "chosen_config, variant FROM kernels");
-    for (Kernel k; kernels.next(k.name, k.kind, k.identity, k.shape, k.launchesPerStep, k.bytesMoved,
-                                k.source, k.path, k.chosenConfig, k.variant);) {
+    TritonCode code;
+    for (Kernel k; kernels.next(k.name, k.kind, k.identity, k.shape, k.launchesPerCall, k.bytesMoved,
+                                code.source, code.path, code.chosenConfig, code.variant);) {
+        if (!code.variant.empty()) {
+            k.code = code;
+        } else if (plan.origin == Origin::Inductor) {
+            k.code = ForeignCode{code.source, code.path};
+        }
         plan.kernels.push_back(k);
     }
-    Statement steps = select("name, kernel, nodes, reads, writes, note, transfers, ops FROM steps");
+    Statement calls = select("name, kernel, nodes, reads, writes, note, transfers, ops FROM steps");
     std::array<std::string, 5> lists;
-    for (Step s; steps.next(s.name, s.kernel, lists[0], lists[1], lists[2], s.note, lists[3], lists[4]);) {
+    for (Call s; calls.next(s.name, s.kernel, lists[0], lists[1], lists[2], s.note, lists[3], lists[4]);) {
         Json::parse(lists[0]).get_to(s.nodes);
         Json::parse(lists[1]).get_to(s.reads);
         Json::parse(lists[2]).get_to(s.writes);
         Json::parse(lists[3]).get_to(s.transfers);
         Json::parse(lists[4]).get_to(s.ops);
-        plan.steps.push_back(s);
+        plan.calls.push_back(s);
     }
     Statement decisions =
         select("kind, first, second, verdict, class, rule, reason, bytes_saved, round, overturned, "
                "derived, logged, setting, first_step, second_step, contest FROM decisions");
     for (Decision d; decisions.next(d.kind, d.first, d.second, d.verdict, d.basis, d.rule, d.reason,
                                     d.bytesSaved, d.round, d.overturned, d.derived, d.logged, d.setting,
-                                    d.firstStep, d.secondStep, lists[0]);) {
+                                    d.firstCall, d.secondCall, lists[0]);) {
         Json::parse(lists[0]).get_to(d.contest);
         plan.decisions.push_back(d);
     }

@@ -1,4 +1,4 @@
-// Plans, with their buffers, kernels, steps and decisions.
+// Plans, with their buffers, kernels, calls and decisions.
 #pragma once
 
 #include "core/plan/plan.h"
@@ -19,8 +19,8 @@ RowId savePlan(Database& database, RowId graph, const Plan& plan);
 /// The graph's native plans stay stored, but none is current.
 void retireNativePlans(Database& database, RowId graph);
 
-/// The names of the steps of each of Inductor's other plans in the same model.
-std::vector<std::vector<std::string>> stepsOfOtherPlans(const Database& database, RowId model, RowId plan);
+/// The names of the calls of each of Inductor's other plans in the same model.
+std::vector<std::vector<std::string>> callsOfOtherPlans(const Database& database, RowId model, RowId plan);
 
 /// Oldest first.
 std::vector<PlanRecord> listPlans(const Database& database, RowId graph);

@@ -1,5 +1,6 @@
 #include "core/store/query.h"
 
+#include "core/store/rows.h"
 #include "core/support/error.h"
 #include "core/support/text.h"
 
@@ -29,7 +30,8 @@ int authorize(void* read, int action, const char* table, const char* /*column*/,
                : SQLITE_DENY;
 }
 
-Prepared prepare(sqlite3* connection, const std::string& sql) {
+/// Throws InputError unless the text is one statement that only reads.
+void check(sqlite3* connection, const std::string& sql) {
     std::vector<Prepared> statements;
     for (const char* rest = sql.c_str(); *rest != '\0';) {
         sqlite3_stmt* statement = nullptr;
@@ -48,69 +50,36 @@ Prepared prepare(sqlite3* connection, const std::string& sql) {
     if (statements.size() != 1) {
         throw InputError("a query is one SELECT statement");
     }
-    return std::move(statements[0]);
 }
 
-void fill(SQLite::Database& connection, const OfferedTable& table) {
-    SQLite::Transaction transaction(connection);
-    SQLite::Statement insert(connection,
-                             fmt::format("INSERT INTO main.{} VALUES ({})", table.name,
-                                         join(std::vector<std::string>(table.columns.size(), "?"), ",")));
-    table.fill([&](const Row& cells) {
-        for (int column = 0; const Cell& each : cells) {
-            std::visit(
-                [&]<class Value>(const Value& value) {
-                    if constexpr (std::is_same_v<Value, std::monostate>) {
-                        insert.bind(++column);
-                    } else {
-                        insert.bind(++column, value);
-                    }
-                },
-                each);
-        }
-        insert.exec();
-        insert.reset();
-    });
-    transaction.commit();
-}
-
-Cell cellAt(sqlite3_stmt* statement, int column) {
-    switch (sqlite3_column_type(statement, column)) {
-    case SQLITE_NULL:
-        return {};
-    case SQLITE_INTEGER:
-        return static_cast<std::int64_t>(sqlite3_column_int64(statement, column));
-    case SQLITE_FLOAT:
-        return sqlite3_column_double(statement, column);
-    default:
-        const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
-        return toValidUtf8({bytes, static_cast<size_t>(sqlite3_column_bytes(statement, column))});
-    }
-}
-
-Sheet readRows(sqlite3* connection, sqlite3_stmt* statement) {
+Sheet sheetOf(SQLite::Database& connection, const std::string& sql, const Job& job) {
+    SQLite::Statement statement(connection, sql);
     Table heading;
-    for (int column = 0; column < sqlite3_column_count(statement); ++column) {
-        std::string name = sqlite3_column_name(statement, column);
+    for (int column = 0; column < statement.getColumnCount(); ++column) {
+        std::string name = statement.getColumnName(column);
         while (contains(heading.columns, name)) {
             name += "_";
         }
         heading.columns.push_back(name);
     }
-    Sheet sheet(heading);
-    Row cells(heading.columns.size());
-    for (int status = 0; (status = sqlite3_step(statement)) != SQLITE_DONE; sheet.add(cells)) {
-        if (status == SQLITE_INTERRUPT) {
-            throw Stopped();
+    return Sheet(heading, [&](const RowSink& sink) {
+        const auto add = [&, rows = size_t{0}](Row cells) mutable {
+            if (++rows > mostRows) {
+                throw InputError("the query failed: it gives more than ten million rows");
+            }
+            for (Cell& each : cells) {
+                if (auto* text = std::get_if<std::string>(&each)) {
+                    *text = toValidUtf8(*text);
+                }
+            }
+            sink(cells);
+        };
+        try {
+            readRows(connection, statement, add, job);
+        } catch (const SQLite::Exception& error) {
+            throw InputError(fmt::format("the query failed: {}", error.what()));
         }
-        if (status != SQLITE_ROW || sheet.size() == mostRows) {
-            throw InputError(fmt::format("the query failed: {}", status == SQLITE_ROW
-                                                                     ? "it gives more than ten million rows"
-                                                                     : sqlite3_errmsg(connection)));
-        }
-        std::ranges::generate(cells, [&, column = 0]() mutable { return cellAt(statement, column++); });
-    }
-    return sheet;
+    });
 }
 
 } // namespace
@@ -135,18 +104,15 @@ Sheet runQuery(const Path& database, const std::string& sql, const std::vector<O
                 fmt::format("CREATE TABLE main.{} (\"{}\")", table.name, join(table.columns, "\", \"")));
         }
         sqlite3_set_authorizer(handle, authorize, &read);
-        prepare(handle, sql);
+        check(handle, sql);
         sqlite3_set_authorizer(handle, nullptr, nullptr);
         for (const OfferedTable& table :
              filtered(tables, [&](const OfferedTable& each) { return read.contains(each.name); })) {
-            fill(connection, table);
+            fillTable(connection, "main." + table.name, table.columns.size(), table.fill);
         }
         sqlite3_set_authorizer(handle, authorize, &read);
         sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, longestValue);
-        sqlite3_progress_handler(
-            handle, 10'000, [](void* stop) { return static_cast<std::atomic<bool>*>(stop)->load() ? 1 : 0; },
-            job.stop.get());
-        return readRows(handle, prepare(handle, sql).get());
+        return sheetOf(connection, sql, job);
     } catch (const SQLite::Exception& error) {
         throw WorkError(fmt::format("{}: {}", database.string(), error.what()));
     }

@@ -1,8 +1,8 @@
 // Runs a user's SQL, which can read and do nothing else.
 #pragma once
 
+#include "core/store/sheet.h"
 #include "core/support/files.h"
-#include "core/support/sheet.h"
 
 namespace fusebench {
 

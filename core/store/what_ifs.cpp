@@ -6,9 +6,9 @@
 
 namespace fusebench {
 
-void saveWhatIf(Database& database, RowId graph, const Table& totals, const Table& changedSteps) {
+void saveWhatIf(Database& database, RowId graph, const Table& totals, const Table& changedCalls) {
     execute(database, "INSERT OR REPLACE INTO what_ifs VALUES (NULL, ?, ?, ?, ?)", graph, encodeTable(totals),
-            encodeTable(changedSteps), timestamp());
+            encodeTable(changedCalls), timestamp());
 }
 
 std::vector<StoredWhatIf> listWhatIfs(const Database& database, RowId graph) {
@@ -16,8 +16,8 @@ std::vector<StoredWhatIf> listWhatIfs(const Database& database, RowId graph) {
                    "SELECT totals, changed_steps, created_at FROM what_ifs WHERE graph_id = ? ORDER BY id");
     rows.with(graph);
     std::vector<StoredWhatIf> whatIfs;
-    for (std::string totals, steps, createdAt; rows.next(totals, steps, createdAt);) {
-        whatIfs.push_back({decodeTable(totals), decodeTable(steps), createdAt});
+    for (std::string totals, calls, createdAt; rows.next(totals, calls, createdAt);) {
+        whatIfs.push_back({decodeTable(totals), decodeTable(calls), createdAt});
     }
     return whatIfs;
 }

@@ -8,12 +8,12 @@ namespace fusebench {
 
 struct StoredWhatIf {
     Table totals; ///< One row.
-    Table changedSteps;
+    Table changedCalls;
     std::string createdAt;
 };
 
 /// An equal one is replaced.
-void saveWhatIf(Database& database, RowId graph, const Table& totals, const Table& changedSteps);
+void saveWhatIf(Database& database, RowId graph, const Table& totals, const Table& changedCalls);
 /// Oldest first.
 std::vector<StoredWhatIf> listWhatIfs(const Database& database, RowId graph);
 

@@ -14,7 +14,9 @@ using Row = std::vector<Cell>;
 using RowSink = std::function<void(const Row&)>;
 
 template <class Value> Cell cell(const Value& value) {
-    if constexpr (NamedEnum<Value>) {
+    if constexpr (std::is_same_v<Value, Cell>) {
+        return value;
+    } else if constexpr (NamedEnum<Value>) {
         return cell(nameOf(value));
     } else if constexpr (requires { value.toString(); }) {
         return cell(value.toString());

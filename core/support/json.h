@@ -1,4 +1,4 @@
-// nlohmann-json, taught our enumerations and std::optional. It is heavy: include it from .cpp
+// nlohmann-json, taught our enumerations, std::optional and std::variant. It is heavy: include it from .cpp
 // files and from other *_json.h headers only.
 #pragma once
 
@@ -9,6 +9,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <variant>
 
 namespace fusebench {
 
@@ -50,5 +51,22 @@ template <class Value> struct nlohmann::adl_serializer<std::optional<Value>> {
     }
     static void from_json(const json& source, std::optional<Value>& value) {
         value = source.is_null() ? std::nullopt : std::optional(source.get<Value>());
+    }
+};
+
+/// As the position of the alternative, and its value.
+template <class... Kinds> struct nlohmann::adl_serializer<std::variant<Kinds...>> {
+    static void to_json(json& target, const std::variant<Kinds...>& value) {
+        std::visit([&](const auto& body) { target = json::array({value.index(), body}); }, value);
+    }
+    static void from_json(const json& source, std::variant<Kinds...>& value) {
+        size_t kind = 0;
+        const auto read = [&]<class Kind> {
+            const bool isIt = source.at(0) == kind++;
+            return isIt && (value = source.at(1).get<Kind>(), true);
+        };
+        if (!(read.template operator()<Kinds>() || ...)) {
+            throw fusebench::InputError("a value is of an unknown kind");
+        }
     }
 };

@@ -11,57 +11,10 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sched.h>
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
-#include <thread>
 #include <unistd.h>
 
 namespace fusebench {
-namespace {
-
-/// `streams` become the child's descriptors 0, 1 and 2. Those that are -1 are inherited.
-pid_t spawn(const std::vector<std::string>& command, std::array<int, 3> streams, bool ownGroup) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int target = 0; target < 3; ++target) {
-        if (streams[target] >= 0) {
-            posix_spawn_file_actions_adddup2(&actions, streams[target], target);
-        }
-    }
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, ownGroup ? POSIX_SPAWN_SETPGROUP : 0);
-
-    std::vector<char*> arguments(command.size() + 1, nullptr);
-    for (size_t i = 0; i < command.size(); ++i) {
-        arguments[i] = const_cast<char*>(command[i].c_str());
-    }
-    pid_t id = -1;
-    errno = ::posix_spawnp(&id, command.at(0).c_str(), &actions, &attributes, arguments.data(), environ);
-    const std::string cause = errno != 0 ? lastSystemError() : "";
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    if (!cause.empty()) {
-        throw WorkError(fmt::format("cannot start {}: {}", command[0], cause));
-    }
-    return id;
-}
-
-int waitFor(pid_t id) {
-    int status = 0;
-    while (::waitpid(id, &status, 0) < 0 && errno == EINTR) {
-    }
-    return status;
-}
-
-/// Leaves the child unreaped, so that its id cannot pass to another process yet.
-bool hasEnded(pid_t id) {
-    siginfo_t info{};
-    return ::waitid(P_PID, id, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
-}
-
-} // namespace
 
 std::pair<Descriptor, Descriptor> makeSockets() {
     std::array<int, 2> ends{};
@@ -77,16 +30,13 @@ int usableCores() {
     return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min(CPU_COUNT(&cores), plenty) : plenty;
 }
 
-bool wasKilled(std::string_view ending) {
-    return std::ranges::any_of(std::array{SIGKILL, SIGTERM, SIGHUP, SIGINT},
-                               [&](int signal) { return ending == ::sigdescr_np(signal); });
-}
-
 ChildProcess::ChildProcess(const std::vector<std::string>& command, const ChildOptions& options)
     : options_(options) {
     auto [ours, theirs] = makeSockets();
-    id_ = spawn(command, {theirs.get(), options.output >= 0 ? options.output : theirs.get(), options.errors},
-                options.hasOwnGroup);
+    const int output = options.output >= 0 ? options.output : theirs.get();
+    id_ = spawn({.command = command,
+                 .streams = {theirs.get(), output, options.errors},
+                 .group = options.hasOwnGroup ? Spawn::Group::Own : Spawn::Group::Ours});
     socket_ = std::move(ours);
 }
 
@@ -110,25 +60,21 @@ Descriptor ChildProcess::connectAgain() const {
     return ::sendmsg(socket_.get(), &message, MSG_NOSIGNAL) == 1 ? std::move(ours) : Descriptor();
 }
 
-std::string ChildProcess::stop() {
+int ChildProcess::stop() {
     if (id_ < 0) {
-        return "stopped";
+        return 0;
     }
     socket_ = Descriptor();
-    for (int attempt = 0; attempt < 2000 * options_.graceSeconds && !hasEnded(id_); ++attempt) {
-        std::this_thread::sleep_for(std::chrono::microseconds(500));
-    }
+    statusOf(id_, options_.graceSeconds);
     ::kill(options_.hasOwnGroup ? -id_ : id_, SIGKILL);
-    const int status = waitFor(std::exchange(id_, -1));
-    const char* signal = WIFSIGNALED(status) ? ::sigdescr_np(WTERMSIG(status)) : nullptr; // Not translated.
-    return signal != nullptr ? signal : fmt::format("exit status {}", WEXITSTATUS(status));
+    return reap(std::exchange(id_, -1));
 }
 
 CommandResult runCommand(const std::vector<std::string>& command) {
     auto [output, childOutput] = makeSockets();
     auto [errors, childErrors] = makeSockets();
     const Descriptor nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
-    const pid_t id = spawn(command, {nothing.get(), childOutput.get(), childErrors.get()}, false);
+    const pid_t id = spawn({command, {nothing.get(), childOutput.get(), childErrors.get()}});
     childOutput = Descriptor();
     childErrors = Descriptor();
 
@@ -152,8 +98,7 @@ CommandResult runCommand(const std::vector<std::string>& command) {
             }
         }
     }
-    const int status = waitFor(id);
-    result.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    result.status = reap(id);
     return result;
 }
 

@@ -1,7 +1,8 @@
-// Child processes. No shell is involved, so arguments stay text.
+// Child processes that we talk to, or wait for.
 #pragma once
 
 #include "core/support/descriptor.h"
+#include "core/support/spawn.h"
 
 #include <string>
 #include <sys/types.h>
@@ -39,17 +40,14 @@ public:
     Descriptor connectAgain() const;
 
     /// Hangs up, gives the child a moment to clean up, then kills it, with its group.
-    /// Returns how it ended, such as "exit status 1" or "Segmentation fault".
-    std::string stop();
+    /// Returns its status.
+    int stop();
 
 private:
     Descriptor socket_;
     pid_t id_ = -1;
     ChildOptions options_;
 };
-
-/// Whether stop() told of a signal that a program does not bring on itself.
-bool wasKilled(std::string_view ending);
 
 struct CommandResult {
     int status = 0;     ///< The exit status, or 128 plus the signal.

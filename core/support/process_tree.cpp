@@ -12,9 +12,7 @@
 #include <fcntl.h>
 #include <fstream>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
 
@@ -109,11 +107,7 @@ public:
 
     pid_t root() const { return root_; }
 
-    /// Leaves the root unreaped, so that its id cannot pass to another process yet.
-    bool hasRootEnded() const {
-        siginfo_t info{};
-        return ::waitid(P_PID, root_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
-    }
+    bool hasRootEnded() const { return statusOf(root_).has_value(); }
 
     /// Remembers the members, since one whose parent has died can no longer be traced to the root.
     bool hasLivingMembers() {
@@ -142,11 +136,8 @@ public:
     }
 
     int reap() {
-        int status = 0;
-        while (::waitpid(root_, &status, 0) < 0 && errno == EINTR) {
-        }
         isReaped_ = true;
-        return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        return fusebench::reap(root_);
     }
 
 private:
@@ -155,66 +146,22 @@ private:
     std::map<pid_t, std::int64_t> members_; ///< With their start times.
 };
 
-std::vector<std::string> environmentWith(const std::map<std::string, std::string>& variables) {
-    std::vector<std::string> entries;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string text = *entry;
-        if (!variables.contains(text.substr(0, text.find('=')))) {
-            entries.push_back(text);
-        }
-    }
-    for (const auto& [name, value] : variables) {
-        entries.push_back(name + "=" + value);
-    }
-    return entries;
-}
-
-std::vector<char*> pointersTo(const std::vector<std::string>& texts) {
-    std::vector<char*> pointers(texts.size() + 1, nullptr);
-    for (size_t i = 0; i < texts.size(); ++i) {
-        pointers[i] = const_cast<char*>(texts[i].c_str());
-    }
-    return pointers;
-}
-
-pid_t spawn(const UserCommand& command, const Descriptor& output) {
-    const std::vector<std::string> environment = environmentWith(command.variables);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    if (command.workingFolder) {
-        posix_spawn_file_actions_addchdir_np(&actions, command.workingFolder->c_str());
-    }
-    // Signals that we ignore or block would stay so in the child.
-    sigset_t defaults;
-    sigset_t blocked;
-    sigemptyset(&defaults);
-    sigemptyset(&blocked);
-    sigaddset(&defaults, SIGPIPE);
-    short flags = POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
+pid_t start(const UserCommand& command, const Descriptor& output) {
+    Spawn program{.command = command.arguments,
+                  .variables = command.variables,
+                  .workingFolder = command.workingFolder,
+                  .heededSignals = {SIGPIPE}};
+    const Descriptor nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
     if (output.isOpen()) {
-        posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
-        posix_spawn_file_actions_adddup2(&actions, output.get(), STDERR_FILENO);
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-        sigaddset(&defaults, SIGINT);
-        flags |= POSIX_SPAWN_SETSID;
+        program.streams = {nothing.get(), output.get(), output.get()};
+        program.group = Spawn::Group::OwnSession;
+        program.heededSignals.push_back(SIGINT);
     }
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &defaults);
-    posix_spawnattr_setsigmask(&attributes, &blocked);
-    posix_spawnattr_setflags(&attributes, flags);
-
-    pid_t id = -1;
-    const std::string& program = command.arguments.at(0);
-    errno = ::posix_spawnp(&id, program.c_str(), &actions, &attributes, pointersTo(command.arguments).data(),
-                           pointersTo(environment).data());
-    const std::string cause = errno != 0 ? lastSystemError() : "";
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    if (!cause.empty()) {
-        throw InputError("cannot start " + singleLine(program) + ": " + cause);
+    try {
+        return spawn(program);
+    } catch (const WorkError& error) {
+        throw InputError(error.what());
     }
-    return id;
 }
 
 /// Waits a moment, and passes on all that the pipe then holds. It never waits for the pipe's end,
@@ -252,7 +199,7 @@ int runUserCommand(const UserCommand& command, const Job& job) {
         throw WorkError("cannot connect to a child process: " + lastSystemError());
     }
     Descriptor output(ends[0]);
-    ProcessTree tree(spawn(command, Descriptor(ends[1])));
+    ProcessTree tree(start(command, Descriptor(ends[1])));
     std::optional<ChildProcess> watcher;
     if (const Path worker = programFolder() / "fusebench-worker"; ::access(worker.c_str(), X_OK) == 0) {
         watcher.emplace(std::vector<std::string>{worker, "--watch", std::to_string(tree.root())});

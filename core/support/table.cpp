@@ -17,7 +17,7 @@ size_t Table::columnIndex(std::string_view name) const {
 }
 
 Table Table::withColumns(const std::vector<std::string>& names) const {
-    Table narrow{names, std::vector<std::vector<Cell>>(rows.size())};
+    Table narrow{names, std::vector<std::vector<Cell>>(rows.size()), notes};
     for (const std::string& name : names) {
         const size_t column = columnIndex(name);
         for (size_t row = 0; row < rows.size(); ++row) {
@@ -25,6 +25,15 @@ Table Table::withColumns(const std::vector<std::string>& names) const {
         }
     }
     return narrow;
+}
+
+Table sideBySide(const std::vector<Table>& headings) {
+    Table all;
+    for (const Table& each : headings) {
+        all.columns.insert(all.columns.end(), each.columns.begin(), each.columns.end());
+        all.notes.insert(each.notes.begin(), each.notes.end());
+    }
+    return all;
 }
 
 Table tableWith(std::string_view columns) {
@@ -43,30 +52,53 @@ std::string toString(const Cell& cell) {
     return text != nullptr ? *text : "";
 }
 
-std::string readableText(std::string_view column, const Cell& cell) {
-    const auto* integer = std::get_if<std::int64_t>(&cell);
-    const auto* real = std::get_if<double>(&cell);
-    if (integer != nullptr && column.find("bytes") != std::string_view::npos && *integer >= 0) {
+Unit unitByName(std::string_view column) {
+    if (column.find("bytes") != std::string_view::npos) {
+        return Unit::Bytes;
+    }
+    if (column.ends_with("_us") || column.find("_us_") != std::string_view::npos) {
+        return Unit::Us;
+    }
+    for (const auto& [suffix, unit] : {std::pair("_gb_s", Unit::Rate),
+                                       {"ratio", Unit::Ratio},
+                                       {"share", Unit::Share},
+                                       {"occupancy", Unit::Percent},
+                                       {"load", Unit::Percent},
+                                       {"of_copy_rate", Unit::Percent}}) {
+        if (column.ends_with(suffix)) {
+            return unit;
+        }
+    }
+    return Unit::None;
+}
+
+ColumnNote Table::noteOn(const std::string& column) const {
+    return notes.contains(column) ? notes.at(column) : ColumnNote{unitByName(column)};
+}
+
+std::string readableText(Unit unit, const Cell& cell) {
+    if (const auto* integer = std::get_if<std::int64_t>(&cell);
+        integer != nullptr && unit == Unit::Bytes && *integer >= 0) {
         return formatBytes(*integer);
     }
+    const auto* real = std::get_if<double>(&cell);
     if (real == nullptr) {
         return toString(cell);
     }
-    if (column.ends_with("_gb_s")) {
+    switch (unit) {
+    case Unit::Us:
+        return formatTime(*real);
+    case Unit::Rate:
         return formatRate(*real);
-    }
-    if (column.ends_with("ratio")) {
-        return fmt::format("{:.3f}", *real);
-    }
-    if (column == "share") {
-        return *real > 0 && *real < 0.0005 ? "<0.1%" : fmt::format("{:.1f}%", 100 * *real);
-    }
-    if (column == "occupancy" || column == "load" || column == "of_copy_rate") {
+    case Unit::Percent:
         return fmt::format("{:.0f}%", 100 * *real);
+    case Unit::Share:
+        return *real > 0 && *real < 0.0005 ? "<0.1%" : fmt::format("{:.1f}%", 100 * *real);
+    case Unit::Ratio:
+        return fmt::format("{:.3f}", *real);
+    default:
+        return fmt::format("{:.3g}", *real);
     }
-    return column.ends_with("_us") || column.find("_us_") != std::string_view::npos
-               ? formatTime(*real)
-               : fmt::format("{:.3g}", *real);
 }
 
 std::string columnTitle(std::string_view column) {

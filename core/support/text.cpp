@@ -10,18 +10,6 @@
 namespace fusebench {
 namespace {
 
-void appendUtf8(std::string& text, std::uint32_t code) {
-    if (code < 0x80) {
-        text += static_cast<char>(code);
-        return;
-    }
-    const int following = code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3);
-    text += static_cast<char>((0xff80U >> following) | (code >> (6 * following)));
-    for (int i = following - 1; i >= 0; --i) {
-        text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
-    }
-}
-
 /// The length of the UTF-8 character that starts the text, or 0 if it is malformed.
 size_t characterLength(std::string_view text) {
     const auto lead = static_cast<unsigned char>(text[0]);
@@ -56,62 +44,18 @@ template <class Number> std::optional<Number> parseNumber(std::string_view text)
 
 } // namespace
 
-std::string fromUtf16(std::string_view bytes, bool bigEndian) {
-    const auto unitAt = [&](size_t at) -> std::uint32_t {
-        const auto first = static_cast<unsigned char>(bytes[at]);
-        const auto second = static_cast<unsigned char>(bytes[at + 1]);
-        return bigEndian ? first << 8 | second : second << 8 | first;
-    };
-    std::string text;
-    for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        std::uint32_t code = unitAt(at);
-        if ((code & 0xfc00) == 0xd800 && at + 3 < bytes.size() && (unitAt(at + 2) & 0xfc00) == 0xdc00) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3ff) << 10) + (unitAt(at) & 0x3ff);
-        } else if ((code & 0xf800) == 0xd800) {
-            code = 0xfffd;
-        }
-        appendUtf8(text, code);
-    }
-    return text;
-}
-
 std::string toValidUtf8(std::string_view bytes) {
     std::string text;
     text.reserve(bytes.size());
     while (!bytes.empty()) {
         const size_t length = characterLength(bytes);
         if (length == 0) {
-            appendUtf8(text, static_cast<unsigned char>(bytes[0]));
+            const auto latin1 = static_cast<unsigned char>(bytes[0]);
+            text += {static_cast<char>(0xc0 | latin1 >> 6), static_cast<char>(0x80 | (latin1 & 0x3f))};
         } else {
             text += bytes.substr(0, length);
         }
         bytes.remove_prefix(std::max<size_t>(length, 1));
-    }
-    return text;
-}
-
-std::optional<std::string> decodeText(std::string_view bytes) {
-    std::string raw;
-    if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-        raw = fromUtf16(bytes.substr(2), bytes[0] == '\xfe');
-    } else {
-        raw = toValidUtf8(bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0));
-    }
-    std::string text;
-    text.reserve(raw.size());
-    for (size_t at = 0; at < raw.size(); ++at) {
-        const char c = raw[at];
-        if (c >= 0 && c < '\a') {
-            return std::nullopt;
-        }
-        if (c == '\x1b' && raw[at + 1] == '[') {
-            at = std::min(raw.find_first_not_of("0123456789;", at + 2), raw.size());
-        } else if (c != '\r') {
-            text += c;
-        } else if (raw[at + 1] != '\n') {
-            text += '\n';
-        }
     }
     return text;
 }

@@ -1,4 +1,4 @@
-// Text as people save it, and figures as people read them.
+// Text, and figures as people read them.
 #pragma once
 
 #include <cstdint>
@@ -9,13 +9,6 @@
 #include <vector>
 
 namespace fusebench {
-
-/// Turns a file's bytes into UTF-8 with "\n" line ends. Handles byte-order marks, UTF-16, Latin-1,
-/// CRLF and terminal colour codes. Returns nothing for binary data.
-std::optional<std::string> decodeText(std::string_view bytes);
-
-/// Just the characters: line ends and colour codes stay as they are.
-std::string fromUtf16(std::string_view bytes, bool bigEndian);
 
 /// Reads each byte that is not part of a UTF-8 character as Latin-1.
 std::string toValidUtf8(std::string_view bytes);

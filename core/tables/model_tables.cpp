@@ -27,17 +27,17 @@ std::optional<int64_t> numberAfter(std::string_view text, std::string_view key) 
 }
 
 /// Counted as Inductor's own writer counts them, except that r0_numel, which it misses, gives rnumel.
-Row metadataOf(const Kernel& kernel) {
+Row metadataOf(const std::string& name, const TritonCode& kernel) {
     const KernelModule module = readTritonModule(kernel.source);
     const std::string& code = module.function;
     const size_t gigabytes = kernel.source.find("'kernel_num_gb': ");
     const auto reduced = numberAfter(code, " r0_numel = ");
-    return row(kernel.name, kernel.path,
-               module.kind == "mix_order_reduction" ? "persistent_reduction" : module.kind, module.sizeHints,
-               module.reductionHint, occurrences(code, "\n") + 1, occurrences(code, "tl.load"),
-               occurrences(code, "tl.store"), occurrences(code, "for "), occurrences(code, "tl.atomic_add"),
-               module.parameters.size() + module.blockFields.size(), numberAfter(code, " xnumel = "),
-               numberAfter(code, " ynumel = "), reduced ? reduced : numberAfter(code, " rnumel = "),
+    return row(name, kernel.path, module.kind == "mix_order_reduction" ? "persistent_reduction" : module.kind,
+               module.sizeHints, module.reductionHint, occurrences(code, "\n") + 1,
+               occurrences(code, "tl.load"), occurrences(code, "tl.store"), occurrences(code, "for "),
+               occurrences(code, "tl.atomic_add"), module.parameters.size() + module.blockFields.size(),
+               numberAfter(code, " xnumel = "), numberAfter(code, " ynumel = "),
+               reduced ? reduced : numberAfter(code, " rnumel = "),
                gigabytes == std::string::npos
                    ? std::nullopt
                    : parseReal(kernel.source.substr(
@@ -57,8 +57,8 @@ Rows deriveRows(const std::string& name, const std::vector<const PlanReport*>& r
                                plan.facts.nodesBeforeFusion, plan.facts.nodesAfterFusion));
         }
         for (size_t i = 0; name == "kernel_metadata" && i < plan.kernels.size(); ++i) {
-            if (plan.kernels[i].source.find("@triton.jit") != std::string::npos) {
-                rows.push_back(row(report->graph.model) + metadataOf(plan.kernels[i]));
+            if (const TritonCode* code = plan.kernels[i].triton()) {
+                rows.push_back(row(report->graph.model) + metadataOf(plan.kernels[i].name, *code));
             }
         }
         ++graph;
@@ -86,23 +86,42 @@ Rows slowFusionsOf(const PlanReport& report) {
     return rows;
 }
 
+struct Source {
+    const GraphRecord& graph;
+    const ImportedTable& imported;
+};
+
+const Columns<Source> leading{{"model_name", Unit::None, "The script or folder", GET(it.graph.model)}};
+
+const Columns<Source> trailing{
+    {"source", Unit::None, "The file that it was imported from", GET(it.imported.file)},
+    {"run", Unit::None, "Its label", GET(it.graph.run.label)},
+    {"torch_version", Unit::None, "That wrote the model's graphs", GET(it.graph.torchVersion)},
+    {"gpu", Unit::None, "On which it did", GET(it.graph.captureGpu)},
+};
+
 } // namespace
 
-std::vector<std::string> modelTableNames() {
-    std::vector<std::string> names;
-    for (const auto& entry : emptyMeasurementTables()) {
-        names.push_back(entry.first);
+std::vector<TableNote> modelTables() {
+    std::vector<TableNote> notes = measurementTables();
+    for (TableNote& note : notes) {
+        note.heading = sideBySide({leading.heading(), note.heading, trailing.heading()});
     }
-    append(names, metricTableNames());
-    return names;
+    for (const std::string& name : metricTableNames()) {
+        const bool isDerived = name == "graph_stats" || name == "kernel_metadata";
+        notes.push_back({name,
+                         "",
+                         isDerived ? "It is derived from the files of TORCH_COMPILE_DEBUG=1."
+                                   : "TORCHINDUCTOR_ENABLED_METRIC_TABLES=" + name + " gives it.",
+                         {metricColumns(name)}});
+    }
+    return notes;
 }
 
-Table makeModelTable(const std::string& name, std::span<const PlanReport> reports) {
+Table makeModelTable(const TableNote& note, std::span<const PlanReport> reports) {
+    const std::string& name = note.name;
     const bool isInductors = contains(metricTableNames(), name);
-    Table table = isInductors
-                      ? Table{metricColumns(name), {}}
-                      : tableWith("model_name " + join(emptyMeasurementTables().at(name).columns, " ") +
-                                  " source run torch_version gpu");
+    Table table = note.heading;
     std::map<RowId, std::vector<const PlanReport*>> models;
     for (const PlanReport& report : reports) {
         models[report.graph.modelId].push_back(&report);
@@ -119,9 +138,8 @@ Table makeModelTable(const std::string& name, std::span<const PlanReport> report
                 if (isInductors) {
                     cells[0] = toString(cells[0]).empty() ? Cell(first.graph.model) : cells[0];
                 } else {
-                    cells = row(first.graph.model) + cells +
-                            row(imported.file, first.graph.run.label, first.graph.torchVersion,
-                                first.graph.captureGpu);
+                    cells = leading.rowOf({first.graph, imported}) + cells +
+                            trailing.rowOf({first.graph, imported});
                 }
                 table.rows.push_back(std::move(cells));
             }

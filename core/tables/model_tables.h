@@ -3,12 +3,13 @@
 #pragma once
 
 #include "core/catalog/catalog.h"
+#include "core/support/columns.h"
 
 namespace fusebench {
 
-std::vector<std::string> modelTableNames();
+std::vector<TableNote> modelTables();
 
-/// `name` must be one of those. Inductor's tables have exactly its columns.
-Table makeModelTable(const std::string& name, std::span<const PlanReport> reports);
+/// Inductor's tables have exactly its columns.
+Table makeModelTable(const TableNote& note, std::span<const PlanReport> reports);
 
 } // namespace fusebench

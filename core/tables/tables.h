@@ -1,5 +1,5 @@
 // The tables that `export` writes and the window shows. Their columns are a contract: add to
-// them, and rename none. docs/tables.md describes each.
+// them, and rename none.
 #pragma once
 
 #include "core/catalog/catalog.h"
@@ -26,6 +26,9 @@ Table whatIfsOf(const PlanReport& report);
 
 /// A sentence on what would fill a table that has no rows. Empty if nothing but the plan does.
 std::string howToGet(std::string_view name);
+
+/// The text of docs/columns.md.
+std::string columnsPage();
 
 Table runsTable(const Database& database);
 Table devicesTable(const std::vector<DeviceInfo>& devices);

@@ -12,11 +12,8 @@ constexpr double buildTimeoutSeconds = 300;
 
 std::string firstComplaint(const std::string& log) {
     const auto lines = split(log, '\n');
-    auto found = std::ranges::find_if(lines, tellsOfPassingTrouble);
-    if (found == lines.end()) {
-        found = std::ranges::find_if(
-            lines, [](std::string_view line) { return line.find("error") != std::string_view::npos; });
-    }
+    const auto found = std::ranges::find_if(
+        lines, [](std::string_view line) { return line.find("error") != std::string_view::npos; });
     return singleLine(found != lines.end() ? *found : std::string_view(log).substr(0, 300));
 }
 
@@ -52,19 +49,16 @@ BuildReply buildWith(Python* python, Descriptor& connection, const BuildRequest&
     }
 }
 
+bool isForPython(const Code& code) {
+    return std::holds_alternative<TritonRequest>(code);
+}
+
 /// The text itself: a search asks for each source many times, and a digest would cost more than all else.
 std::string keyOf(const BuildRequest& request) {
     return request.target.arch + '\n' + request.source;
 }
 
 } // namespace
-
-bool tellsOfPassingTrouble(std::string_view text) {
-    return std::ranges::any_of(std::array{cutShortWords, "No space left", "quota exceeded", "Killed signal",
-                                          "Cannot allocate memory", "MemoryError", "out of memory",
-                                          "memory exhausted"},
-                               [&](const char* words) { return text.find(words) != std::string_view::npos; });
-}
 
 BuildPool::BuildPool(Python* python, Host* host)
     : python_(python), host_(host), processes_(host != nullptr ? host->hello().cores : usableCores()) {}
@@ -139,14 +133,14 @@ void BuildPool::waitUntil(const std::function<bool()>& condition, const Job& job
 
 void BuildPool::prefetch(const Target& target, const Routine& routine, double priority,
                          const Interest& interest) {
-    for (const std::string& source : routine.modules) {
-        submit({target, source}, routine.isTriton, priority, interest);
+    for (int module = 0; module < count(routine.modules); ++module) {
+        submit({target, routine.text(module)}, isForPython(routine.modules[module]), priority, interest);
     }
 }
 
 bool BuildPool::isBuilt(const Target& target, const Routine& routine) {
-    return std::ranges::all_of(routine.modules, [&](const std::string& source) {
-        const std::string key = keyOf({target, source});
+    return std::ranges::all_of(routine.modules, [&](const Code& source) {
+        const std::string key = keyOf({target, textOf(source)});
         const std::scoped_lock lock(mutex_);
         return entries_.contains(key) && entries_[key]->reply;
     });
@@ -174,17 +168,23 @@ BuiltRoutine BuildPool::build(const Target& target, const Routine& routine, cons
     prefetch(target, routine, priority);
     BuiltRoutine built{.routine = routine};
     for (int module = 0; module < count(routine.modules); ++module) {
-        const auto entry = await({target, routine.modules[module]}, routine.isTriton, priority, job);
+        const bool isTriton = isForPython(routine.modules[module]);
+        const auto entry = await({target, routine.text(module)}, isTriton, priority, job);
         const BuildReply& reply = entry->reply.value();
         built.compiler = reply.compiler;
         built.seconds += entry->seconds;
         if (reply.status == BuildReply::Status::Rejected) {
             return {.error = firstComplaint(reply.log)};
         }
-        if (routine.isTriton) {
+        if (reply.status == BuildReply::Status::CutShort) {
+            return {.error = singleLine(reply.log), .failure = TrialStatus::OutOfMemory};
+        }
+        if (isTriton) {
             try {
                 auto [binaries, resources, ptx] = readBuild(routine, {reply.log, reply.binary});
                 return {std::move(binaries), resources, built.compiler, "", built.seconds, std::move(ptx)};
+            } catch (const HostExhausted& error) {
+                return {.error = singleLine(error.what()), .failure = TrialStatus::OutOfMemory};
             } catch (const WorkError& error) {
                 return {.error = singleLine(error.what())};
             }

@@ -16,13 +16,11 @@ struct BuiltRoutine {
     std::optional<Routine> routine;
     Resources resources; ///< Of the first launch.
     std::string compiler;
-    std::string error;  ///< The compiler's first complaint.
-    double seconds = 0; ///< That compiling took.
-    std::string ptx;    ///< Of the first launch.
+    std::string error;                               ///< The compiler's first complaint.
+    double seconds = 0;                              ///< That compiling took.
+    std::string ptx;                                 ///< Of the first launch.
+    TrialStatus failure = TrialStatus::CompileError; ///< If there is no routine.
 };
-
-/// Whether a compiler's words blame its host and not the source.
-bool tellsOfPassingTrouble(std::string_view text);
 
 class BuildPool {
 public:

@@ -23,7 +23,7 @@ std::vector<Routine> copiesFor(const DeviceInfo& device) {
             fmt::format("{}\nconstexpr i64 STEPS = {}, BYTES = {};\n{}", resource("kernels/scalar.cuh"),
                         steps, bytes, resource("kernels/copy.cuh"));
         copies.push_back(
-            {{source}, {}, {{0, "copy", {bytes / 16 / steps / threads, 1, 1}, threads, {0, 1}}}});
+            {{source}, {}, {{0, "copy", {bytes / 16 / steps / threads, 1, 1}, threads, pointersTo({0, 1})}}});
     }
     return copies;
 }

@@ -62,6 +62,7 @@ void Host::abandon(const std::string& why) {
 void Host::throwLost() {
     const std::string errors = endOfFile(errors_);
     const auto lines = split(trim(errors), '\n');
+    // Slurm tells of a pre-emption in no other way.
     const auto preemption = std::ranges::find_if(lines, [](std::string_view line) {
         return line.find("DUE TO PREEMPTION") != std::string_view::npos;
     });
@@ -72,8 +73,9 @@ void Host::throwLost() {
                          preemption != lines.end());
     }
     words = words.empty() ? why : words;
-    const bool lacksWorker =
-        words.find("not found") != std::string::npos || errors.find("execve()") != std::string::npos;
+    // A shell ends with the first of these if a program is missing, and srun with the second.
+    const int status = statusOf(process_.id(), 1).value_or(0);
+    const bool lacksWorker = status == 127 || status == ENOENT;
     throw DeviceLost(
         fmt::format("{} started no worker{}{}", program_, words.empty() ? "" : ": " + words,
                     lacksWorker ? "; put fusebench-worker in the PATH there, or give --worker-program" : ""));

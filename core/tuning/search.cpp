@@ -221,7 +221,7 @@ private:
         trial.resources = built.resources;
         measuredAny_ = true;
         if (!built.routine) {
-            trial.status = TrialStatus::CompileError;
+            trial.status = built.failure;
             trial.message = built.error;
             return trial;
         }
@@ -300,8 +300,7 @@ Tunable askingForSameBits(Tunable kernel, Bench& bench, bool isChecked, const Jo
 } // namespace
 
 bool mayWorkNextTime(const Trial& trial) {
-    return trial.status == TrialStatus::OutOfMemory || trial.status == TrialStatus::TimerError ||
-           (trial.status == TrialStatus::CompileError && tellsOfPassingTrouble(trial.message));
+    return trial.status == TrialStatus::OutOfMemory || trial.status == TrialStatus::TimerError;
 }
 
 Outcome searchKernel(const Tunable& kernel, Bench& bench, const SearchOptions& options,

@@ -3,6 +3,7 @@
 #include "core/protocol/frames.h"
 #include "core/support/files.h"
 #include "core/support/job.h"
+#include "core/support/text.h"
 #include "core/support/waking_time.h"
 
 #include <fmt/core.h>
@@ -10,16 +11,21 @@
 
 namespace fusebench {
 
-std::string Worker::dismiss() {
+std::optional<int> Worker::dismiss() {
     // It is waited for, since it holds its GPU until it has ended.
     constexpr double patienceSeconds = 10;
     if (channel_) {
         ::shutdown(channel_->socket.get(), SHUT_RDWR);
     }
-    std::string ending = process_ ? process_->stop() : (channel_ ? endingOf(*channel_, patienceSeconds) : "");
+    std::optional<int> status;
+    if (process_) {
+        status = process_->stop();
+    } else if (channel_) {
+        status = parseInteger(endingOf(*channel_, patienceSeconds));
+    }
     process_.reset();
     channel_.reset();
-    return ending;
+    return status;
 }
 
 WorkerReply Worker::ask(const WorkerRequest& request, double timeoutSeconds,
@@ -58,7 +64,7 @@ WorkerReply Worker::ask(const WorkerRequest& request, double timeoutSeconds,
         timedOut = false;
         garbage = "the connection stalled";
     }
-    const std::string ending = dismiss();
+    const auto status = dismiss();
     if (abort && abort()) {
         throw Stopped();
     }
@@ -68,8 +74,11 @@ WorkerReply Worker::ask(const WorkerRequest& request, double timeoutSeconds,
     if (timedOut) {
         throw WorkerLost(fmt::format("no answer within {:.3g} s", timeoutSeconds), Cause::Timeout);
     }
-    throw WorkerLost(garbage.empty() ? "the worker died: " + ending : garbage,
-                     !garbage.empty() || wasKilled(ending) ? Cause::Interference : Cause::Crash);
+    if (!garbage.empty()) {
+        throw WorkerLost(garbage, Cause::Interference);
+    }
+    throw WorkerLost("the worker died: " + (status ? describeStatus(*status) : "its host could not tell how"),
+                     wasKilled(status.value_or(0)) ? Cause::Interference : Cause::Crash);
 }
 
 WorkerReply Worker::insist(const WorkerRequest& request, double timeoutSeconds,

@@ -39,8 +39,8 @@ public:
                        const std::function<bool()>& abort = {});
 
     bool isRunning() const { return process_ || channel_; }
-    /// Returns how it ended.
-    std::string dismiss();
+    /// Returns its status, if that is known.
+    std::optional<int> dismiss();
 
 private:
     Host* host_;

@@ -1,13 +1,14 @@
 #include "core/workbench/compiling.h"
 
+#include "core/batch/batch.h"
+#include "core/batch/call_timer.h"
+#include "core/batch/triton_kernels.h"
 #include "core/cluster/device_pool.h"
 #include "core/compiler/executable.h"
 #include "core/compiler/generator_version.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/tuning/build_pool.h"
-#include "core/workbench/batch.h"
-#include "core/workbench/triton_kernels.h"
 
 #include <fmt/core.h>
 
@@ -76,20 +77,19 @@ void writeSources(const std::vector<Pending>& pending, const Target& target, con
         const Path folder =
             root / safeFileName(each.subject->record.model) / safeFileName(each.subject->record.name);
         makeFolders(folder);
-        writeFile(folder / (each.kernel->name + (target.isCpu() ? ".cpp" : ".cu")),
-                  each.routine.modules.at(0));
+        writeFile(folder / (each.kernel->name + (target.isCpu() ? ".cpp" : ".cu")), each.routine.text());
     }
 }
 
-/// With a device the changed steps are timed, and with only an architecture they are built.
-WhatIf weigh(const Subject& subject, std::optional<StepTimer>& timer, const CompileOptions& options,
+/// With a device the changed calls are timed, and with only an architecture they are built.
+WhatIf weigh(const Subject& subject, std::optional<CallTimer>& timer, const CompileOptions& options,
              BuildPool& pool, const Job& job) {
     WhatIf whatIf = comparePlans(subject.record, subject.before.value(), subject.compilation);
     if (timer) {
-        measure(whatIf, *timer);
+        timer->measure(whatIf);
     }
     for (WhatIf::Side& side : whatIf.sides) {
-        for (ChangedSteps& each : side.changed) {
+        for (ChangedCalls& each : side.changed) {
             if (options.arch && options.build && each.work.kernel && !each.time.resources.registers) {
                 const Tunable kernel = tunableWork(each.work, {*options.arch});
                 each.time.resources =
@@ -140,7 +140,7 @@ CompileReport compilePlans(const Request& request, const CompileOptions& options
     }
     Batch batch(request, job);
     batch.compile(options.keepsPlans ? Batch::Inputs::OrEarlier : Batch::Inputs::AsGiven);
-    std::optional<StepTimer> timer;
+    std::optional<CallTimer> timer;
     if (bench) {
         batch.store();
         batch.settle(timer.emplace(batch.database(), *bench, options.cache, job));
@@ -173,7 +173,7 @@ CompileReport compilePlans(const Request& request, const CompileOptions& options
         for (auto whatIf = report.whatIfs.begin(); const Subject& subject : batch.subjects()) {
             if (subject.before) {
                 saveWhatIf(batch.database(), subject.record.id, whatIfTable({&*whatIf, 1}),
-                           changedStepsTable({&*whatIf, 1}));
+                           changedCallsTable({&*whatIf, 1}));
                 ++whatIf;
             }
         }
@@ -200,9 +200,9 @@ CompileReport compilePlans(const Request& request, const CompileOptions& options
 
 std::string describeLibraryCalls(const Plan& plan) {
     std::map<std::string, int> calls;
-    for (const Step& step : plan.steps) {
-        if (!step.kernel && !step.note.empty()) {
-            ++calls[step.name];
+    for (const Call& call : plan.calls) {
+        if (!call.kernel && !call.note.empty()) {
+            ++calls[call.name];
         }
     }
     std::vector<std::string> parts;

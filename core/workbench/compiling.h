@@ -1,16 +1,10 @@
 // Makes and stores native plans. It needs a device only to measure.
 #pragma once
 
+#include "core/analysis/what_if.h"
 #include "core/support/job.h"
-#include "core/workbench/what_if.h"
 
 namespace fusebench {
-
-/// What a use case stored, and what part of it failed.
-struct Report {
-    std::vector<PlanReport> plans;
-    std::vector<std::string> failures;
-};
 
 struct CompileOptions {
     /// Also builds each kernel's starting config for this architecture, for registers and spills.
@@ -21,7 +15,7 @@ struct CompileOptions {
     /// Writes each kernel's source into this folder: for `arch`, or else for the CPU.
     std::optional<Path> sourceFolder;
     std::optional<std::string> python; ///< For Inductor's kernels.
-    /// Measures there what the plan's choices depend on, and the steps that a what-if changes.
+    /// Measures there what the plan's choices depend on, and the calls that a what-if changes.
     std::optional<std::string> device;
     CachePolicy cache = CachePolicy::Cold;
     bool keepsPlans =

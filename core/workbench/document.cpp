@@ -6,16 +6,16 @@
 namespace fusebench {
 namespace {
 
-/// For a plan that cannot be drawn with FX nodes: a node for each input and each step, which then runs just
+/// For a plan that cannot be drawn with FX nodes: a node for each input and each call, which then runs just
 /// that node.
 Graph outlineOf(Plan& plan) {
     Graph graph{.hasLayouts = true};
     std::map<BufferId, NodeId> makers;
-    for (int position = 0; position < count(plan.steps); ++position) {
-        Step& step = plan.steps[position];
+    for (int position = 0; position < count(plan.calls); ++position) {
+        Call& call = plan.calls[position];
         Node node{.name = "step_" + std::to_string(position),
-                  .target = step.kernel ? plan.kernels[*step.kernel].kind : step.name};
-        for (const BufferId buffer : step.reads) {
+                  .target = call.kernel ? plan.kernels[*call.kernel].kind : call.name};
+        for (const BufferId buffer : call.reads) {
             if (makers.emplace(buffer, count(graph.nodes)).second) {
                 graph.nodes.push_back({.name = plan.buffers[buffer].name, .kind = NodeKind::Placeholder});
             }
@@ -23,26 +23,26 @@ Graph outlineOf(Plan& plan) {
                                       .integer = makers[buffer],
                                       .text = graph.nodes[makers[buffer]].name});
         }
-        for (const BufferId buffer : step.writes) {
+        for (const BufferId buffer : call.writes) {
             makers[buffer] = count(graph.nodes);
         }
-        step.nodes = {node.name};
+        call.nodes = {node.name};
         graph.nodes.push_back(std::move(node));
     }
     return graph;
 }
 
 /// Nearly every edge to a library call is a refusal, so of those only the missed fusions are marked.
-std::set<StepPair> refusalsOf(const Plan& plan) {
-    std::set<StepPair> pairs;
+std::set<CallPair> refusalsOf(const Plan& plan) {
+    std::set<CallPair> pairs;
     for (const MissedFusion& missed : Traffic(plan).missedFusions()) {
         pairs.emplace(missed.first, missed.second);
     }
     for (const Decision& each : plan.decisions) {
-        if (each.isAboutFusing() && each.verdict == Decision::Verdict::Refused && each.firstStep &&
-            each.secondStep && each.firstStep != each.secondStep && plan.steps[*each.firstStep].kernel &&
-            plan.steps[*each.secondStep].kernel) {
-            pairs.insert(std::minmax(*each.firstStep, *each.secondStep));
+        if (each.isAboutFusing() && each.verdict == Decision::Verdict::Refused && each.firstCall &&
+            each.secondCall && each.firstCall != each.secondCall && plan.calls[*each.firstCall].kernel &&
+            plan.calls[*each.secondCall].kernel) {
+            pairs.insert(std::minmax(*each.firstCall, *each.secondCall));
         }
     }
     return pairs;
@@ -50,20 +50,20 @@ std::set<StepPair> refusalsOf(const Plan& plan) {
 
 } // namespace
 
-std::optional<std::string> Document::nodeFor(int step, std::optional<int> other) const {
-    const auto& nodes = plan().steps.at(step).nodes;
+std::optional<std::string> Document::nodeFor(int call, std::optional<int> other) const {
+    const auto& nodes = plan().calls.at(call).nodes;
     const auto found = std::find_if(nodes.rbegin(), nodes.rend(), [&](const std::string& name) {
         const auto node = graph.find(name);
         return node && !graph.nodes[*node].isView() &&
-               !(other && contains(plan().steps.at(*other).nodes, name));
+               !(other && contains(plan().calls.at(*other).nodes, name));
     });
     return found == nodes.rend() ? std::nullopt : std::optional(*found);
 }
 
-std::optional<NodePair> Document::splitAt(int step, const std::string& node) const {
+std::optional<NodePair> Document::splitAt(int call, const std::string& node) const {
     std::vector<NodeId> aliases;
     for (const std::string& name :
-         plan().steps.at(step).kernel ? plan().steps[step].nodes : std::vector<std::string>()) {
+         plan().calls.at(call).kernel ? plan().calls[call].nodes : std::vector<std::string>()) {
         const auto id = graph.find(name);
         const auto inputs = id ? graph.nodes[*id].inputs() : std::vector<NodeId>();
         const bool uses = std::ranges::find_first_of(inputs, aliases) != inputs.end();
@@ -76,16 +76,16 @@ std::optional<NodePair> Document::splitAt(int step, const std::string& node) con
     return std::nullopt;
 }
 
-std::optional<int> Document::firstStepOfKernel(int kernel) const {
-    const auto& steps = plan().steps;
+std::optional<int> Document::firstCallOfKernel(int kernel) const {
+    const auto& calls = plan().calls;
     const auto found =
-        std::find_if(steps.begin(), steps.end(), [&](const Step& step) { return step.kernel == kernel; });
-    return found == steps.end() ? std::nullopt : std::optional(static_cast<int>(found - steps.begin()));
+        std::find_if(calls.begin(), calls.end(), [&](const Call& call) { return call.kernel == kernel; });
+    return found == calls.end() ? std::nullopt : std::optional(static_cast<int>(found - calls.begin()));
 }
 
-std::optional<int> Document::firstStepNamed(const std::string& name) const {
-    const auto found = std::ranges::find(plan().steps, name, &Step::name);
-    return found == plan().steps.end() ? std::nullopt : std::optional<int>(found - plan().steps.begin());
+std::optional<int> Document::firstCallNamed(const std::string& name) const {
+    const auto found = std::ranges::find(plan().calls, name, &Call::name);
+    return found == plan().calls.end() ? std::nullopt : std::optional<int>(found - plan().calls.begin());
 }
 
 Request requestFor(const Path& database, const GraphRecord& graph) {
@@ -122,9 +122,9 @@ Document openDocument(const Path& database, const GraphRecord& graph, Origin ori
                                          trialsInDocument),
                       .hasInductorPlan = currentPlan(stored, graph.id, Origin::Inductor).has_value()};
     const Plan& plan = document.plan();
-    auto stage = graphOfPlan(stored, document.report);
-    const bool placesKernels = plan.kernels.empty() || std::ranges::any_of(plan.steps, [](const Step& step) {
-                                   return step.kernel && !step.nodes.empty();
+    auto stage = document.report.loadGraph();
+    const bool placesKernels = plan.kernels.empty() || std::ranges::any_of(plan.calls, [](const Call& call) {
+                                   return call.kernel && !call.nodes.empty();
                                });
     document.graph = stage && placesKernels ? std::move(*stage) : outlineOf(document.outline.emplace(plan));
     DrawingOptions& options =

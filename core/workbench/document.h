@@ -12,7 +12,7 @@ constexpr int trialsInDocument = 500;
 
 /// Other threads may read its graph and its plan, which never change. Its results do.
 struct Document {
-    Graph graph; ///< The stage whose nodes the plan names. Where they are unknown, an outline of its steps.
+    Graph graph; ///< The stage whose nodes the plan names. Where they are unknown, an outline of its calls.
     PlanReport report;
     std::optional<Plan> outline;   ///< With such a graph: the plan as it is drawn.
     DrawingOptions drawingOptions; ///< As it opens: a large graph has its layers folded.
@@ -22,15 +22,15 @@ struct Document {
 
     const Plan& plan() const { return report.plan; }
     const Plan& drawnPlan() const { return outline ? *outline : report.plan; }
-    std::optional<int> firstStepOfKernel(int kernel) const;
-    std::optional<int> firstStepNamed(const std::string& name) const;
+    std::optional<int> firstCallOfKernel(int kernel) const;
+    std::optional<int> firstCallNamed(const std::string& name) const;
     /// Whether a native plan can be made, for a what-if.
     bool canCompile() const { return report.graph.ops.has_value(); }
-    /// The FX node that stands for a step in a what-if: its last that computes, and that `other` does not run
+    /// The FX node that stands for a call in a what-if: its last that computes, and that `other` does not run
     /// too.
-    std::optional<std::string> nodeFor(int step, std::optional<int> other = {}) const;
-    /// The node and the first of its users in the same step, which a split would part.
-    std::optional<NodePair> splitAt(int step, const std::string& node) const;
+    std::optional<std::string> nodeFor(int call, std::optional<int> other = {}) const;
+    /// The node and the first of its users in the same call, which a split would part.
+    std::optional<NodePair> splitAt(int call, const std::string& node) const;
 };
 
 /// The request that names just this graph.

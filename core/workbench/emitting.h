@@ -1,24 +1,9 @@
-// Hands tuned native plans to PyTorch, as a package of custom ops that needs no Fusebench.
+// The `emit` command.
 #pragma once
 
-#include "core/catalog/request.h"
-#include "core/support/job.h"
-#include "core/support/table.h"
+#include "core/handoff/emit.h"
 
 namespace fusebench {
-
-struct EmitOptions {
-    std::optional<Path> folder;
-    std::optional<std::string> device; ///< Whose winners are taken.
-    std::optional<std::string> arch;   ///< For kernels that were not tuned, where the GPU is elsewhere.
-};
-
-struct EmitReport {
-    Table graphs;
-    std::string done;
-    std::vector<std::string> nextSteps;
-    std::vector<std::string> failures; ///< The graphs that were left out, each with its cause.
-};
 
 /// Replaces an earlier package in the folder. Throws InputError if something else of those names is there.
 EmitReport emitPackage(const Request& request, const EmitOptions& options, const Job& job);

@@ -8,9 +8,7 @@
 namespace fusebench {
 
 Sheet loadSheet(const Request& request, const std::string& table, const Job& job) {
-    Sheet sheet(makeTable(table, std::span<const PlanReport>()));
-    forEachRow(request, table, job, [&](const Row& cells) { sheet.add(cells); });
-    return sheet;
+    return Sheet(makeTable(table, {}), [&](const RowSink& sink) { forEachRow(request, table, job, sink); });
 }
 
 Sheet querySheet(const Request& request, const std::string& sql, const Job& job) {

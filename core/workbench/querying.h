@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/catalog/request.h"
-#include "core/support/sheet.h"
+#include "core/store/sheet.h"
 
 namespace fusebench {
 

@@ -1,6 +1,7 @@
 #include "core/workbench/reporting.h"
 
 #include "core/analysis/headroom.h"
+#include "core/analysis/summary.h"
 #include "core/formats/output/markup.h"
 #include "core/formats/output/pictures.h"
 #include "core/plan/memory.h"
@@ -9,7 +10,7 @@
 #include "core/workbench/document.h"
 #include "core/workbench/explaining.h"
 #include "core/workbench/exporting.h"
-#include "core/workbench/summary.h"
+#include "core/workbench/summarizing.h"
 
 #include <fmt/core.h>
 
@@ -53,7 +54,7 @@ std::string describeGraph(const Path& database, const PlanReport& report, const 
                     "settings_after changed_us_before changed_us_after verdict kernel_launches_before "
                     "kernel_launches_after peak_bytes_before peak_bytes_after measured_on",
                     50);
-    html += plan.steps.empty()
+    html += plan.calls.empty()
                 ? ""
                 : tag("h3", "Live memory, computed from the plan") + writeMemorySvg(liveBytes(plan));
     if (const PlanDrawing& drawing = *document.drawing;

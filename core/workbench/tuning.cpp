@@ -1,13 +1,15 @@
 #include "core/workbench/tuning.h"
 
+#include "core/batch/call_timer.h"
+#include "core/batch/runner.h"
+#include "core/batch/triton_kernels.h"
+#include "core/batch/tuner.h"
 #include "core/compiler/executable.h"
 #include "core/compiler/generator_version.h"
 #include "core/plan/memory.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
-#include "core/workbench/running.h"
-#include "core/workbench/triton_kernels.h"
-#include "core/workbench/tuner.h"
+#include "core/workbench/compiling.h"
 
 #include <fmt/core.h>
 
@@ -23,8 +25,8 @@ std::vector<Task> nativeTasks(const Batch& batch, std::optional<bool> optimizeMe
             const Kernel& about = plan.kernels[kernel];
             const auto tunable = [&subject, &plan, kernel, optimizeMemory](Bench& bench, bool, const Job&) {
                 Tunable made = tunableKernel(subject.compilation, kernel, bench.device().target);
-                const auto step = std::ranges::find(plan.steps, kernel, &Step::kernel) - plan.steps.begin();
-                budgetMemory(made.workload, plan, static_cast<int>(step),
+                const auto call = std::ranges::find(plan.calls, kernel, &Call::kernel) - plan.calls.begin();
+                budgetMemory(made.workload, plan, static_cast<int>(call),
                              optimizesMemory(optimizeMemory, subject.record.phase));
                 return made;
             };
@@ -34,7 +36,7 @@ std::vector<Task> nativeTasks(const Batch& batch, std::optional<bool> optimizeMe
                     {about.name, about.key(), subject.title(), subject.record.run.id, 0, "", tunable});
             }
             tasks[entry->second].cost +=
-                static_cast<double>(about.bytesMoved.value_or(0)) * plan.stepsOf(kernel);
+                static_cast<double>(about.bytesMoved.value_or(0)) * plan.callsOf(kernel);
         }
     }
     return tasks;
@@ -62,7 +64,7 @@ void checkPlans(const Batch& batch, Tuner& tuner, const TuneOptions& options, co
         for (auto& entry : tuner.groups()) {
             Tuner::DeviceGroup& group = entry.second;
             const auto wasTuned = [&](const Kernel& kernel) { return group.finished.contains(kernel.key()); };
-            if (tuner.shouldStop() || group.activeSlots.empty() || plan.steps.empty() ||
+            if (tuner.shouldStop() || group.activeSlots.empty() || plan.calls.empty() ||
                 whyNotRunnable(plan) || !std::ranges::all_of(plan.kernels, wasTuned)) {
                 continue;
             }
@@ -97,7 +99,7 @@ void settleChoices(Batch& batch, const DeviceLease& lease, const TuneOptions& op
     if (std::ranges::any_of(batch.subjects(), isOpen) && !options.budgetSeconds && !options.top &&
         !batch.isNarrowedToKernels()) {
         Bench bench(lease.device, lease.pool(), options.timeoutSeconds);
-        StepTimer timer(batch.database(), bench, options.search.cache, job);
+        CallTimer timer(batch.database(), bench, options.search.cache, job);
         batch.settle(timer);
     }
 }

@@ -1,13 +1,13 @@
 #include "core/workbench/verifying.h"
 
+#include "core/handoff/apply.h"
+#include "core/handoff/forcing.h"
 #include "core/handoff/winners.h"
 #include "core/host/capture_process.h"
 #include "core/support/containers.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
 #include "core/tuning/statistics.h"
-#include "core/workbench/applying.h"
-#include "core/workbench/forcing.h"
 
 #include <fmt/core.h>
 #include <set>
@@ -42,7 +42,7 @@ std::vector<Path> copyModules(const std::vector<Path>& modules, const Path& fold
     return copies;
 }
 
-/// Read by resources/python/fusebench_verify.py and fusebench_fusion_check.py.
+/// Read by resources/python/fusebench/capture/verify.py and fusion_check.py.
 std::string taskText(const std::vector<Winner>& winners, const std::vector<ForcedFusion>& fusions,
                      const std::vector<Path>& modules, int steps) {
     Json task{{"steps", steps}, {"modules", modules}, {"kernels", Json::array()}, {"pairs", Json::array()}};
@@ -55,84 +55,6 @@ std::string taskText(const std::vector<Winner>& winners, const std::vector<Force
                                    {"source", winner.module.source}});
     }
     return dumpJson(task);
-}
-
-/// One for each process that launched a kernel, rank 0 first.
-std::vector<Json> readReports(const Path& folder) {
-    std::set<Path> files{std::filesystem::directory_iterator(folder), {}};
-    std::vector<Json> reports;
-    for (const Path& file : files) {
-        if (file.filename().string().starts_with("report-")) {
-            reports.push_back(Json::parse(readFile(file)));
-        }
-    }
-    return reports;
-}
-
-/// Over neighbouring steps of opposite sides, where both have the figure.
-std::optional<Change> changeOf(const Json& steps,
-                               const std::function<std::optional<double>(const Json&)>& figure) {
-    std::array<std::vector<double>, 2> sides;
-    for (size_t i = 0; i + 1 < steps.size(); ++i) {
-        const auto first = figure(steps[i]);
-        const auto second = figure(steps[i + 1]);
-        const bool isBefore = steps[i].at("isBefore");
-        if (first && second && isBefore != steps[i + 1].at("isBefore")) {
-            sides[0].push_back(isBefore ? *first : *second);
-            sides[1].push_back(isBefore ? *second : *first);
-            ++i;
-        }
-    }
-    return sides[0].empty() ? std::nullopt : std::optional(compareInPairs(sides[0], sides[1]));
-}
-
-/// The time of a step's launches of one winner, or of all.
-std::optional<double> launchesIn(const Json& step, std::optional<size_t> winner) {
-    std::optional<double> total;
-    for (const Json& launch : step.value("launches", Json::array())) {
-        if (!winner || launch.at(0) == *winner) {
-            total = total.value_or(0) + launch.at(1).get<double>();
-        }
-    }
-    return total;
-}
-
-/// With the fields in the order of `like`.
-Config configFrom(const Json& json, const Config& like) {
-    Config config;
-    for (const auto& entry : like.entries()) {
-        config = json.contains(entry.first) ? config.with(entry.first, json[entry.first]) : config;
-    }
-    for (const auto& entry : json.items()) {
-        config = entry.value().is_number_integer() ? config.with(entry.key(), entry.value()) : config;
-    }
-    return config;
-}
-
-/// It took only if it did in every process and every graph.
-std::vector<Verification> whatWasLaunched(const std::vector<Winner>& winners,
-                                          const std::vector<Json>& reports) {
-    std::vector<Verification> seen;
-    seen.reserve(winners.size());
-    for (const Winner& winner : winners) {
-        seen.push_back({.expected = winner.config, .measuredAt = timestamp()});
-    }
-    for (const Json& report : reports) {
-        for (const Json& launched : report.at("launched")) {
-            Verification& kernel = seen.at(launched.at("number"));
-            kernel.benchmarks += launched.at("benchmarks").get<int>();
-            kernel.deviceModel = report.at("gpu");
-            if (kernel.before == Config()) {
-                kernel.before = configFrom(launched.at("before"), kernel.expected);
-            }
-            if (kernel.status != Verification::Status::OtherConfig) {
-                kernel.launched = configFrom(launched.at("config"), kernel.expected);
-                kernel.status = kernel.launched == kernel.expected ? Verification::Status::Took
-                                                                   : Verification::Status::OtherConfig;
-            }
-        }
-    }
-    return seen;
 }
 
 /// A command need not run every graph of the run. A graph ran if a kernel that only it has was launched,
@@ -154,45 +76,6 @@ std::set<RowId> graphsThatRan(const std::vector<Winner>& winners, const std::vec
         }
     }
     return ran;
-}
-
-void addTimes(const std::vector<Json>& reports, std::vector<Verification>& seen, VerifyReport& report,
-              const Job& job) {
-    const auto most =
-        std::ranges::max_element(reports, {}, [](const Json& each) { return each.at("steps").size(); });
-    const Json steps = most == reports.end() ? Json::array() : most->at("steps");
-    report.deviceModel = most == reports.end() ? "" : most->at("gpu").get<std::string>();
-    for (size_t i = 0; i < seen.size(); ++i) {
-        if (seen[i].status == Verification::Status::Took) {
-            seen[i].change = changeOf(steps, [&](const Json& step) { return launchesIn(step, i); });
-        }
-        if (auto& change = seen[i].change; change && seen[i].before == seen[i].expected) {
-            change->verdict =
-                Change::Verdict::TooClose; // A config against itself ties, whatever its neighbours do to it.
-        }
-    }
-    const auto member = [](const char* name) {
-        return [name](const Json& step) {
-            return step.contains(name) ? std::optional(step[name].get<double>()) : std::nullopt;
-        };
-    };
-    for (const auto& [name, change] : {std::pair("step", changeOf(steps, member("wallUs"))),
-                                       std::pair("gpu_work", changeOf(steps, member("gpuUs"))),
-                                       std::pair("tuned_kernels", changeOf(steps, [](const Json& step) {
-                                                     return launchesIn(step, std::nullopt);
-                                                 }))}) {
-        if (change) {
-            report.totals.emplace_back(name, *change);
-        }
-    }
-    if (most != reports.end() && most->value("isReplayed", false)) {
-        job.warn("the steps replay CUDA graphs, in which no config can be changed, so no times are compared");
-    } else if (!reports.empty() && count(steps) < 2 * fewestSamples) {
-        job.warn(
-            fmt::format("{} could be compared, and a verdict on times takes {}. That needs as many --steps, "
-                        "and {} calls of the compiled function",
-                        counted(count(steps), "warm step"), 2 * fewestSamples, 2 * fewestSamples + 5));
-    }
 }
 
 void judge(const std::vector<Verification>& seen, const VerifyOptions& options, VerifyReport& report,
@@ -305,24 +188,18 @@ VerifyReport verifyWinners(const Request& request, const VerifyOptions& options,
     const TemporaryFolder folder;
     writeFile(folder.path() / "task.json",
               taskText(winners, fusions, copyModules(modules, folder.path()), options.steps));
-    const int status = runCapturedAt(
-        lease,
-        {.command = options.command,
-         .workingFolder = options.workingFolder,
-         .onOutput = options.onOutput,
-         .hooks = fusions.empty() ? "fusebench_verify" : "fusebench_verify fusebench_fusion_check"},
-        folder.path(), job);
+    const int status =
+        runCapturedAt(lease,
+                      {.command = options.command,
+                       .workingFolder = options.workingFolder,
+                       .onOutput = options.onOutput,
+                       .hooks = fusions.empty() ? "fusebench.capture.verify"
+                                                : "fusebench.capture.verify fusebench.capture.fusion_check"},
+                      folder.path(), job);
     std::ranges::for_each(takeHookNotes(folder.path()), job.warn);
 
     VerifyReport report;
-    std::vector<Verification> seen;
-    try {
-        const std::vector<Json> reports = readReports(folder.path());
-        seen = whatWasLaunched(winners, reports);
-        addTimes(reports, seen, report, job);
-    } catch (const Json::exception& error) {
-        throw WorkError(std::string("the command's report is malformed: ") + error.what());
-    }
+    std::vector<Verification> seen = readVerifications(folder.path(), winners, report, job);
     Database database(request.database, Database::Access::Write);
     store(database, winners, seen, report);
     if (status != 0) {

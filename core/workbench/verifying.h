@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/catalog/catalog.h"
+#include "core/handoff/verification.h"
 #include "core/support/job.h"
 
 namespace fusebench {
@@ -16,17 +17,6 @@ struct VerifyOptions {
     /// See CaptureOptions.
     std::optional<Path> workingFolder;
     std::function<void(std::string_view)> onOutput;
-};
-
-struct VerifyReport {
-    std::vector<PlanReport> plans; ///< Those that ran. Only this run's verifications are in them.
-    std::string deviceModel;
-    /// The step by the clock, all its GPU work, and the tuned kernels' share of that. As far as measured.
-    std::vector<std::pair<std::string, Change>> totals;
-    Table fusions; ///< Those that `apply` forced.
-    int took = 0;
-    int losers = 0;
-    std::vector<std::string> failures;
 };
 
 /// Runs the command as it is, so that it shows what the user's own runs do.

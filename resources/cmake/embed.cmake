@@ -1,18 +1,23 @@
-# Script: writes OUTPUT, a C++ file that defines fusebench::resource() for FILES under ROOT.
+# Script: writes OUTPUT, a C++ file that defines fusebench::resources(). FILES has NAME=PATH for each.
+set(blobs "")
 set(entries "")
-macro(add_entry name text)
-  string(APPEND entries "    if (path == \"${name}\") {\n        return R\"resource(${${text}})resource\";\n    }\n")
-endmacro()
-
 foreach(file IN LISTS FILES)
-  file(READ "${ROOT}/${file}" contents)
-  add_entry("${file}" contents)
+  string(REGEX MATCH "^([^=]*)=(.*)$" file "${file}")
+  set(name "${CMAKE_MATCH_1}")
+  set(path "${CMAKE_MATCH_2}")
+  string(MAKE_C_IDENTIFIER "resource_${name}" symbol)
+  file(SIZE "${path}" size)
+  file(SHA256 "${path}" hash) # So that ccache sees a change.
+  string(APPEND blobs "asm(R\"(.pushsection .rodata; ${symbol}: .incbin \"${path}\"; .popsection # ${hash})\");\n"
+         "extern \"C\" [[gnu::visibility(\"hidden\")]] const char ${symbol}[];\n")
+  string(APPEND entries "        {\"${name}\", {${symbol}, ${size}}},\n")
 endforeach()
 
-file(WRITE "${OUTPUT}" "#include \"core/support/error.h\"
-#include \"core/support/resources.h\"
-
-std::string_view fusebench::resource(std::string_view path) {
-${entries}    throw InternalError(\"no resource \" + std::string(path));
+file(WRITE "${OUTPUT}" "#include \"core/support/resources.h\"
+${blobs}
+const std::map<std::string_view, std::string_view>& fusebench::resources() {
+    static const std::map<std::string_view, std::string_view> all{
+${entries}    };
+    return all;
 }
 ")

@@ -9,9 +9,9 @@ def start_capture() -> None:
     if not os.environ.get("FUSEBENCH_CAPTURE_FOLDER") or sys.hexversion < 0x03080000:
         return
     try:
-        import fusebench_imports
+        from fusebench.capture import imports
 
-        fusebench_imports.install()
+        imports.install()
     except Exception as error:
         sys.stderr.write(f"fusebench: warning: nothing is captured: {error!r}\n")
 

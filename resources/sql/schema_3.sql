@@ -11,3 +11,9 @@ UPDATE outcomes SET is_disturbed = note LIKE '%at the final timing, the GPU was%
 
 -- Of a config that the user gave, and so not what the kernel runs with.
 ALTER TABLE builds ADD COLUMN is_experiment INTEGER NOT NULL DEFAULT 0;
+
+-- A compiler that ran out of memory or disk says nothing about its config.
+UPDATE trials SET status = 'out_of_memory' WHERE status = 'compile_error' AND (
+    message LIKE '%was cut short%' OR message LIKE '%No space left%' OR message LIKE '%quota exceeded%' OR
+    message LIKE '%Killed signal%' OR message LIKE '%Cannot allocate memory%' OR message LIKE '%MemoryError%' OR
+    message LIKE '%out of memory%' OR message LIKE '%memory exhausted%');

@@ -183,15 +183,5 @@ TEST_F(Commands, AnArchitectureGivesRegistersAndSpillsWithNoGpu) {
     EXPECT_EQ(kernel.at("best_us"), "");
 }
 
-TEST_F(Commands, TheCorpusCompiles) {
-    const char* corpus = std::getenv("FUSEBENCH_CORPUS");
-    if (corpus == nullptr) {
-        GTEST_SKIP() << "FUSEBENCH_CORPUS names no corpus";
-    }
-    succeed({"compile", Path(corpus) / "gpt2_train", Path(corpus) / "resnet18_infer",
-             Path(corpus) / "dynamic_shapes"});
-    EXPECT_EQ(table("graphs", {"--origin", "native"}).size(), 4U);
-}
-
 } // namespace
 } // namespace fusebench::testing

@@ -89,12 +89,9 @@ TEST_F(Explain, AMissedEpilogueIsFoundThoughInductorNeverLogsIt) {
 }
 
 TEST_F(Explain, RepeatsAcrossLayersAreOneFinding) {
-    const char* corpus = std::getenv("FUSEBENCH_CORPUS");
-    if (corpus == nullptr) {
-        GTEST_SKIP() << "FUSEBENCH_CORPUS names no corpus";
-    }
+    const Path corpus = Path(unpack("gpt2_train")).parent_path();
     for (const char* source : {"gpt2_train", "gpt2_train/trace"}) {
-        succeed({"import", Path(corpus) / source, "--run", source});
+        succeed({"import", corpus / source, "--run", source});
         EXPECT_THAT(lines("missed_fusions", {"first", "second", "repeats"}, {"--graph", "forward"}),
                     Contains("aten.addmm|triton_poi_fused_gelu_view_4|12"));
     }

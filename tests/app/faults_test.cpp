@@ -182,7 +182,7 @@ TEST_F(Faults, ACompilerThatIsCutShortBlamesNoConfigAndMakesNoWinner) {
     EXPECT_EQ(first.status, 1);
     EXPECT_THAT(first.errors, HasSubstr("could not be timed for now: the compiler was cut short"));
     EXPECT_EQ(tune("XBLOCK = 512").status, 0);
-    ASSERT_THAT(lines("trials", {"config", "status"}), ::testing::Contains("XBLOCK=512|compile_error"));
+    ASSERT_THAT(lines("trials", {"config", "status"}), ::testing::Contains("XBLOCK=512|out_of_memory"));
     EXPECT_NE(table("kernels").at(0).at("baseline_us"), "");
     EXPECT_EQ(tune("nothing of the kind").status, 0);
     EXPECT_THAT(lines("trials", {"config", "status"}), ::testing::Contains("XBLOCK=512|ok"));

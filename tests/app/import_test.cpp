@@ -145,8 +145,8 @@ TEST_F(Import, ALogThatHasGrownReplacesItsCutSelfAndARepeatedOneServesASecondRun
 TEST_F(Import, AnArchiveOfModelsGivesEachItsName) {
     succeed({"import", fixture("dumps.tar.xz")});
     const auto models = lines("graphs", {"model_name"});
-    EXPECT_EQ(std::set(models.begin(), models.end()).size(), 12U);
-    EXPECT_EQ(models.size(), 29U);
+    EXPECT_EQ(std::set(models.begin(), models.end()).size(), 13U);
+    EXPECT_EQ(models.size(), 31U);
     succeed({"export", "--all", "-o", path("all")});
     for (const char* name : {"slow_fusion", "graph_stats", "kernel_metadata", "kernel_autotune", "steps",
                              "snapshot_peak", "dynamo_events"}) {
@@ -302,10 +302,7 @@ std::vector<std::string> countedInWrappers(const Path& model) {
 }
 
 TEST_F(Import, TheWholeCorpusAgreesWithItsOwnFiles) {
-    const char* corpus = std::getenv("FUSEBENCH_CORPUS");
-    if (corpus == nullptr) {
-        GTEST_SKIP() << "FUSEBENCH_CORPUS names no corpus";
-    }
+    const Path corpus = corpusIn(path("corpus"));
     int workloads = 0;
     for (const auto& entry : std::filesystem::directory_iterator(corpus)) {
         const std::string name = entry.path().filename();

@@ -1,6 +1,8 @@
 // The commands that the manual shows, as a new user would type them beside a train.py.
 #include "tests/helpers/triton.h"
 
+#include "core/tables/tables.h"
+
 #include <regex>
 #include <set>
 
@@ -32,6 +34,22 @@ protected:
         return found;
     }
 
+    /// By command: its status, and words of its message.
+    static std::map<std::string, std::pair<int, std::string>> expectedFailures() {
+        const std::pair noGpu(2, "there is no GPU for cuda:0");
+        const std::pair noHost(1, "there is no such host here");
+        return {
+            {"fusebench tune --origin inductor", {2, "are tuned on a GPU, and not on cpu"}},
+            {"fusebench apply -o tuned", {2, "no kernel of Inductor's has been tuned"}},
+            {"fusebench verify --module tuned -- python train.py", {2, "tuned: No such file or directory"}},
+            {"fusebench compile --graph forward --split amax,sub --device cuda:0", noGpu},
+            {"fusebench tune --device cuda:0,ssh://node1/cuda:0,ssh://node1/cuda:1", noGpu},
+            {"fusebench devices --device ssh://node1", noHost},
+            {"fusebench tune --launcher \"srun --gres=gpu:1 -c 16\" --workers 4", noHost},
+            {"fusebench capture --device ssh://node1/cuda:0 --chdir project -- python train.py", noHost},
+        };
+    }
+
     void writeProgram(const std::string& name, const std::string& script) const {
         std::filesystem::permissions(write(name, "#!/bin/sh\n" + script + "\n"),
                                      std::filesystem::perms::owner_all);
@@ -46,9 +64,8 @@ TEST_F(Manual, ItsCommandsRun) {
     for (const char* name : {"bin/ssh", "bin/srun"}) {
         writeProgram(name, "echo 'there is no such host here' >&2; exit 255");
     }
-    const std::regex needsMore("cuda:|ssh:|srun|--origin inductor|apply|verify|--fail-above|--arch");
-    const std::regex lacks("no GPU|on a GPU|no such host here|no Triton kernel|no winner|tune --origin "
-                           "inductor|slower|without CUDA|tuned: No such file|six launches in a profile");
+    // Each must get as far as what this machine lacks: a GPU, other hosts, or results from either.
+    const auto expected = expectedFailures();
     ASSERT_GT(commands().size(), 20U);
     for (const std::string& command : commands()) {
         const CommandResult result =
@@ -56,11 +73,18 @@ TEST_F(Manual, ItsCommandsRun) {
                         "TORCHINDUCTOR_CACHE_DIR=" + path("cache"),
                         "PATH=" + path("bin") + ":" + programFolder().string() + ":" + std::getenv("PATH"),
                         "sh", "-c", command});
-        // Such a command must get as far as what this machine lacks.
-        EXPECT_TRUE(result.status == 0 ||
-                    (std::regex_search(command, needsMore) && std::regex_search(result.errors, lacks)))
-            << command << ": " << result.errors;
+        const auto [status, words] = expected.contains(command) ? expected.at(command) : std::pair(0, "");
+        EXPECT_EQ(result.status, status) << command << ": " << result.errors;
+        EXPECT_THAT(result.errors, ::testing::HasSubstr(words)) << command;
     }
+    for (const auto& entry : expected) {
+        EXPECT_THAT(commands(), ::testing::Contains(entry.first));
+    }
+}
+
+TEST_F(Manual, ItsPageOfColumnsIsAsDeclared) {
+    EXPECT_EQ(readFile(sourceFolder() / "docs/columns.md"), columnsPage())
+        << "fusebench --print-columns writes it";
 }
 
 TEST_F(Manual, ItsLinksLeadSomewhere) {

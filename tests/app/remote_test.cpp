@@ -259,7 +259,7 @@ TEST_F(Launchers, AConfigThatFoundTheDiskFullIsBuiltAgain) {
     const std::vector<std::string> command{"tune", model(1),     "--device",
                                            "cpu",  "--launcher", "env FUSEBENCH_CXX=" + compiler};
     succeed(command);
-    ASSERT_THAT(lines("trials", {"config", "status"}), Contains("XBLOCK=512|compile_error"));
+    ASSERT_THAT(lines("trials", {"config", "status"}), Contains("XBLOCK=512|out_of_memory"));
     succeed(command);
     EXPECT_THAT(lines("trials", {"config", "status"}), Contains("XBLOCK=512|ok"));
 }

@@ -158,7 +158,7 @@ TEST_F(Triton, ReportsTheSetupThatWasAskedForAndKeepsTheWinner) {
 TEST_F(Triton, SaysWhenIntegersOfUnknownRangeAreZero) {
     const auto recipeOf = [&](const std::string& name, const std::string& body) {
         const std::string script =
-            "import sys\nsys.path.insert(0, sys.argv[1])\nfrom fusebench_triton_data import Dataflow\n"
+            "import sys\nsys.path.insert(0, sys.argv[1])\nfrom fusebench.triton.data import Dataflow\n"
             "print(*Dataflow(sys.argv[2], dict.fromkeys([sys.argv[3], 'in_ptr1']), True).recipe(sys.argv[3], "
             "'i64'))";
         return runCommand({torchPython(), "-B", "-c", script, fixture("../../resources/python"), body, name})

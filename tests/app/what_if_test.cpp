@@ -1,5 +1,6 @@
 // What-ifs, measured choices, and the native plan beside Inductor's, through the command line.
 #include "core/support/json.h"
+#include "tests/helpers/dumps.h"
 #include "tests/helpers/machine.h"
 #include "tests/helpers/triton.h"
 
@@ -143,10 +144,7 @@ TEST_F(WhatIfs, SetsTheNativePlanBesideInductors) {
 }
 
 TEST_F(WhatIfs, NoPlanOfTheCorpusHasMoreStepsOrAHigherPeakThanInductors) {
-    const char* corpus = std::getenv("FUSEBENCH_CORPUS");
-    if (corpus == nullptr) {
-        GTEST_SKIP() << "FUSEBENCH_CORPUS names no corpus";
-    }
+    const Path corpus = corpusIn(path("corpus"));
     for (const auto& entry : std::filesystem::directory_iterator(corpus)) {
         for (const char* arch : {"sm_80", "sm_90"}) {
             if (std::filesystem::exists(entry.path() / "metric_table_graph_stats.csv")) {

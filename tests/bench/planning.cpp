@@ -2,9 +2,10 @@
 //
 // Times the planning of each of a model's graphs on one core, and of ten copies of it in a chain. With a
 // device, also times what-ifs on a warm worker, from the request to the last measurement. Prints Markdown.
+#include "core/analysis/what_if.h"
+#include "core/batch/batch.h"
+#include "core/batch/call_timer.h"
 #include "core/cluster/devices.h"
-#include "core/workbench/batch.h"
-#include "core/workbench/what_if.h"
 
 #include <chrono>
 #include <fmt/core.h>
@@ -71,7 +72,7 @@ void timePlanning(const std::string& title, const Graph& graph) {
 }
 
 /// Splits accepted fusions that are spread over the plan.
-void timeWhatIfs(const Subject& subject, StepTimer& timer, bool isCold) {
+void timeWhatIfs(const Subject& subject, CallTimer& timer, bool isCold) {
     std::vector<Decision> fusions = subject.compilation.plan.decisions;
     std::erase_if(fusions, [](const Decision& each) { return each.rule != "bytes_saved"; });
     for (size_t i = 0; i < fusions.size(); i += 1 + fusions.size() / 5) {
@@ -80,7 +81,7 @@ void timeWhatIfs(const Subject& subject, StepTimer& timer, bool isCold) {
             const Compilation after =
                 compile(subject.graph, {.split = {{fusions[i].first, fusions[i].second}}});
             WhatIf whatIf = comparePlans(subject.record, subject.compilation, after);
-            measure(whatIf, timer);
+            timer.measure(whatIf);
             changed = count(whatIf.sides[0].changed) + count(whatIf.sides[1].changed);
         });
         fmt::print("| {} --split {},{}{} | {} changed steps | {:.3f} s |\n", subject.title(),
@@ -102,7 +103,7 @@ void run(const std::vector<std::string>& arguments) {
     if (arguments.size() > 1) {
         BuildPool pool;
         Bench bench(findDevices({arguments[1]}).at(0), pool);
-        StepTimer timer(batch.database(), bench, CachePolicy::Cold, job);
+        CallTimer timer(batch.database(), bench, CachePolicy::Cold, job);
         fmt::print("\n| What-if | | Time |\n|---|---|---|\n");
         for (bool isCold = true; const Subject& subject : batch.subjects()) {
             timeWhatIfs(subject, timer, std::exchange(isCold, false));

@@ -45,8 +45,7 @@ struct Simulation {
     WorkerReply operator()(const MeasureRequest& request) const {
         MeasureReply reply{.timer = "simulated"};
         for (const Routine& candidate : request.candidates) {
-            reply.reports.push_back(
-                {.samplesUs = std::vector(9, 10 + 5 * chanceOf(candidate.modules.at(0)))});
+            reply.reports.push_back({.samplesUs = std::vector(9, 10 + 5 * chanceOf(candidate.text()))});
         }
         const double start = now();
         std::this_thread::sleep_for(

@@ -57,7 +57,7 @@ void addFile(Seeds& seeds, const Path& path, const std::string& bytes) {
     } else if (name == "fusion.log") {
         add(seeds, {"fusion_log"}, bytes);
     } else if (name.starts_with("inductor_provenance")) {
-        add(seeds, {"provenance", "json_stream"}, bytes);
+        add(seeds, {"provenance"}, bytes);
     } else if (name.starts_with("dedicated_log")) {
         add(seeds, {"torch_trace", "secrets"}, shortTrace(bytes));
     } else if (name == "train.log") {
@@ -116,7 +116,10 @@ void addArchives(Seeds& seeds) {
 }
 
 void addMessages(Seeds& seeds) {
-    const Routine routine{{"source"}, {64}, {{.arguments = {0, 2}}, {.gemm = Gemm()}}};
+    const Routine routine{
+        {"source"},
+        {64},
+        {{.arguments = {Pointer{0}, ScalarBits{2}, TensorMap{.sizes = {4}}}}, {.gemm = Gemm()}}};
     const Workload workload{.arguments = {{.name = "x", .data = "1234"}}, .reference = routine};
     for (const WorkerRequest& request : std::vector<WorkerRequest>{
              ListRequest(), BuildRequest(), MeasureRequest{.workload = workload, .candidates = {routine}}}) {

@@ -2,7 +2,6 @@
 #include "tests/fuzz/targets.h"
 
 #include "core/formats/files/file_tree.h"
-#include "core/formats/files/json_stream.h"
 #include "core/formats/files/line_reader.h"
 #include "core/formats/files/safetensors.h"
 #include "core/formats/inductor/best_config.h"
@@ -58,7 +57,7 @@ void text(std::string_view bytes) {
     decodeText(bytes);
     parseDuration(bytes);
     InputFile input(file, std::string(bytes));
-    const std::string head = decodedHead(input);
+    const std::string head = decodeText(input.head()).value_or("");
     isBestConfig(head);
     isKinetoTrace(head);
     metricTableName(head);
@@ -158,19 +157,7 @@ void tracePayload(std::string_view bytes) {
 void profile(std::string_view bytes) {
     kineto::escapeStrings(bytes);
     InputFile input(file, std::string(bytes));
-    tablesOf(readProfile([&](char* target, size_t size) { return input.read(target, size); }, file, {}));
-}
-
-void jsonStream(std::string_view bytes) {
-    std::vector<JsonMember> members;
-    jsonMembers(bytes, members);
-    for (const std::string_view item : jsonItems(bytes)) {
-        jsonText(item);
-    }
-    InputFile input(file, std::string(bytes));
-    JsonStream stream([&](char* target, size_t size) { return input.read(target, size); });
-    while (stream.accept(',') || stream.object(members) || stream.value()) {
-    }
+    tablesOf(readProfile(input, {}));
 }
 
 void memorySnapshot(std::string_view bytes) {
@@ -243,7 +230,6 @@ constexpr auto table = std::to_array<FuzzTarget>({
     {"output_code_log", outputCodeLog},
     {"step_times", [](std::string_view bytes) { readStepTimes(bytes, file); }},
     {"kineto", profile},
-    {"json_stream", jsonStream},
     {"pickle", [](std::string_view bytes) { Pickle(bytes, file, {}).root()["segments"].item(0).text(); }},
     {"memory_snapshot", memorySnapshot},
     {"metric_csv", [](std::string_view bytes) { readMetricTable(decodeText(bytes).value_or(""), file, {}); }},

@@ -6,6 +6,16 @@
 
 namespace fusebench::testing {
 
+/// The workloads that FUSEBENCH_CORPUS names, or else those of tests/fixtures/dumps.tar.xz, unpacked there.
+inline Path corpusIn(const Path& folder) {
+    if (const char* corpus = std::getenv("FUSEBENCH_CORPUS")) {
+        return corpus;
+    }
+    makeFolders(folder);
+    EXPECT_EQ(runCommand({"tar", "-xf", fixture("dumps.tar.xz"), "-C", folder}).status, 0);
+    return folder;
+}
+
 class DumpsTest : public ProgramTest {
 protected:
     /// Unpacks a model of tests/fixtures/dumps.tar.xz, and returns its folder.

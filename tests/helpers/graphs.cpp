@@ -78,9 +78,9 @@ Decision decisionBy(const Plan& plan, const std::string& rule) {
     return found == plan.decisions.end() ? Decision() : *found;
 }
 
-std::vector<std::string> stepNames(const Plan& plan) {
-    std::vector<std::string> names(plan.steps.size());
-    std::ranges::transform(plan.steps, names.begin(), &Step::name);
+std::vector<std::string> callNames(const Plan& plan) {
+    std::vector<std::string> names(plan.calls.size());
+    std::ranges::transform(plan.calls, names.begin(), &Call::name);
     return names;
 }
 

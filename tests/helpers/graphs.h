@@ -29,7 +29,7 @@ Plan planOf(const std::string& parameters, const std::vector<std::string>& state
             const PlanInputs& inputs = {});
 /// The first one. It is a failure of the test if there is none.
 Decision decisionBy(const Plan& plan, const std::string& rule);
-std::vector<std::string> stepNames(const Plan& plan);
+std::vector<std::string> callNames(const Plan& plan);
 /// From "fusion=off reuse=off".
 PlanInputs with(const std::string& settings);
 

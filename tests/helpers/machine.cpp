@@ -17,18 +17,18 @@ Routine emulated(Routine routine) {
     std::set<std::pair<int, std::string>> exported;
     for (const Launch& launch : routine.launches) {
         if (!launch.gemm && exported.emplace(launch.module, launch.entry).second) {
-            const char* cluster =
-                routine.modules[launch.module].find("FB_CLUSTER(CLUSTER)") != std::string::npos ? "CLUSTER"
-                                                                                                : "1";
-            routine.modules[launch.module] +=
+            const char* cluster = routine.text(launch.module).find("FB_CLUSTER(CLUSTER)") != std::string::npos
+                                      ? "CLUSTER"
+                                      : "1";
+            std::get<std::string>(routine.modules[launch.module]) +=
                 fmt::format("extern \"C\" [[gnu::visibility(\"default\")]] "
                             "void {0}_entry(void** pointers) {{ host::launch([](void** p) {{ "
                             "fb::call({0}, p); }}, pointers, {1}, {2}, {4}, {3}); }}\n",
                             launch.entry, launch.grid[0], launch.grid[1], launch.threads, cluster);
         }
     }
-    for (std::string& source : routine.modules) {
-        source.insert(0, readFile(sourceFolder() / "tests/helpers/cuda_on_host.cuh"));
+    for (Code& source : routine.modules) {
+        std::get<std::string>(source).insert(0, readFile(sourceFolder() / "tests/helpers/cuda_on_host.cuh"));
     }
     return routine;
 }

@@ -29,13 +29,13 @@ public:
         for (int ops = 4 + below(12); ops > 0; --ops) {
             // Recent results are likelier operands, which makes chains.
             const Tensor x = tensors_[tensors_.size() - 1 - std::min(below(count(tensors_)), below(4))];
-            const auto step =
+            const auto call =
                 pick({&Generator::unary, &Generator::binary, &Generator::binary, &Generator::reduce,
                       &Generator::normalize, &Generator::permute, &Generator::reshape, &Generator::slice,
                       &Generator::concatenate, &Generator::gather, &Generator::scatter, &Generator::scatter,
                       &Generator::replacePart, &Generator::updateInput, &Generator::pad, &Generator::scan,
                       &Generator::matmul});
-            tensors_.push_back(x.sizes.empty() ? binary(x) : (this->*step)(x));
+            tensors_.push_back(x.sizes.empty() ? binary(x) : (this->*call)(x));
         }
         const std::string outputs =
             fmt::format("return ({}, {}, {})", tensors_.back().name, any().name, any().name);
@@ -156,11 +156,11 @@ private:
 
     Tensor stridedPart(const Tensor& x, int axis) {
         const int64_t start = below(2) == 0 ? x.sizes[axis] / 2 : below(x.sizes[axis]);
-        const int step = pick({1, 1, 2});
+        const int call = pick({1, 1, 2});
         Sizes sizes = x.sizes;
-        sizes[axis] = ceilDivide(sizes[axis] - start, step);
+        sizes[axis] = ceilDivide(sizes[axis] - start, call);
         return add(sizes, "aten.slice.Tensor({}, {}, {}, 9223372036854775807, {})", x.name, axis, start,
-                   step);
+                   call);
     }
 
     Tensor concatenate(const Tensor& x) {
@@ -194,11 +194,11 @@ private:
     Tensor replacePart(const Tensor& x) {
         const int axis = below(count(x.sizes));
         const int64_t start = below(x.sizes[axis]);
-        const int step = pick({1, 1, 3});
+        const int call = pick({1, 1, 3});
         Sizes sizes = x.sizes;
-        sizes[axis] = ceilDivide(sizes[axis] - start, step);
+        sizes[axis] = ceilDivide(sizes[axis] - start, call);
         return add(x.sizes, "aten.slice_scatter.default({}, {}, {}, {}, None, {})", x.name,
-                   partnerOf(sizes).name, axis, start, step);
+                   partnerOf(sizes).name, axis, start, call);
     }
 
     /// The next version of the first input, which is copied back in the end. Sometimes it goes through a

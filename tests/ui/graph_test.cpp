@@ -53,7 +53,7 @@ TEST_F(Window, SplitAndFuseMeasureTheDifference) {
     clickNode("amax");
     click("split");
     EXPECT_EQ(page(), "fusion");
-    EXPECT_EQ(workspace.document()->plan().steps.size(), 2U);
+    EXPECT_EQ(workspace.document()->plan().calls.size(), 2U);
     EXPECT_THAT(text("what-if sentence"),
                 AllOf(HasSubstr("Measured on"), HasSubstr("Kernel launches: 1 → 2")));
     EXPECT_EQ(rowsIn("changed steps"), 3);
@@ -61,7 +61,7 @@ TEST_F(Window, SplitAndFuseMeasureTheDifference) {
     clickNode("amax");
     clickNode("exp", Qt::ControlModifier);
     click("fuse");
-    EXPECT_EQ(workspace.document()->plan().steps.size(), 1U) << text("message");
+    EXPECT_EQ(workspace.document()->plan().calls.size(), 1U) << text("message");
     EXPECT_EQ(rowsIn("what-ifs"), 2);
 }
 

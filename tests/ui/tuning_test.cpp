@@ -46,7 +46,7 @@ TEST_F(Window, TunesWithLivePlotsAndMeasuresAnEditedConfig) {
 
 TEST_F(Window, StopKeepsWhatWasMeasuredAndResumeGoesOn) {
     workspace.tuneChoices().devices = {"cpu"};
-    workspace.tuneChoices().baselineOnly = true;
+    workspace.tuneChoices().options.search.baselineOnly = true;
     open(fixture("ops/reductions"));
     const auto stopping = QObject::connect(&workspace, &Workspace::tuningKernel, &window, [&] {
         QTest::mouseClick(&find<QAbstractButton>("stop tuning"), Qt::LeftButton);

@@ -78,7 +78,7 @@ TEST_F(Window, ExportsWhatATableShows) {
     EXPECT_EQ(rows[0].at("name"), cell("table", 0, "name"));
 
     clickRow("table", 1);
-    EXPECT_EQ(focus().step, std::stoi(rows[1].at("step")));
+    EXPECT_EQ(focus().call, std::stoi(rows[1].at("step")));
     QTest::keyClick(&table, Qt::Key_C, Qt::ControlModifier);
     settle();
     EXPECT_THAT(QGuiApplication::clipboard()->text().toStdString(),

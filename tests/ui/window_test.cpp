@@ -95,7 +95,7 @@ TEST_F(Window, EveryPageTakesEveryGraphOfEitherPlan) {
         ASSERT_EQ(workspace.document()->report.graph.id, graph.id) << text("message");
         EXPECT_EQ(workspace.document()->plan().origin, Origin::Inductor);
         EXPECT_FALSE(workspace.document()->drawing->boxes.empty());
-        workspace.selection().select({count(workspace.document()->plan().steps) - 1});
+        workspace.selection().select({count(workspace.document()->plan().calls) - 1});
         for (const char* page : {"summary", "graph", "fusion/decisions", "kernels/code", "kernels/roofline",
                                  "tuning", "memory/savings"}) {
             window.showPage(page);

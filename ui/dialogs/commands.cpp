@@ -27,14 +27,13 @@ void startCommand(Workspace& workspace, const QString& kind,
     });
 }
 
-std::function<std::optional<std::string>()> addPython(FormDialog& form, Workspace& workspace) {
-    const TextField field = form.addPath(QObject::tr("Python"), Asking::File,
-                                         QObject::tr("The one with your PyTorch (default: from PATH)"),
-                                         toQt(workspace.tuneChoices().python.value_or("")));
-    return [field, &workspace] {
-        preferences().setValue("python", toQt(field.text()));
-        return workspace.tuneChoices().python = field.given();
-    };
+std::string remembered(const char* name, const QString& otherwise) {
+    return preferences().value(name, otherwise).toString().toStdString();
+}
+
+std::optional<std::string> rememberPython(Workspace& workspace, const Arguments& arguments) {
+    preferences().setValue("python", toQt(arguments.tune.python.value_or("")));
+    return workspace.tuneChoices().python = arguments.tune.python;
 }
 
 std::string deviceOf(Workspace& workspace) {

@@ -3,6 +3,7 @@
 
 #include "core/support/text.h"
 #include "ui/dialogs/dialogs.h"
+#include "ui/dialogs/option_form.h"
 #include "ui/state/workspace.h"
 #include "ui/widgets/form_dialog.h"
 
@@ -19,8 +20,12 @@ struct Outcomes {
 /// Afterwards the open graph is read again. Throws InputError while another job of a measuring `kind` runs.
 void startCommand(Workspace& workspace, const QString& kind, const std::function<Outcomes(const Job&)>& work);
 
-/// The field for the user's Python, which is remembered. Call the result when the form is accepted.
-std::function<std::optional<std::string>()> addPython(FormDialog& form, Workspace& workspace);
+/// A text that was kept in the preferences.
+std::string remembered(const char* name, const QString& otherwise = {});
+
+/// Keeps the user's Python for later commands, and returns it.
+std::optional<std::string> rememberPython(Workspace& workspace, const Arguments& arguments);
+
 /// The first chosen device. Throws InputError if that is the replay.
 std::string deviceOf(Workspace& workspace);
 /// Throws InputError if it is blank.

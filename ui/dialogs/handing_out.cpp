@@ -43,22 +43,18 @@ void startApplying(Workspace& workspace, const Request& request, const ApplyOpti
 
 void askToApply(Workspace& workspace, QWidget* parent) {
     auto* form =
-        new FormDialog(parent, tr("Apply"),
+        new OptionForm(parent, tr("Apply"), "apply",
                        tr("Hands the winners among this model's Inductor kernels to PyTorch. It asks your "
                           "Python for its versions; updating the cache also executes its kernel modules."));
-    QComboBox* route =
-        form->addChoice(tr("By"), {tr("A module to import"), tr("The .best_config files of Inductor's cache"),
-                                   tr("Undoing that")});
-    const TextField folder = form->addPath(tr("Folder"), Asking::Folder,
-                                           tr("For the module; or the cache, by default Inductor's"));
-    const TextField device = form->addText(tr("For device"), tr("This host's GPU, or else the capture's"));
-    const auto python = addPython(*form, workspace);
+    form->add({"--output", "--best-config", "--cache-dir", "--undo", "--device", "--python"},
+              {{"--python", workspace.tuneChoices().python.value_or("")}});
     form->ask(tr("Apply"), [=, &workspace] {
-        const bool isModule = route->currentIndex() == 0;
-        startApplying(workspace, wholeModel(workspace),
-                      {isModule ? std::optional<Path>(required(folder)) : std::nullopt, !isModule,
-                       route->currentIndex() == 2, isModule ? std::nullopt : folder.given(), device.given(),
-                       python()});
+        const Arguments arguments = form->read(wholeModel(workspace));
+        if (!arguments.apply.folder && !arguments.apply.bestConfig && !arguments.apply.undo) {
+            throw InputError("Folder is needed");
+        }
+        rememberPython(workspace, arguments);
+        startApplying(workspace, arguments.request, arguments.apply);
     });
 }
 
@@ -81,25 +77,21 @@ void askToForceFusion(Workspace& workspace, QWidget* parent) {
 }
 
 void askToVerify(Workspace& workspace, QWidget* parent) {
-    auto* form = new FormDialog(parent, tr("Verify"),
+    auto* form = new OptionForm(parent, tr("Verify"), "verify",
                                 tr("This runs your command, and shows whether the winners took and what they "
                                    "gain inside the model."));
     const TextField command =
         form->addText(tr("Command"), "python train.py", preferences().value("command").toString());
-    const TextField folder = form->addPath(tr("In folder"), Asking::Folder, {},
-                                           preferences().value("folder", QDir::currentPath()).toString());
-    const TextField module =
-        form->addPath(tr("Module"), Asking::Folder, tr("Apply's folder, unless your script imports it"),
-                      preferences().value("module").toString());
-    const TextField steps = form->addText(tr("Warm steps"), "40");
-    const TextField device = form->addText(tr("For device"), tr("This host's GPU, or else the capture's"));
+    form->add({"--chdir", "--module", "--steps", "--device"},
+              {{"--chdir", remembered("folder", QDir::currentPath())}, {"--module", remembered("module")}});
     const auto place = addPlace(*form, workspace);
     form->ask(tr("Verify"), [=, &workspace] {
         required(command);
         Request request = wholeModel(workspace);
         const auto chosen = place(request);
-        const VerifyOptions options{command.words(), std::max(steps.number().value_or(40), 2), module.given(),
-                                    device.given() ? device.given() : chosen, folder.given()};
+        VerifyOptions options = form->read().verify;
+        options.command = command.words();
+        options.device = options.device ? options.device : chosen;
         startCommand(workspace, measuringJob, [request, options](const Job& job) {
             VerifyOptions logged = options;
             logged.onOutput = [&](std::string_view text) { job.progress(toValidUtf8(trim(text))); };
@@ -121,16 +113,14 @@ void askToVerify(Workspace& workspace, QWidget* parent) {
 }
 
 void askToEmit(Workspace& workspace, QWidget* parent) {
-    auto* form = new FormDialog(parent, tr("Emit"),
+    auto* form = new OptionForm(parent, tr("Emit"), "emit",
                                 tr("Writes this model's native plans, with their winners, as a Python "
                                    "package of PyTorch custom ops."));
-    const TextField folder = form->addPath(tr("Folder"), Asking::Folder, tr("Its name is what you import"));
-    const TextField device = form->addText(tr("Winners of"), tr("The GPU that was last tuned on"));
-    const TextField arch = form->addText(tr("Architecture"), tr("Such as sm_90, if there is no GPU here"));
+    form->add({"--output", "--device", "--arch"});
     form->ask(tr("Emit"), [=, &workspace] {
         startCommand(workspace, "emit",
                      [request = wholeModel(workspace),
-                      options = EmitOptions{required(folder), device.given(), arch.given()}](const Job& job) {
+                      options = form->read({}, {"--output"}).emitting](const Job& job) {
                          const EmitReport report = emitPackage(request, options, job);
                          return Outcomes{
                              {tr("Emit"), withNextSteps(report.done, report.nextSteps), {report.graphs}},

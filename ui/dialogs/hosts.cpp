@@ -10,31 +10,33 @@ namespace fusebench {
 
 void askForHosts(Workspace& workspace, QWidget* parent) {
     const auto tr = [](const char* text) { return QObject::tr(text); };
-    auto* form = new FormDialog(
-        parent, tr("Other hosts"),
+    auto* form = new OptionForm(
+        parent, tr("Other hosts"), "tune",
         tr("Each needs fusebench-worker. Your own ssh connects, with your keys and jump "
            "hosts. With a launcher, workers queue through it, on the first host if one is given."));
-    const auto add = [&](const char* label, const char* hint) {
-        return form->addText(tr(label), tr(hint), preferences().value(QString("remote/") + label).toString());
+    const TextField names =
+        form->addText(tr("Hosts"), "node1 user@node2:2222", toQt(remembered("remote/Hosts")));
+    const auto keyOf = [](const std::string& flag) {
+        return "remote/" + commandNamed("tune").option(flag).label;
     };
-    const std::array fields{add("Hosts", "node1 user@node2:2222"), add("Launcher", "srun --gres=gpu:1"),
-                            add("Workers", "1"),
-                            add("Worker program", "fusebench-worker, from the PATH there")};
-    form->ask(tr("Connect"), [fields, &workspace] {
+    for (const char* flag : {"--launcher", "--workers", "--worker-program"}) {
+        form->add({flag}, {{flag, remembered(keyOf(flag).c_str())}});
+    }
+    form->ask(tr("Connect"), [=, &workspace] {
         std::vector<std::string> hosts;
-        for (const std::string& name : fields[0].words()) {
+        for (const std::string& name : names.words()) {
             hosts.push_back(Address::parse(name.starts_with("ssh://") ? name : "ssh://" + name).host);
         }
         TuneChoices& choices = workspace.tuneChoices();
-        Launcher launcher{splitWords(fields[1].text()), std::min(fields[2].number().value_or(1), 256),
-                          fields[3].given()};
+        Launcher launcher = form->read().request.launcher;
         launcher.workers = launcher.command.empty() ? 1 : launcher.workers;
         if (!launcher.command.empty() || !choices.launcher.command.empty()) {
             choices.devices = {hosts.empty() ? "auto" : hosts[0]};
         }
         choices.launcher = launcher;
-        for (const TextField& field : fields) {
-            preferences().setValue("remote/" + field.edit->objectName(), field.edit->text());
+        preferences().setValue("remote/Hosts", names.edit->text());
+        for (const auto& [flag, text] : form->texts()) {
+            preferences().setValue(toQt(keyOf(flag)), toQt(text));
         }
         workspace.findDevices(launcher.command.empty() ? hosts : std::vector<std::string>());
     });

@@ -17,26 +17,16 @@ QString tr(const char* text) {
 
 /// The inverse of PlanInputs::toString().
 PlanInputs parseInputs(const std::vector<std::string>& words, const std::set<std::string>& symbols) {
-    PlanInputs inputs;
+    Arguments arguments;
     for (const std::string& word : words) {
-        const size_t equals = word.find('=');
-        if (equals == std::string::npos || equals == 0) {
-            throw InputError(fmt::format("'{}' is not NAME=VALUE", word));
-        }
-        const std::string key = word.substr(0, equals);
-        const std::string value = word.substr(equals + 1);
-        if (const auto names = split(value, ','); (key == "fuse" || key == "split") && names.size() == 2) {
-            (key == "fuse" ? inputs.fuse : inputs.split).emplace_back(names[0], names[1]);
-        } else if (symbols.contains(key)) {
-            inputs.bindings[key] =
-                parseInteger(value) >= 0
-                    ? parseInteger(value).value()
-                    : throw InputError(fmt::format("{} is a size, and '{}' is none", key, value));
-        } else {
-            inputs.settings[key] = value;
-        }
+        const auto [key, value] = Given{"Settings", word}.assignment();
+        const bool isPair = key == "fuse" || key == "split";
+        const std::string flag = symbols.contains(key) ? "--bind" : "--set";
+        commandNamed("compile")
+            .option(isPair ? "--" + key : flag)
+            .take(arguments, {key, isPair ? value : word});
     }
-    return inputs;
+    return arguments.request.inputs;
 }
 
 std::array<TextField, 2> addPair(FormDialog& form, const QString& hint, const std::optional<NodePair>& pair) {
@@ -58,7 +48,7 @@ void askToExplain(Workspace& workspace, QWidget* parent) {
         startCommand(
             workspace, "explain", [request, a = required(names[0]), b = required(names[1])](const Job& job) {
                 const auto reports = plansToExplain(request, job);
-                const Explanation said = explainPair(request.database, reports, a, b).at(0);
+                const Explanation said = explainPair(reports, a, b).at(0);
                 return Outcomes{{tr("Explain"),
                                  toQt(fmt::format("{} and {} are {}.\n\n{}\n{}\n\n{}", a, b,
                                                   said.isFused ? "fused" : "not fused", said.first,
@@ -69,23 +59,19 @@ void askToExplain(Workspace& workspace, QWidget* parent) {
 
 void askToCompile(Workspace& workspace, QWidget* parent) {
     const auto document = workspace.document();
-    auto* form = new FormDialog(
-        parent, tr("Compile"),
+    auto* form = new OptionForm(
+        parent, tr("Compile"), "compile",
         tr("Makes the native plan of this graph. With other settings than the defaults, it is a what-if."));
     const TextField inputs = form->addText(tr("Settings"), "fusion=off s77=384 split=add,mul",
                                            toQt(document->plan().inputs.toString()));
-    const TextField arch = form->addText(tr("Build for"), tr("Such as sm_90, for registers, spills and PTX"));
-    const TextField sources =
-        form->addPath(tr("Write sources to"), Asking::Folder, tr("They are not written"));
+    form->add({"--arch", "--sources"});
     QCheckBox* measures = form->addCheck(tr("Measure templates and changes on the chosen device"));
     form->ask(tr("Compile"), [=, &workspace] {
         Request request = measures->isChecked() ? workspace.measuringRequest() : workspace.request();
         request.inputs = parseInputs(inputs.words(), symbolsOf(document->graph));
-        const CompileOptions options{.arch = arch.given(),
-                                     .sourceFolder = sources.given(),
-                                     .device = measures->isChecked() ? std::optional(deviceOf(workspace))
-                                                                     : std::nullopt,
-                                     .cache = workspace.tuneChoices().cache};
+        CompileOptions options = form->read().compile;
+        options.device = measures->isChecked() ? std::optional(deviceOf(workspace)) : std::nullopt;
+        options.cache = workspace.tuneChoices().cache;
         startCommand(workspace, measuringJob, [request, options](const Job& job) {
             const CompileReport report = compilePlans(request, options, job);
             return Outcomes{{{},
@@ -113,23 +99,24 @@ void askToBuild(Workspace& workspace, QWidget* parent, int kernel, const QString
     const auto document = workspace.document();
     const bool isNative = document->plan().origin == Origin::Native;
     auto* form =
-        new FormDialog(parent, tr("Build"),
+        new OptionForm(parent, tr("Build"), "compile",
                        tr("Compiles for PTX, registers and spills. It needs no GPU.") +
                            (isNative ? "" : tr(" This executes Inductor's kernel modules in your Python.")));
-    const TextField arch = form->addText(tr("Architecture"), {}, "sm_90");
-    const TextField values = form->addText(tr("Config"), tr("The starting one"), config);
-    const auto python = isNative ? [] { return std::optional<std::string>(); } : addPython(*form, workspace);
+    form->add({"--arch", "--config"}, {{"--arch", "sm_90"}, {"--config", config.toStdString()}});
+    if (!isNative) {
+        form->add({"--python"}, {{"--python", workspace.tuneChoices().python.value_or("")}});
+    }
     QCheckBox* all = form->addCheck(tr("Every kernel of the plan, with its starting config"));
     form->ask(tr("Build"), [=, &workspace] {
         Request request = workspace.request();
         request.origin = document->plan().origin;
         request.kernels.assign(all->isChecked() ? 0 : 1,
                                literalPattern(document->plan().kernels.at(kernel).name));
-        const CompileOptions options{.arch = required(arch),
-                                     .config = all->isChecked() ? std::nullopt
-                                                                : std::optional(Config::parse(values.text())),
-                                     .python = python(),
-                                     .keepsPlans = true};
+        const Arguments arguments = form->read({}, {"--arch"});
+        CompileOptions options = arguments.compile;
+        options.config = all->isChecked() ? std::nullopt : std::optional(options.config.value_or(Config()));
+        options.python = isNative ? std::nullopt : rememberPython(workspace, arguments);
+        options.keepsPlans = true;
         startCommand(workspace, measuringJob, [request, options](const Job& job) {
             Job quiet = job; // That a plan has opaque calls is no news here.
             quiet.warn = job.progress;
@@ -148,16 +135,13 @@ void askToBuild(Workspace& workspace, QWidget* parent, int kernel, const QString
 
 void askToRun(Workspace& workspace, QWidget* parent) {
     auto* form =
-        new FormDialog(parent, tr("Run"),
+        new OptionForm(parent, tr("Run"), "run",
                        tr("Runs the native plan once on the chosen device, with the best configs known."));
-    const TextField inputs = form->addPath(tr("Inputs"), Asking::File,
-                                           tr("Safetensors (default: seeded data, checked against fp64)"));
-    const TextField outputs = form->addPath(tr("Outputs"), Asking::NewFile, tr("They are not written"));
-    const TextField seed = form->addText(tr("Seed"), "0");
+    form->add({"--inputs", "--outputs", "--seed"});
     form->ask(tr("Run"), [=, &workspace] {
-        const RunOptions options{
-            deviceOf(workspace), workspace.tuneChoices().cache, inputs.given(), outputs.given(),
-            static_cast<std::uint64_t>(seed.text() == "0" ? 0 : seed.number().value_or(0))};
+        RunOptions options = form->read().run;
+        options.device = deviceOf(workspace);
+        options.cache = workspace.tuneChoices().cache;
         startCommand(
             workspace, measuringJob, [request = workspace.measuringRequest(), options](const Job& job) {
                 const Report report = runPlans(request, options, job);
@@ -178,32 +162,17 @@ void askToRun(Workspace& workspace, QWidget* parent) {
 
 void askForTuneOptions(Workspace& workspace, QWidget* parent) {
     TuneChoices& choices = workspace.tuneChoices();
-    auto* form = new FormDialog(parent, tr("Tuning options"),
+    auto* form = new OptionForm(parent, tr("Tuning options"), "tune",
                                 tr("Tuning Inductor's plan executes its kernel modules in your Python."));
-    const auto python = addPython(*form, workspace);
-    const TextField radius =
-        form->addText(tr("Radius"), tr("1: how many steps from the best a field may move"),
-                      choices.radius > 1 ? QString::number(choices.radius) : "");
-    const TextField timeout =
-        form->addText(tr("Timeout"), tr("Such as 20s, after which a candidate counts as endless"),
-                      choices.timeoutSeconds ? QString("%1s").arg(*choices.timeoutSeconds) : "");
-    std::vector<std::pair<QCheckBox*, bool*>> switches;
-    for (const auto& [label, choice] :
-         {std::pair("Max autotune: start from the best of several configs", &choices.maxAutotune),
-          {"All directions: change several fields when a sweep stalls", &choices.allDirections},
-          {"Baseline only: time the compiler's own configs", &choices.baselineOnly},
-          {"Bitwise: accept only outputs with the start's bits", &choices.bitwise},
-          {"Fresh: measure again what the database knows", &choices.fresh}}) {
-        switches.emplace_back(form->addCheck(tr(label), *choice), choice);
-    }
-    form->ask(tr("OK"), [=, &choices] {
-        if (radius.number() > 8 || (timeout.given() && !parseDuration(timeout.text()))) {
-            throw InputError("the radius is at most 8, and the timeout a time such as 500ms, 60s or 5m");
-        }
-        choices.radius = radius.number().value_or(1);
-        choices.timeoutSeconds = parseDuration(timeout.text());
-        python();
-        std::ranges::for_each(switches, [](const auto& each) { *each.second = each.first->isChecked(); });
+    choices.typed["--python"] = choices.python.value_or("");
+    form->add({"--python", "--radius", "--timeout", "--max-autotune", "--all-directions", "--baseline-only",
+               "--bitwise", "--fresh"},
+              choices.typed);
+    form->ask(tr("OK"), [form, &choices, &workspace] {
+        const Arguments arguments = form->read();
+        rememberPython(workspace, arguments);
+        choices.options = arguments.tune;
+        choices.typed = form->texts();
     });
 }
 

@@ -15,7 +15,7 @@ constexpr size_t mostRowsAtOnce = 2000;
 std::pair<TableModel::View, QString> arranged(TableModel::View view, const Arrangement& arrangement,
                                               const Job& job) {
     try {
-        view.rows = std::make_shared<std::vector<std::uint32_t>>(arrange(*view.sheet, arrangement, job));
+        view.rows = std::make_shared<std::vector<std::uint32_t>>(view.sheet->arrange(arrangement, job));
         return {view, {}};
     } catch (const InputError& error) {
         return {{view.sheet, view.columns}, error.what()};
@@ -134,7 +134,9 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
     }
     return role == Qt::ToolTipRole
                ? asTip(toQt(toString(cell)))
-               : toQt(singleLine(readableText(nameOf(index.column()), cell).substr(0, 400)));
+               : toQt(
+                     singleLine(readableText(view_.sheet->heading().noteOn(nameOf(index.column())).unit, cell)
+                                    .substr(0, 400)));
 }
 
 QVariant TableModel::headerData(int section, Qt::Orientation orientation, int role) const {
@@ -147,7 +149,8 @@ QVariant TableModel::headerData(int section, Qt::Orientation orientation, int ro
             (view_.sheet->largest(view_.columns[section]) ? Qt::AlignRight : Qt::AlignLeft));
     }
     if (role == Qt::ToolTipRole) {
-        return asTip(toQt(nameOf(section)));
+        const std::string description = view_.sheet->heading().noteOn(nameOf(section)).description;
+        return asTip(toQt(nameOf(section) + (description.empty() ? "" : ": " + description)));
     }
     if (role != Qt::DisplayRole) {
         return {};

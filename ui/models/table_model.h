@@ -1,7 +1,7 @@
 // Some columns of a Sheet, in readable units, filtered and sorted by value.
 #pragma once
 
-#include "core/support/sheet.h"
+#include "core/store/sheet.h"
 
 #include <QAbstractTableModel>
 #include <map>

@@ -32,19 +32,19 @@ private:
 
     void select(NodeId node, bool isLine) {
         workspace.selection().select(
-            {.step = step_, .node = document().graph.nodes[node].name, .isLine = isLine});
+            {.call = call_, .node = document().graph.nodes[node].name, .isLine = isLine});
     }
 
     void showDocument() override {
-        step_ = -1;
+        call_ = -1;
         asked_ = {-1, 0};
     }
 
     void showFocus() override {
         const auto selected = workspace.selectedKernel();
         const int kernel = selected.value_or(costliestKernel(document().report));
-        const auto step = selected ? focus().step : document().firstStepOfKernel(kernel);
-        if (std::exchange(step_, step) != step) {
+        const auto call = selected ? focus().call : document().firstCallOfKernel(kernel);
+        if (std::exchange(call_, call) != call) {
             listNodes();
         }
         const auto node = document().graph.find(focus().node);
@@ -71,7 +71,7 @@ private:
         nodeIds_.clear();
         lineNodes_.clear();
         for (const std::string& name :
-             step_ ? document().plan().steps[*step_].nodes : std::vector<std::string>()) {
+             call_ ? document().plan().calls[*call_].nodes : std::vector<std::string>()) {
             if (const auto id = document().graph.find(name)) {
                 const Node& node = document().graph.nodes[*id];
                 nodeIds_.push_back(*id);
@@ -103,8 +103,8 @@ private:
                 return codeOf(database, shown->report.graph, shown->plan(), position, known);
             },
             [this, name = toQt(kernel.name),
-             hasPtx =
-                 kernel.isTriton() || document().plan().origin == Origin::Native](const KernelCode& code) {
+             hasPtx = kernel.triton() != nullptr ||
+                      document().plan().origin == Origin::Native](const KernelCode& code) {
                 sourceTitle_->setText(
                     std::array{"Triton", "CUDA", "C++"}.at(static_cast<size_t>(code.language)) +
                     (": " + name));
@@ -118,7 +118,7 @@ private:
             });
     }
 
-    std::optional<int> step_;
+    std::optional<int> call_;
     std::pair<int, int> asked_; ///< The kernel, and the workspace's revision.
     std::vector<NodeId> nodeIds_;
     std::vector<NodeId> lineNodes_; ///< The first node of each line.

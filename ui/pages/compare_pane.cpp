@@ -84,7 +84,7 @@ private:
                 graph.name == text(isGone ? "before_graph" : "after_graph")) {
                 return workspace.go(graph, fromName<Origin>(text("origin")), {},
                                     [name = kernels.substr(0, kernels.find(' '))](const Document& shown) {
-                                        return Focus{shown.firstStepNamed(name)};
+                                        return Focus{shown.firstCallNamed(name)};
                                     });
             }
         }

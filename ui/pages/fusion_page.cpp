@@ -1,4 +1,4 @@
-// The missed fusions and every decision, beside a drawing of the selected steps as they stood in any round.
+// The missed fusions and every decision, beside a drawing of the selected calls as they stood in any round.
 #include "core/analysis/rounds.h"
 #include "core/support/text.h"
 #include "core/tables/tables.h"
@@ -44,7 +44,7 @@ public:
         });
         connect(missed_, &TableView::picked, this, [this](int row) {
             const MissedFusion& example = document().findings.at(row).example;
-            workspace.selection().select({.step = example.second, .otherStep = example.first});
+            workspace.selection().select({.call = example.second, .otherCall = example.first});
         });
         connect(decisions_, &TableView::picked, this,
                 [this](int row) { workspace.selection().select(focusOn(document(), row)); });
@@ -106,8 +106,8 @@ private:
     void showFocus() override {
         const auto& findings = document().findings;
         const auto finding = std::ranges::find_if(findings, [&](const Finding& each) {
-            return each.example.second == focus().step &&
-                   each.example.first == focus().otherStep.value_or(each.example.first);
+            return each.example.second == focus().call &&
+                   each.example.first == focus().otherCall.value_or(each.example.first);
         });
         missed_->mark(finding != findings.end() ? std::optional<int>(finding - findings.begin())
                                                 : std::nullopt);
@@ -120,45 +120,45 @@ private:
     void redraw() {
         const auto& findings = document().findings;
         Focus shown = focus();
-        if (!shown.step && !findings.empty()) {
-            shown = {.step = findings[0].example.second, .otherStep = findings[0].example.first};
+        if (!shown.call && !findings.empty()) {
+            shown = {.call = findings[0].example.second, .otherCall = findings[0].example.first};
         }
         const Highlight highlight =
-            highlightOf(document(), shown.step || document().plan().steps.empty() ? shown : Focus{0});
+            highlightOf(document(), shown.call || document().plan().calls.empty() ? shown : Focus{0});
         prepare(
             "round",
             [source = sharedDocument(), highlight, round = round()](const Job& /*job*/) {
-                return sceneAround(source, highlight.steps, round);
+                return sceneAround(source, highlight.calls, round);
             },
             [this, highlight, round = round()](Scene scene) {
-                const QString steps = toQt(counted(count(scene.plan->steps), "step"));
-                caption_->setText(!round ? tr("The finished plan, with %1.").arg(steps)
+                const QString calls = toQt(counted(count(scene.plan->calls), "step"));
+                caption_->setText(!round ? tr("The finished plan, with %1.").arg(calls)
                                          : (round->number == 0
-                                                ? tr("Before the first round: %1.").arg(steps)
+                                                ? tr("Before the first round: %1.").arg(calls)
                                                 : tr("Round %1 fused %2 and refused %3, leaving %4.")
                                                       .arg(round->number)
                                                       .arg(round->fused)
                                                       .arg(round->refused)
-                                                      .arg(steps)));
+                                                      .arg(calls)));
                 view_->setScene(std::move(scene));
                 view_->setHighlight({{}, highlight.nodes});
             });
     }
 
-    /// One step comes with its neighbours, and a pair alone.
-    static Scene sceneAround(const std::shared_ptr<const Document>& source, const std::set<int>& steps,
+    /// One call comes with its neighbours, and a pair alone.
+    static Scene sceneAround(const std::shared_ptr<const Document>& source, const std::set<int>& calls,
                              const std::optional<Round>& round) {
         Scene scene = sceneOf(source, nullptr);
-        DrawingOptions options{.aroundSteps = {steps.begin(), steps.end()},
-                               .reach = steps.size() > 1 ? 0 : 1,
+        DrawingOptions options{.aroundCalls = {calls.begin(), calls.end()},
+                               .reach = calls.size() > 1 ? 0 : 1,
                                .refused = source->drawingOptions.refused};
         if (round) {
             scene.plan = std::make_shared<Plan>(planAfterRound(source->graph, source->plan(), round->number));
             options.refused.clear();
-            options.aroundSteps = stepsWithin(*scene.plan, source->plan(), steps);
+            options.aroundCalls = callsWithin(*scene.plan, source->plan(), calls);
         }
         scene.drawing = std::make_shared<PlanDrawing>(
-            options.aroundSteps.empty() ? PlanDrawing() : drawPlan(source->graph, *scene.plan, options));
+            options.aroundCalls.empty() ? PlanDrawing() : drawPlan(source->graph, *scene.plan, options));
         return scene;
     }
 

@@ -49,8 +49,8 @@ public:
         connect(search_, &QLineEdit::textChanged, found_, &QLabel::clear);
         connect(view_, &GraphView::layerToggled, this, &GraphPage::toggle);
         connect(view_, &GraphView::picked, this, [this](const Focus& picked, bool adds) {
-            const bool pairs = adds && picked.step && focus().step && picked.step != focus().step;
-            workspace.selection().select(pairs ? Focus{.step = picked.step, .otherStep = focus().step}
+            const bool pairs = adds && picked.call && focus().call && picked.call != focus().call;
+            workspace.selection().select(pairs ? Focus{.call = picked.call, .otherCall = focus().call}
                                                : picked);
         });
     }
@@ -71,7 +71,7 @@ private:
     }
 
     void showResults() override {
-        view_->setColours({document().report, static_cast<StepColours::Meaning>(colour_->currentIndex())});
+        view_->setColours({document().report, static_cast<CallColours::Meaning>(colour_->currentIndex())});
     }
 
     void showFocus() override {
@@ -83,7 +83,7 @@ private:
         bool hides = scope_->currentIndex() >= Neighbours;
         for (const auto& fold : view_->painter().scene.drawing->folds) {
             // A line of code is in every layer, and one of them is enough.
-            if (Highlight{highlight.steps, highlight.steps.empty() ? highlight.nodes : std::set<NodeId>()}
+            if (Highlight{highlight.calls, highlight.calls.empty() ? highlight.nodes : std::set<NodeId>()}
                     .has(fold)) {
                 open_.insert(fold.layer);
                 hides = true;
@@ -123,8 +123,8 @@ private:
         }
         if (scope_->currentIndex() >= Neighbours) {
             const Highlight highlight = highlightOf(document(), focus());
-            options.aroundSteps.assign(highlight.steps.begin(), highlight.steps.end());
-            options.aroundNodes.assign(highlight.steps.empty() ? highlight.nodes.begin()
+            options.aroundCalls.assign(highlight.calls.begin(), highlight.calls.end());
+            options.aroundNodes.assign(highlight.calls.empty() ? highlight.nodes.begin()
                                                                : highlight.nodes.end(),
                                        highlight.nodes.end());
             options.reach = scope_->currentIndex() - Neighbours + 1;
@@ -154,9 +154,9 @@ private:
                 matches.insert(node.name == wanted ? matches.begin() : matches.end(), {.node = node.name});
             }
         }
-        for (int step = 0; step < count(document().plan().steps); ++step) {
-            if (const Step& each = document().plan().steps[step]; each.kernel && has(each.name)) {
-                matches.push_back({step});
+        for (int call = 0; call < count(document().plan().calls); ++call) {
+            if (const Call& each = document().plan().calls[call]; each.kernel && has(each.name)) {
+                matches.push_back({call});
             }
         }
         const auto current = std::ranges::find_if(matches, [&](const Focus& each) {

@@ -97,7 +97,7 @@ private:
         const auto known = trial != results.trials.end()
                                ? trial->result.config
                                : (results.outcome ? results.outcome->result.best
-                                                  : document().plan().kernels[kernel].chosenConfig);
+                                                  : document().plan().kernels[kernel].chosenConfig());
         if (std::exchange(edited_, kernel) != kernel || !config_->isModified()) {
             config_->setText(toQt(known.value_or(results.build.value_or(Build()).config).toString()));
         }

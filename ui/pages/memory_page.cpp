@@ -1,4 +1,4 @@
-// Live bytes for each step, the buffers that hold them, and what was measured beside that.
+// Live bytes for each call, the buffers that hold them, and what was measured beside that.
 #include "core/analysis/savings.h"
 #include "core/plan/memory.h"
 #include "core/support/text.h"
@@ -25,15 +25,15 @@ public:
             makeSplitter("memory rows", Qt::Vertical,
                          {{makeSplitter("memory plots", Qt::Horizontal, {{curve_, 62}, {snapshot_, 38}}), 1},
                           {tabs_, 1}}));
-        connect(curve_, &Plot::picked, this, [this](qint64 buffer, double step) {
+        connect(curve_, &Plot::picked, this, [this](qint64 buffer, double call) {
             workspace.selection().select(
-                {.step = qRound(step),
+                {.call = qRound(call),
                  .buffer = buffer < 0 ? std::nullopt : std::optional<BufferId>(buffer)});
         });
         connect(peaks_, &Plot::picked, this,
                 [this](qint64 kernel) { workspace.selectKernel(static_cast<int>(kernel)); });
         connect(buffers_, &TableView::picked, this, [this](int row) {
-            workspace.selection().select({.step = step_, .buffer = holdings_.at(row).buffer});
+            workspace.selection().select({.call = call_, .buffer = holdings_.at(row).buffer});
         });
         connect(decisions_, &TableView::picked, this,
                 [this](int row) { workspace.selection().select(focusOn(document(), decisionIds_.at(row))); });
@@ -42,7 +42,7 @@ public:
 
 private:
     QString whyEmpty(const Document& shown) const override {
-        return shown.plan().steps.empty() && importedTable(shown.report, "snapshot_timeline") == nullptr
+        return shown.plan().calls.empty() && importedTable(shown.report, "snapshot_timeline") == nullptr
                    ? tr("These files tell of no steps, and have no memory snapshot.") + describeGaps(shown)
                    : QString();
     }
@@ -57,10 +57,10 @@ private:
         const PlanReport& report = document().report;
         snapshot_->setData(snapshotPlot(report));
         snapshot_->setVisible(!snapshot_->plotData().series.empty());
-        curve_->setVisible(!report.plan.steps.empty());
+        curve_->setVisible(!report.plan.calls.empty());
         const Table* blocks = importedTable(report, "snapshot_peak");
         blocks_->setTable(blocks != nullptr ? *blocks : Table());
-        step_ = -1;
+        call_ = -1;
         hasSavings_ = false;
     }
 
@@ -95,7 +95,7 @@ private:
 
     void showFocus() override {
         const Plan& plan = document().plan();
-        if (plan.steps.empty()) {
+        if (plan.calls.empty()) {
             caption_->setText(tr("These files tell of no steps."));
             buffers_->setTable({});
             return;
@@ -103,12 +103,12 @@ private:
         const auto live = liveBytes(plan);
         const auto peak = static_cast<int>(std::ranges::max_element(live) - live.begin());
         curve_->setData(
-            stackPlot(sharedDocument(), focus().step, focus().buffer, palette().color(QPalette::Base)));
-        if (const int step = focus().step.value_or(peak); std::exchange(step_, step) != step) {
+            stackPlot(sharedDocument(), focus().call, focus().buffer, palette().color(QPalette::Base)));
+        if (const int call = focus().call.value_or(peak); std::exchange(call_, call) != call) {
             caption_->setText(toQt(fmt::format(
-                "{}Step {}, {}: {} live.{}", step == peak ? "The peak. " : "", step, plan.steps[step].name,
-                live[step] ? formatBytes(*live[step]) : "an unknown amount",
-                step == peak || !live[peak]
+                "{}Step {}, {}: {} live.{}", call == peak ? "The peak. " : "", call, plan.calls[call].name,
+                live[call] ? formatBytes(*live[call]) : "an unknown amount",
+                call == peak || !live[peak]
                     ? ""
                     : fmt::format(" The peak is {}, at step {}.", formatBytes(*live[peak]), peak))));
             listBuffers();
@@ -120,9 +120,9 @@ private:
 
     void listBuffers() {
         const Plan& plan = document().plan();
-        const auto name = [&](int step) { return fmt::format("{}: {}", step, plan.steps[step].name); };
+        const auto name = [&](int call) { return fmt::format("{}: {}", call, plan.calls[call].name); };
         Table table = tableWith("buffer size_bytes role made_by needed_by");
-        holdings_ = holdingsAt(plan, step_);
+        holdings_ = holdingsAt(plan, call_);
         for (const Holding& held : holdings_) {
             const Buffer& buffer = plan.buffers[held.buffer];
             const std::string needs =
@@ -130,7 +130,7 @@ private:
                     ? name(held.users.back()) +
                           (held.users.size() > 1 ? fmt::format(" (+{})", held.users.size() - 1) : "")
                     : (held.nextWriter ? "nothing; kept for step " + std::to_string(*held.nextWriter)
-                                       : (buffer.lastStep + 1 == count(plan.steps) &&
+                                       : (buffer.lastCall + 1 == count(plan.calls) &&
                                                   buffer.role != Buffer::Role::Intermediate
                                               ? "the caller"
                                               : "nothing"));
@@ -140,7 +140,7 @@ private:
         buffers_->setTable(table);
     }
 
-    int step_ = -1;
+    int call_ = -1;
     bool hasSavings_ = false;
     std::vector<Holding> holdings_;
     std::vector<int> decisionIds_;

@@ -23,8 +23,8 @@ QString tr(const char* text) {
     return QObject::tr(text);
 }
 
-struct Unit {
-    explicit Unit(int64_t highest)
+struct ByteUnit {
+    explicit ByteUnit(int64_t highest)
         : power(std::clamp(static_cast<int>(std::log2(static_cast<double>(highest) / 2 + 1) / 10), 0, 3)) {}
 
     double of(int64_t bytes) const { return std::ldexp(static_cast<double>(bytes), -10 * power); }
@@ -40,16 +40,16 @@ struct Stack {
     std::shared_ptr<const Document> document;
     std::vector<std::optional<int64_t>> live;
     std::vector<BufferId> order; ///< From the bottom: those that live longest, so that little moves.
-    Unit unit;
+    ByteUnit unit;
     std::optional<BufferId> selected;
     QColor paper;
 
-    template <class Visit> void forEachLive(int step, const Visit& visit) const {
+    template <class Visit> void forEachLive(int call, const Visit& visit) const {
         const auto& buffers = document->plan().buffers;
         int64_t below = 0;
-        for (size_t i = 0; live[step] && i < order.size(); ++i) {
+        for (size_t i = 0; live[call] && i < order.size(); ++i) {
             if (const Buffer& buffer = buffers[order[i]];
-                buffer.firstStep <= step && step <= buffer.lastStep) {
+                buffer.firstCall <= call && call <= buffer.lastCall) {
                 visit(order[i], i, below, below + buffer.bytes.value_or(0));
                 below += buffer.bytes.value_or(0);
             }
@@ -57,8 +57,8 @@ struct Stack {
     }
 
     void paint(QPainter& painter, const QRectF& shown, const QRect& area) const {
-        const auto xOf = [&](double step) {
-            return qRound(area.left() + (step - shown.left()) / shown.width() * area.width());
+        const auto xOf = [&](double call) {
+            return qRound(area.left() + (call - shown.left()) / shown.width() * area.width());
         };
         const double pixelsPerByte = unit.of(1) / shown.height() * area.height();
         const auto yOf = [&](int64_t bytes) {
@@ -71,13 +71,13 @@ struct Stack {
                 colours::tint(paper, roleColours.at(i / 4), 0.5F + 0.17F * static_cast<float>(i % 4));
         }
         const int last = std::min(count(live) - 1, qRound(std::min(shown.right(), 1e9)));
-        for (int step = std::max(0, qRound(std::max(shown.left(), -1.0))), end = 0; step <= last;
-             step = end) {
-            int highest = step;
-            for (end = step + 1; end <= last && xOf(end - 0.5) - xOf(step - 0.5) < 2; ++end) {
+        for (int call = std::max(0, qRound(std::max(shown.left(), -1.0))), end = 0; call <= last;
+             call = end) {
+            int highest = call;
+            for (end = call + 1; end <= last && xOf(end - 0.5) - xOf(call - 0.5) < 2; ++end) {
                 highest = live[end] > live[highest] ? end : highest;
             }
-            const int left = std::max(xOf(step - 0.5), area.left());
+            const int left = std::max(xOf(call - 0.5), area.left());
             const int width = std::min(xOf(end - 0.5), area.right() + 1) - left;
             int painted = yOf(0);
             forEachLive(highest, [&](BufferId id, size_t position, int64_t /*low*/, int64_t high) {
@@ -93,28 +93,28 @@ struct Stack {
     }
 
     std::optional<Series::Sample> at(const QPointF& point) const {
-        const int step = qRound(std::clamp(point.x(), -1.0, 1e9));
-        if (step < 0 || step >= count(live)) {
+        const int call = qRound(std::clamp(point.x(), -1.0, 1e9));
+        if (call < 0 || call >= count(live)) {
             return std::nullopt;
         }
         const Plan& plan = document->plan();
-        Series::Sample sample{static_cast<double>(step), 0,
-                              toQt(fmt::format("Step {}, {}: {} live", step, plan.steps[step].name,
-                                               live[step] ? formatBytes(*live[step]) : "an unknown amount")),
+        Series::Sample sample{static_cast<double>(call), 0,
+                              toQt(fmt::format("Step {}, {}: {} live", call, plan.calls[call].name,
+                                               live[call] ? formatBytes(*live[call]) : "an unknown amount")),
                               -1};
-        forEachLive(step, [&](BufferId id, size_t /*position*/, int64_t low, int64_t high) {
+        forEachLive(call, [&](BufferId id, size_t /*position*/, int64_t low, int64_t high) {
             if (unit.of(low) <= point.y() && point.y() < unit.of(high)) {
                 const Buffer& buffer = plan.buffers[id];
                 sample.id = id;
                 sample.tip += toQt(fmt::format("\n{}: {}, from step {} to {}", buffer.name,
-                                               formatBytes(high - low), buffer.firstStep, buffer.lastStep));
+                                               formatBytes(high - low), buffer.firstCall, buffer.lastCall));
             }
         });
         return sample;
     }
 };
 
-Series peakLine(const Plan& plan, const Unit& unit, double left, double right) {
+Series peakLine(const Plan& plan, const ByteUnit& unit, double left, double right) {
     const auto peak = peakBytes(plan);
     return peak ? Series{tr("This graph's computed peak"),
                          Style::Dashes,
@@ -133,18 +133,19 @@ const Table* importedTable(const PlanReport& report, const std::string& name) {
     return found == report.imported->rend() ? nullptr : &found->table;
 }
 
-PlotData stackPlot(const std::shared_ptr<const Document>& document, std::optional<int> step,
+PlotData stackPlot(const std::shared_ptr<const Document>& document, std::optional<int> call,
                    std::optional<BufferId> buffer, const QColor& paper) {
     const Plan& plan = document->plan();
     auto live = liveBytes(plan);
     const auto peak = static_cast<int>(std::ranges::max_element(live) - live.begin());
     const int64_t highest = live.at(peak).value_or(0);
-    const auto stack = std::make_shared<Stack>(Stack{
-        document, std::move(live), std::vector<BufferId>(plan.buffers.size()), Unit(highest), buffer, paper});
+    const auto stack =
+        std::make_shared<Stack>(Stack{document, std::move(live), std::vector<BufferId>(plan.buffers.size()),
+                                      ByteUnit(highest), buffer, paper});
     std::iota(stack->order.begin(), stack->order.end(), 0);
     std::ranges::stable_sort(stack->order, {}, [&](BufferId id) {
-        return std::tuple(plan.buffers[id].role != Buffer::Role::Input, -plan.buffers[id].lastStep,
-                          plan.buffers[id].firstStep);
+        return std::tuple(plan.buffers[id].role != Buffer::Role::Input, -plan.buffers[id].lastCall,
+                          plan.buffers[id].firstCall);
     });
     PlotData plot{{tr("Step"), Scale::Count},
                   stack->unit.axis("Live, computed"),
@@ -159,7 +160,7 @@ PlotData stackPlot(const std::shared_ptr<const Document>& document, std::optiona
         plot.series.push_back({tr(name),
                                Style::Swatch,
                                roleColours.at(role++),
-                               {{0, 0}, {count(plan.steps) - 1.0, stack->unit.of(highest)}}});
+                               {{0, 0}, {count(plan.calls) - 1.0, stack->unit.of(highest)}}});
     }
     const auto top = [&](int at) {
         return Series::Sample{static_cast<double>(at), stack->unit.of(stack->live[at].value_or(0))};
@@ -170,11 +171,11 @@ PlotData stackPlot(const std::shared_ptr<const Document>& document, std::optiona
                                colours::bad,
                                {top(peak)}});
     }
-    if (step) {
+    if (call) {
         plot.series.push_back({{},
                                Style::Line,
                                colours::selected,
-                               {{top(*step).x, 0}, {top(*step).x, stack->unit.of(highest)}}});
+                               {{top(*call).x, 0}, {top(*call).x, stack->unit.of(highest)}}});
     }
     return plot;
 }
@@ -189,7 +190,7 @@ PlotData snapshotPlot(const PlanReport& report) {
     const size_t allocated = table->columnIndex("allocated_bytes");
     const Row& highest = *std::ranges::max_element(
         table->rows, {}, [&](const Row& cells) { return valueIn<int64_t>(cells[allocated]); });
-    const Unit unit(valueIn<int64_t>(highest[allocated]).value_or(0));
+    const ByteUnit unit(valueIn<int64_t>(highest[allocated]).value_or(0));
     Series curve{tr("Snapshot, imported"), Style::Area, colours::kernel};
     // Of events that share a pixel, the highest is kept.
     const size_t stride = table->rows.size() / mostSamples + 1;
@@ -210,7 +211,7 @@ PlotData snapshotPlot(const PlanReport& report) {
 }
 
 PlotData tuningPeakPlot(const PlanReport& report) {
-    const Unit unit(peakBytes(report.plan).value_or(1 << 30));
+    const ByteUnit unit(peakBytes(report.plan).value_or(1 << 30));
     Series steady{tr("Steady: a kernel's arguments"), Style::Bars, colours::kernel};
     Series tuning{tr("While it was tuned, measured"), Style::Bars, colours::library};
     for (int kernel = 0; kernel < count(report.kernels); ++kernel) {

@@ -6,8 +6,8 @@
 
 namespace fusebench {
 
-/// Live bytes for each step, stacked by buffer. A click picks a buffer, or -1, and its x is the step.
-PlotData stackPlot(const std::shared_ptr<const Document>& document, std::optional<int> step,
+/// Live bytes for each call, stacked by buffer. A click picks a buffer, or -1, and its x is the call.
+PlotData stackPlot(const std::shared_ptr<const Document>& document, std::optional<int> call,
                    std::optional<BufferId> buffer, const QColor& paper);
 /// The model's latest snapshot, with the plan's computed peak. It has no series if there is none.
 PlotData snapshotPlot(const PlanReport& report);

@@ -157,7 +157,7 @@ private:
             });
     }
 
-    /// As far as the row names a graph, and a step or a kernel.
+    /// As far as the row names a graph, and a call or a kernel.
     void follow(int position) {
         const Sheet& sheet = *table_->rows().view().sheet;
         const Row cells = position < count(sheet) ? sheet.row(position) : Row(sheet.columns().size());
@@ -171,17 +171,17 @@ private:
         const Origin origin = at("origin") == Cell()
                                   ? document().plan().origin
                                   : (at("origin") == Cell("native") ? Origin::Native : Origin::Inductor);
-        const auto step = valueIn<int64_t>(at("step") != Cell() ? at("step") : at("second_step"));
+        const auto call = valueIn<int64_t>(at("step") != Cell() ? at("step") : at("second_step"));
         if (graph == workspace.graphs().end() && at("kernel_name") == Cell()) {
             return;
         }
         workspace.go(graph != workspace.graphs().end() ? *graph : document().report.graph, origin, {},
-                     [step, other = valueIn<int64_t>(at("first_step")), name = toString(at("kernel_name")),
+                     [call, other = valueIn<int64_t>(at("first_step")), name = toString(at("kernel_name")),
                       trial = valueIn<int64_t>(at("trial"))](const Document& shown) {
-                         return step >= 0
-                                    ? Focus{.step = step,
-                                            .otherStep = other >= 0 && other != step ? other : std::nullopt}
-                                    : Focus{.step = shown.firstStepNamed(name), .trial = trial.value_or(0)};
+                         return call >= 0
+                                    ? Focus{.call = call,
+                                            .otherCall = other >= 0 && other != call ? other : std::nullopt}
+                                    : Focus{.call = shown.firstCallNamed(name), .trial = trial.value_or(0)};
                      });
     }
 

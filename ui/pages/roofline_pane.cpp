@@ -1,4 +1,4 @@
-// Each timed step's rate of arithmetic against its intensity. Both roofs are measured; no data sheet is used.
+// Each timed call's rate of arithmetic against its intensity. Both roofs are measured; no data sheet is used.
 #include "core/analysis/costs.h"
 #include "core/plan/operations.h"
 #include "core/support/containers.h"
@@ -22,7 +22,7 @@ public:
     explicit RooflinePane(Workspace& owner) : Page(owner, "roofline", tr("a roofline")) {
         setContent(makeColumn({{plot_, 1}, {note_, 0}}), {});
         connect(plot_, &Plot::picked, this,
-                [this](qint64 step) { workspace.selection().select({static_cast<int>(step)}); });
+                [this](qint64 call) { workspace.selection().select({static_cast<int>(call)}); });
     }
 
 private:
@@ -45,23 +45,23 @@ private:
         Series kernels{tr("Generated kernels"), Style::Dots, colours::kernel};
         Series matmuls{tr("Library matmuls"), Style::Triangles, colours::library};
         Series selected{tr("Selected"), Style::Ring, colours::selected};
-        std::set<std::pair<std::string, double>> seen; // Layers repeat a step.
+        std::set<std::pair<std::string, double>> seen; // Layers repeat a call.
         for (int position = 0; costs.isTime() && position < count(operations_); ++position) {
-            const Step& step = report.plan.steps[position];
+            const Call& call = report.plan.calls[position];
             const double operations = operations_[position].value_or(0);
-            const double timeUs = costs.ofSteps[0][position].value_or(0);
-            const auto bytes = static_cast<double>(step.bytesMoved().value_or(0));
+            const double timeUs = costs.ofCalls[0][position].value_or(0);
+            const auto bytes = static_cast<double>(call.bytesMoved().value_or(0));
             if (operations <= 0 || timeUs <= 0 || bytes <= 0) {
                 continue;
             }
             const Series::Sample sample{operations / bytes, operations / timeUs / 1e6,
-                                        toQt(fmt::format("{}\n{}, {}", step.name, formatTime(timeUs),
+                                        toQt(fmt::format("{}\n{}, {}", call.name, formatTime(timeUs),
                                                          formatRate(bytes / timeUs / 1000))),
                                         position};
-            if (seen.emplace(step.name, operations).second) {
-                (step.kernel ? kernels : matmuls).samples.push_back(sample);
+            if (seen.emplace(call.name, operations).second) {
+                (call.kernel ? kernels : matmuls).samples.push_back(sample);
             }
-            if (position == focus().step) {
+            if (position == focus().call) {
                 selected.samples = {sample};
             }
         }

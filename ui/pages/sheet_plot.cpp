@@ -42,7 +42,7 @@ constexpr double mebibyte = 1 << 20;
 /// Large counts of bytes would have ticks such as 5e+08.
 double unitOf(const Sheet& sheet, const std::string& name) {
     const auto column = sheet.findColumn(name);
-    return column && name.find("bytes") != std::string::npos && sheet.largest(*column) > 4 * mebibyte
+    return column && sheet.heading().noteOn(name).unit == Unit::Bytes && sheet.largest(*column) > 4 * mebibyte
                ? mebibyte
                : 1;
 }
@@ -61,7 +61,8 @@ QString tipOf(const Sheet& sheet, const Row& cells, std::vector<size_t> columns)
     QStringList lines;
     for (const size_t column : columns) {
         lines.push_back(
-            toQt(sheet.columns()[column] + ": " + readableText(sheet.columns()[column], cells[column])));
+            toQt(sheet.columns()[column] + ": " +
+                 readableText(sheet.heading().noteOn(sheet.columns()[column]).unit, cells[column])));
     }
     return lines.join('\n');
 }

@@ -1,5 +1,6 @@
 // The open graph's whole model: its time, its peak, and what is worth a look. A click leads to the evidence.
-#include "core/workbench/summary.h"
+#include "core/analysis/summary.h"
+#include "core/workbench/summarizing.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/table_view.h"
@@ -41,7 +42,7 @@ public:
         connect(findings_, &TableView::opened, this, [this](int row) {
             const Whereabouts& place = summary_.findings.places.at(row);
             const bool isWinner = summary_.findings.table.at(row, "finding") == Cell("faster config");
-            follow(place, place.otherStep || place.decision ? "fusion/decisions"
+            follow(place, place.otherCall || place.decision ? "fusion/decisions"
                                                             : (isWinner ? "tuning" : "kernels/code"));
         });
         connect(peak_, &TableView::opened, this,
@@ -56,8 +57,8 @@ private:
 
     void follow(const Whereabouts& place, const QString& page) {
         workspace.go(place.graph, place.origin, page, [place](const Document& /*document*/) {
-            return Focus{.step = place.step,
-                         .otherStep = place.otherStep,
+            return Focus{.call = place.call,
+                         .otherCall = place.otherCall,
                          .decision = place.decision,
                          .buffer = place.buffer};
         });
@@ -85,12 +86,12 @@ private:
     }
 
     void showFocus() override {
-        const auto step = focus().step;
+        const auto call = focus().call;
         std::optional<int> marked;
-        for (int row = 0; step && row < count(summary_.kernels.places); ++row) {
+        for (int row = 0; call && row < count(summary_.kernels.places); ++row) {
             const bool isIt =
                 summary_.kernels.places[row].graph.id == document().report.graph.id &&
-                summary_.kernels.table.at(row, "kernel_name") == Cell(document().plan().steps[*step].name);
+                summary_.kernels.table.at(row, "kernel_name") == Cell(document().plan().calls[*call].name);
             marked = isIt ? row : marked;
         }
         kernels_->mark(marked);

@@ -78,9 +78,9 @@ private:
         searched_ = workspace.jobs().isRunning(measuringJob) && !document().report.kernels[kernel].outcome
                         ? std::optional(kernel)
                         : std::nullopt;
-        workspace.selection().select({.step = workspace.selectedKernel() == kernel
-                                                  ? focus().step
-                                                  : document().firstStepOfKernel(kernel),
+        workspace.selection().select({.call = workspace.selectedKernel() == kernel
+                                                  ? focus().call
+                                                  : document().firstCallOfKernel(kernel),
                                       .trial = trial});
         showFocus();
     }

@@ -1,4 +1,4 @@
-// The what-ifs that were tried on the open graph, and the steps that each changed.
+// The what-ifs that were tried on the open graph, and the calls that each changed.
 #include "core/tables/tables.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/pages/page.h"
@@ -24,15 +24,15 @@ public:
              {nullptr, 1}});
         setContent(makeColumn({{buttons, 0},
                                {makeSplitter("what-if rows", Qt::Vertical,
-                                             {{list_, 2}, {makeColumn({{sentence_, 0}, {steps_, 1}}), 3}}),
+                                             {{list_, 2}, {makeColumn({{sentence_, 0}, {calls_, 1}}), 3}}),
                                 1}}));
         connect(&workspace.jobs(), &Jobs::changed, buttons,
                 [this, buttons] { buttons->setEnabled(!workspace.jobs().isRunning(measuringJob)); });
         connect(list_, &TableView::picked, this, &WhatIfsPane::describe);
-        connect(steps_, &TableView::picked, this, [this](int row) {
-            const Cell& name = document().report.whatIfs.at(shown_).changedSteps.at(row, "name");
-            if (const auto step = document().firstStepNamed(toString(name))) {
-                workspace.selection().select({step});
+        connect(calls_, &TableView::picked, this, [this](int row) {
+            const Cell& name = document().report.whatIfs.at(shown_).changedCalls.at(row, "name");
+            if (const auto call = document().firstCallNamed(toString(name))) {
+                workspace.selection().select({call});
             }
         });
     }
@@ -52,8 +52,8 @@ private:
     void describe(int position) {
         shown_ = position;
         sentence_->setText(position < 0 ? QString() : describeWhatIf(document().report.whatIfs.at(position)));
-        steps_->mark(std::nullopt);
-        steps_->setTable(position < 0 ? Table() : document().report.whatIfs[position].changedSteps);
+        calls_->mark(std::nullopt);
+        calls_->setTable(position < 0 ? Table() : document().report.whatIfs[position].changedCalls);
     }
 
     int shown_ = -1;
@@ -64,7 +64,7 @@ private:
          tr("Select a missed fusion and press Fuse, or a node within a kernel and press Split. Fusebench "
             "plans the graph again, and measures the kernels that change.")});
     QLabel* sentence_ = makeNote("what-if sentence");
-    TableView* steps_ = new TableView(
+    TableView* calls_ = new TableView(
         "changed steps", workspace,
         {"change name steps time_us bytes_moved num_regs spill_store_bytes failure", "time_us", "name"});
 };

@@ -20,19 +20,19 @@ public:
         if (focus.decision) {
             html_ += "<h3>Decision</h3>";
             describe(plan_.decisions.at(*focus.decision), std::nullopt);
-        } else if (focus.step && focus.otherStep) {
+        } else if (focus.call && focus.otherCall) {
             html_ += "<h3>Not fused</h3>";
-            const auto [first, second] = std::minmax(*focus.step, *focus.otherStep);
+            const auto [first, second] = std::minmax(*focus.call, *focus.otherCall);
             describe(finalRefusal(plan_, Traffic(plan_), first, second), std::nullopt);
         }
         if (focus.buffer) {
-            describeBuffer(*focus.buffer, focus.step.value_or(0));
+            describeBuffer(*focus.buffer, focus.call.value_or(0));
         }
         if (const auto node = document.graph.find(focus.node)) {
             focus.isLine ? describeLine(*node) : describeNode(*node);
         }
-        for (const auto& step : {focus.otherStep, focus.step}) {
-            step ? describeStep(*step) : void();
+        for (const auto& call : {focus.otherCall, focus.call}) {
+            call ? describeCall(*call) : void();
         }
         focus == Focus() ? describeGraph() : describeDecisions(focus);
     }
@@ -46,12 +46,12 @@ private:
         return fmt::format("<a href=\"#{}\">{}</a>", target, escapeMarkup(shortened(text, 60)));
     }
 
-    /// A party to a decision leads to its FX node or, if it is none, to its step.
-    std::string linkTo(const std::string& party, std::optional<int> step) const {
+    /// A party to a decision leads to its FX node or, if it is none, to its call.
+    std::string linkTo(const std::string& party, std::optional<int> call) const {
         if (const auto node = document_.graph.find(party)) {
             return link(fmt::format("node/{}", *node), party);
         }
-        return step ? link(fmt::format("step/{}", *step), party) : escapeMarkup(shortened(party, 60));
+        return call ? link(fmt::format("step/{}", *call), party) : escapeMarkup(shortened(party, 60));
     }
 
     void section(const std::string& title, const std::vector<std::pair<std::string, std::string>>& facts) {
@@ -65,28 +65,28 @@ private:
         html_ += "</table>";
     }
 
-    void listSteps(const std::string& title, const std::vector<int>& steps) {
+    void listCalls(const std::string& title, const std::vector<int>& calls) {
         constexpr int mostShown = 12;
-        html_ += steps.empty() ? "" : fmt::format("<p><span style='color:{}'>{}</span>", grey(), title);
-        for (int i = 0; i < std::min(count(steps), mostShown); ++i) {
-            html_ += "<br>" + link(fmt::format("step/{}", steps[i]),
-                                   fmt::format("{}: {}", steps[i], plan_.steps[steps[i]].name));
+        html_ += calls.empty() ? "" : fmt::format("<p><span style='color:{}'>{}</span>", grey(), title);
+        for (int i = 0; i < std::min(count(calls), mostShown); ++i) {
+            html_ += "<br>" + link(fmt::format("step/{}", calls[i]),
+                                   fmt::format("{}: {}", calls[i], plan_.calls[calls[i]].name));
         }
         html_ +=
-            count(steps) > mostShown ? fmt::format("<br>and {} more</p>", count(steps) - mostShown) : "</p>";
+            count(calls) > mostShown ? fmt::format("<br>and {} more</p>", count(calls) - mostShown) : "</p>";
     }
 
-    void describeBuffer(BufferId id, int step) {
+    void describeBuffer(BufferId id, int call) {
         const Buffer& buffer = plan_.buffers.at(id);
-        const auto holdings = holdingsAt(plan_, step);
+        const auto holdings = holdingsAt(plan_, call);
         const auto held = std::ranges::find(holdings, id, &Holding::buffer);
         section(held != holdings.end() ? held->name : buffer.name,
                 {{"Buffer", nameOf(buffer.role)},
                  {"Size", buffer.bytes ? formatBytes(*buffer.bytes) : ""},
-                 {"Live", fmt::format("from step {} to {}", buffer.firstStep, buffer.lastStep)}});
+                 {"Live", fmt::format("from step {} to {}", buffer.firstCall, buffer.lastCall)}});
         if (held != holdings.end()) {
-            listSteps("Made by", held->maker ? std::vector{*held->maker} : std::vector<int>());
-            listSteps("Still needed by", held->users);
+            listCalls("Made by", held->maker ? std::vector{*held->maker} : std::vector<int>());
+            listCalls("Still needed by", held->users);
         }
     }
 
@@ -98,18 +98,18 @@ private:
                 nodes.insert(node.name);
             }
         }
-        std::vector<int> steps;
+        std::vector<int> calls;
         std::set<std::string_view> names;
-        for (int step = 0; step < count(plan_.steps); ++step) {
-            if (std::ranges::any_of(plan_.steps[step].nodes,
+        for (int call = 0; call < count(plan_.calls); ++call) {
+            if (std::ranges::any_of(plan_.calls[call].nodes,
                                     [&](const std::string& node) { return nodes.contains(node); }) &&
-                names.insert(plan_.steps[step].name).second) {
-                steps.push_back(step);
+                names.insert(plan_.calls[call].name).second) {
+                calls.push_back(call);
             }
         }
         section(fmt::format("{}:{}", Path(line.file).filename().string(), line.line),
                 {{"Code", line.code}, {"In", line.function}, {"Makes", counted(count(nodes), "node")}});
-        listSteps("Run by", steps);
+        listCalls("Run by", calls);
     }
 
     void describeGraph() {
@@ -119,7 +119,7 @@ private:
                               {"Phase", nameOf(graph.phase)},
                               {"PyTorch", graph.torchVersion.value_or("")},
                               {"Ops", graph.ops ? std::to_string(*graph.ops) : ""},
-                              {"Plan", !document_.report.hasPlan() || !plan_.facts.stepsKnown
+                              {"Plan", !document_.report.hasPlan() || !plan_.facts.callsKnown
                                            ? ""
                                            : counted(plan_.kernelLaunches(), "kernel launch") + ", " +
                                                  counted(plan_.libraryCalls(), "library call")},
@@ -149,8 +149,8 @@ private:
                 fmt::format("<p>{}<br>{} + {}</p>",
                             link(fmt::format("pair/{}/{}", finding.example.second, finding.example.first),
                                  formatBytes(finding.totalBytesSaved()) + " of traffic"),
-                            escapeMarkup(plan_.steps[finding.example.first].name),
-                            escapeMarkup(plan_.steps[finding.example.second].name));
+                            escapeMarkup(plan_.calls[finding.example.first].name),
+                            escapeMarkup(plan_.calls[finding.example.second].name));
         }
     }
 
@@ -181,23 +181,23 @@ private:
                       : "";
     }
 
-    void describeStep(int position) {
-        const Step& step = plan_.steps.at(position);
+    void describeCall(int position) {
+        const Call& call = plan_.calls.at(position);
         const auto time =
-            document_.report.stepTimesUs.empty() ? std::nullopt : document_.report.stepTimesUs[position];
+            document_.report.callTimesUs.empty() ? std::nullopt : document_.report.callTimesUs[position];
         const std::string profiled =
             time ? formatTime(*time) + ", imported, on " + document_.report.profiledOn : "";
-        const auto bytes = step.kernel && plan_.origin == Origin::Native
-                               ? plan_.kernels[*step.kernel].bytesMoved
-                               : step.bytesMoved();
+        const auto bytes = call.kernel && plan_.origin == Origin::Native
+                               ? plan_.kernels[*call.kernel].bytesMoved
+                               : call.bytesMoved();
         const std::string moves = bytes ? formatBytes(*bytes) + ", computed" : "";
-        if (!step.kernel) {
+        if (!call.kernel) {
             section("Library call",
-                    {{"Op", step.name}, {"Why", step.note}, {"Moves", moves}, {"Profile", profiled}});
+                    {{"Op", call.name}, {"Why", call.note}, {"Moves", moves}, {"Profile", profiled}});
             return;
         }
-        const Kernel& kernel = plan_.kernels[*step.kernel];
-        const KernelReport& results = document_.report.kernels[*step.kernel];
+        const Kernel& kernel = plan_.kernels[*call.kernel];
+        const KernelReport& results = document_.report.kernels[*call.kernel];
         const Resources resources = results.resources();
         const auto& outcome = results.outcome;
         section(kernel.name,
@@ -205,14 +205,14 @@ private:
                  {"Loops", kernel.shape},
                  {"Moves", moves},
                  {"Profile", profiled},
-                 {"Used by", counted(plan_.stepsOf(*step.kernel), "step")},
+                 {"Used by", counted(plan_.callsOf(*call.kernel), "step")},
                  {"Start", describe(results.baseline())},
                  {"Best", describe(results.best())},
-                 {"Bandwidth", fusebench::describe(headroomOf(document_.report, *step.kernel))},
+                 {"Bandwidth", fusebench::describe(headroomOf(document_.report, *call.kernel))},
                  {"Verdict", outcome ? replaceAll(nameOf(outcome->result.verdict), "_", " ") : ""},
                  {"Note", outcome ? outcome->result.note : ""},
                  {"Config", outcome ? outcome->result.best.value_or(Config()).toString()
-                                    : kernel.chosenConfig.value_or(Config()).toString()},
+                                    : kernel.chosenConfig().value_or(Config()).toString()},
                  {"Timed on", outcome ? outcome->setup.describe() : ""},
                  {"Registers", resources.registers ? std::to_string(*resources.registers) : ""},
                  {"Spills", resources.spillStoreBytes ? formatBytes(*resources.spillStoreBytes) : ""}});
@@ -232,8 +232,8 @@ private:
                         "{}<br>{} <span style='color:{}'>({}, {}: {}{}{})</span></p>",
                         position ? fmt::format("href='#decision/{}'", *position) : "", colour,
                         accepted ? "✓ Accepted" : (decision.overturned ? "Refused at first" : "✗ Refused"),
-                        linkTo(decision.first, decision.firstStep),
-                        linkTo(decision.second, decision.secondStep), escapeMarkup(decision.reason), grey(),
+                        linkTo(decision.first, decision.firstCall),
+                        linkTo(decision.second, decision.secondCall), escapeMarkup(decision.reason), grey(),
                         nameOf(decision.kind), nameOf(decision.basis), escapeMarkup(decision.rule),
                         decision.bytesSaved > 0
                             ? "; an estimated " + formatBytes(decision.bytesSaved.value()) + " at stake"
@@ -243,14 +243,14 @@ private:
 
     void describeDecisions(const Focus& focus) {
         constexpr int mostShown = 30;
-        const bool byNode = !focus.node.empty() && (plan_.origin == Origin::Native || !focus.step);
+        const bool byNode = !focus.node.empty() && (plan_.origin == Origin::Native || !focus.call);
         std::vector<const Decision*> decisions;
         std::set<std::tuple<std::string, std::string, std::string>>
             seen; // Rounds repeat a verdict, and layers a reason.
         for (const Decision& d : plan_.decisions) {
             const bool concerns =
                 byNode ? d.first == focus.node || d.second == focus.node
-                       : focus.step && (d.firstStep == focus.step || d.secondStep == focus.step);
+                       : focus.call && (d.firstCall == focus.call || d.secondCall == focus.call);
             if (concerns && seen.emplace(d.first, d.second, d.rule).second) {
                 decisions.push_back(&d);
             }
@@ -287,12 +287,12 @@ Focus focusOfLink(const Document& document, const QString& link) {
     if (link.startsWith("node") || link.startsWith("line")) {
         const std::string& name = document.graph.nodes.at(number).name;
         return {
-            .step = document.drawnPlan().stepOfNode(name), .node = name, .isLine = link.startsWith("line")};
+            .call = document.drawnPlan().callOfNode(name), .node = name, .isLine = link.startsWith("line")};
     }
     return link.startsWith("decision")
                ? focusOn(document, number)
-               : Focus{.step = number,
-                       .otherStep = link.startsWith("pair") ? std::optional(link.section('/', 2).toInt())
+               : Focus{.call = number,
+                       .otherCall = link.startsWith("pair") ? std::optional(link.section('/', 2).toInt())
                                                             : std::nullopt};
 }
 

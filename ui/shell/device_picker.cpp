@@ -21,7 +21,7 @@ std::string describe(const DeviceInfo& device) {
                                    (state.usedBytes ? formatBytes(*state.usedBytes) + " used of " : "") +
                                        formatBytes(device.memoryBytes)};
     if (state.load) {
-        parts.push_back("load " + readableText("load", *state.load));
+        parts.push_back("load " + readableText(Unit::Percent, *state.load));
     }
     parts.push_back(state.processes.empty() ? "" : "running " + shortened(join(state.processes, ", "), 60));
     parts.push_back(state.throttling.empty() ? "" : "throttled by " + state.throttling);

@@ -81,14 +81,14 @@ private:
         for (size_t i = 0; document && i < document->plan().kernels.size(); ++i) {
             const std::string& name = document->plan().kernels[i].name;
             add(tr("Kernel: ") + toQt(name),
-                [name](const Document& shown) { return Focus{shown.firstStepNamed(name)}; });
+                [name](const Document& shown) { return Focus{shown.firstCallNamed(name)}; });
         }
         std::set<std::pair<std::string_view, int>> lines;
         for (size_t i = 0; document && i < document->graph.nodes.size(); ++i) {
             const Node& node = document->graph.nodes[i];
             const auto find = [&node](bool isLine) {
                 return [name = node.name, isLine](const Document& shown) {
-                    return Focus{.step = shown.drawnPlan().stepOfNode(name), .node = name, .isLine = isLine};
+                    return Focus{.call = shown.drawnPlan().callOfNode(name), .node = name, .isLine = isLine};
                 };
             };
             add(tr("Node: ") + toQt(node.name), find(false));

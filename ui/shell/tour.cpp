@@ -16,12 +16,12 @@ Focus nothing(const Document& /*document*/) {
 
 Focus costliestMiss(const Document& document) {
     return document.findings.empty() ? Focus()
-                                     : Focus{.step = document.findings[0].example.second,
-                                             .otherStep = document.findings[0].example.first};
+                                     : Focus{.call = document.findings[0].example.second,
+                                             .otherCall = document.findings[0].example.first};
 }
 
 Focus costliest(const Document& document) {
-    return {document.firstStepOfKernel(costliestKernel(document.report))};
+    return {document.firstCallOfKernel(costliestKernel(document.report))};
 }
 
 struct Stop {

@@ -10,9 +10,9 @@ namespace fusebench {
 
 /// A place in the open graph and its plan.
 struct Focus {
-    std::optional<int> step;
+    std::optional<int> call;
     std::string node;             ///< An FX node's name, or empty.
-    std::optional<int> otherStep; ///< With `step`, a pair that might be fused.
+    std::optional<int> otherCall; ///< With `call`, a pair that might be fused.
     std::optional<int> decision;
     std::optional<BufferId> buffer;
     bool isLine = false; ///< It stands for all the nodes of the node's source line.

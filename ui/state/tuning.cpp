@@ -45,7 +45,7 @@ TuneListener listenerFor(Workspace& workspace) {
 }
 
 bool hasTriton(const Plan& plan) {
-    return std::ranges::any_of(plan.kernels, &Kernel::isTriton);
+    return std::ranges::any_of(plan.kernels, &Kernel::triton);
 }
 
 /// The costliest kernels first, each with its trials in their recorded order.
@@ -57,7 +57,7 @@ void replay(Workspace& workspace, std::vector<int> kernels) {
         std::iota(kernels.begin(), kernels.end(), 0);
     }
     std::ranges::stable_sort(kernels, std::greater(), [&](int kernel) {
-        return report.kernels[kernel].baseline().value_or(Timing()).medianUs * report.plan.stepsOf(kernel);
+        return report.kernels[kernel].baseline().value_or(Timing()).medianUs * report.plan.callsOf(kernel);
     });
     kernels.resize(std::min<size_t>(kernels.size(), workspace.tuneChoices().top.value_or(count(kernels))));
     std::vector<std::pair<Kernel, KernelReport>> recorded;
@@ -111,18 +111,14 @@ void start(Workspace& workspace, const std::vector<int>& kernels, const std::opt
     for (const int kernel : kernels) {
         request.kernels.push_back(literalPattern(plan.kernels.at(kernel).name));
     }
-    TuneOptions options;
+    TuneOptions options = choices.options;
     options.devices = choices.devices;
-    options.search.descent = {choices.allDirections, choices.radius};
-    options.search.maxAutotune = choices.maxAutotune && !config;
-    options.search.baselineOnly = choices.baselineOnly && !config;
-    options.search.bitwise = choices.bitwise;
+    options.search.maxAutotune &= !config;
+    options.search.baselineOnly &= !config;
     options.search.config = config;
     options.search.cache = choices.cache;
     options.top = choices.top;
     options.budgetSeconds = choices.budgetSeconds;
-    options.timeoutSeconds = choices.timeoutSeconds;
-    options.fresh = choices.fresh;
     options.optimizeMemory = choices.optimizeMemory;
     options.python = choices.python;
     if (request.origin != plan.origin) { // Inductor's C++ kernels have nothing to tune.

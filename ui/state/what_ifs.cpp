@@ -48,10 +48,10 @@ void compileWith(Workspace& workspace, const std::function<void(PlanInputs&)>& c
 } // namespace
 
 std::optional<NodePair> pairToFuse(const Document& document, const Focus& focus) {
-    if (!document.canCompile() || !focus.step || !focus.otherStep || focus.step == focus.otherStep) {
+    if (!document.canCompile() || !focus.call || !focus.otherCall || focus.call == focus.otherCall) {
         return std::nullopt;
     }
-    const auto [early, late] = std::minmax(*focus.step, *focus.otherStep);
+    const auto [early, late] = std::minmax(*focus.call, *focus.otherCall);
     const auto first = document.nodeFor(early, late);
     const auto second = document.nodeFor(late, early);
     const auto named = partiesOf(document, focus, Decision::Verdict::Refused);
@@ -60,23 +60,23 @@ std::optional<NodePair> pairToFuse(const Document& document, const Focus& focus)
 
 std::optional<NodePair> pairToSplit(const Document& document, const Focus& focus) {
     const auto named = partiesOf(document, focus, Decision::Verdict::Accepted);
-    return !document.canCompile() || !focus.step
+    return !document.canCompile() || !focus.call
                ? std::nullopt
-               : (named ? named : document.splitAt(*focus.step, focus.node));
+               : (named ? named : document.splitAt(*focus.call, focus.node));
 }
 
 void tryWhatIf(Workspace& workspace, const NodePair& pair, bool fuses) {
     compileWith(
         workspace,
         [pair, fuses, shown = workspace.document()](PlanInputs& inputs) {
-            const auto stepsOf = [&](const NodePair& nodes) {
-                return std::set{shown->plan().stepOfNode(nodes.first),
-                                shown->plan().stepOfNode(nodes.second)};
+            const auto callsOf = [&](const NodePair& nodes) {
+                return std::set{shown->plan().callOfNode(nodes.first),
+                                shown->plan().callOfNode(nodes.second)};
             };
             // It takes back an override that says the opposite of the same nodes, or of the same kernels.
             std::erase_if(fuses ? inputs.split : inputs.fuse, [&](const NodePair& each) {
                 return std::minmax(each.first, each.second) == std::minmax(pair.first, pair.second) ||
-                       (fuses && shown->plan().origin == Origin::Native && stepsOf(each) == stepsOf(pair));
+                       (fuses && shown->plan().origin == Origin::Native && callsOf(each) == callsOf(pair));
             });
             addOnce(fuses ? inputs.fuse : inputs.split, pair);
         },
@@ -89,9 +89,11 @@ void undoWhatIfs(Workspace& workspace) {
 
 QString describeWhatIf(const StoredWhatIf& whatIf) {
     const Table& totals = whatIf.totals;
-    const auto text = [&](const std::string& column) { return readableText(column, totals.at(0, column)); };
+    const auto text = [&](const std::string& column) {
+        return readableText(totals.noteOn(column).unit, totals.at(0, column));
+    };
     std::string words = "With " + text("settings_after");
-    if (whatIf.changedSteps.rows.empty()) {
+    if (whatIf.changedCalls.rows.empty()) {
         words += ", no kernel changes: the native plan was like that already.";
     } else if (const std::string verdict = text("verdict"); !verdict.empty()) {
         words += fmt::format(

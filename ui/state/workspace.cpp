@@ -1,15 +1,15 @@
 #include "ui/state/workspace.h"
 
 #include "core/cluster/device_pool.h"
+#include "core/import/import.h"
 #include "core/support/containers.h"
-#include "core/workbench/importing.h"
 #include "ui/state/preferences.h"
 
 namespace fusebench {
 namespace {
 
 bool fits(const Focus& focus, const Plan& plan) {
-    return std::max(focus.step, focus.otherStep) < count(plan.steps) &&
+    return std::max(focus.call, focus.otherCall) < count(plan.calls) &&
            focus.decision < count(plan.decisions) && focus.buffer < count(plan.buffers);
 }
 
@@ -17,19 +17,19 @@ bool isSamePlan(const Document& a, const Document& b) {
     return a.report.hasPlan() && a.report.record.id == b.report.record.id &&
            a.graph.nodes.size() == b.graph.nodes.size() && a.hasInductorPlan == b.hasInductorPlan &&
            a.report.imported->size() == b.report.imported->size() &&
-           a.report.stepTimesUs == b.report.stepTimesUs &&
+           a.report.callTimesUs == b.report.callTimesUs &&
            a.plan().decisions.size() == b.plan().decisions.size() &&
-           a.plan().steps.size() == b.plan().steps.size();
+           a.plan().calls.size() == b.plan().calls.size();
 }
 
 } // namespace
 
 Focus focusOn(const Document& document, int decision) {
     const Decision& about = document.plan().decisions.at(decision);
-    const bool isPair = about.firstStep && about.secondStep && about.firstStep != about.secondStep;
-    return {.step = about.secondStep ? about.secondStep : about.firstStep,
+    const bool isPair = about.firstCall && about.secondCall && about.firstCall != about.secondCall;
+    return {.call = about.secondCall ? about.secondCall : about.firstCall,
             .node = !isPair && document.graph.find(about.first) ? about.first : "",
-            .otherStep = isPair ? about.firstStep : std::nullopt,
+            .otherCall = isPair ? about.firstCall : std::nullopt,
             .decision = decision};
 }
 
@@ -58,22 +58,22 @@ Request Workspace::measuringRequest() const {
 }
 
 std::optional<int> Workspace::selectedKernel() const {
-    const auto step = selection_.focus().step;
-    return document_ && step ? document_->plan().steps.at(*step).kernel : std::nullopt;
+    const auto call = selection_.focus().call;
+    return document_ && call ? document_->plan().calls.at(*call).kernel : std::nullopt;
 }
 
 void Workspace::selectKernel(int kernel) {
     if (selectedKernel() != kernel) {
-        selection_.select({document_->firstStepOfKernel(kernel)});
+        selection_.select({document_->firstCallOfKernel(kernel)});
     }
 }
 
 void Workspace::selectNode(const std::string& node, bool asLine) {
-    // A node that several steps compute stays with the selected one.
+    // A node that several calls compute stays with the selected one.
     const Plan& plan = document_->drawnPlan();
-    const auto step = selection_.focus().step;
-    const bool staysThere = step && std::ranges::count(plan.steps[*step].nodes, node) > 0;
-    selection_.select({.step = staysThere ? step : plan.stepOfNode(node), .node = node, .isLine = asLine});
+    const auto call = selection_.focus().call;
+    const bool staysThere = call && std::ranges::count(plan.calls[*call].nodes, node) > 0;
+    selection_.select({.call = staysThere ? call : plan.callOfNode(node), .node = node, .isLine = asLine});
 }
 
 void Workspace::move(int places) {
@@ -211,9 +211,9 @@ void Workspace::go(const GraphRecord& graph, Origin origin, const QString& page,
 Workspace::Finder Workspace::sameNode() const {
     const Focus& focus = selection_.focus();
     const std::string node =
-        focus.node.empty() && focus.step ? document_->nodeFor(*focus.step).value_or("") : focus.node;
+        focus.node.empty() && focus.call ? document_->nodeFor(*focus.call).value_or("") : focus.node;
     return [node, isNamed = !focus.node.empty()](const Document& document) {
-        return document.graph.find(node) ? Focus{document.plan().stepOfNode(node), isNamed ? node : ""}
+        return document.graph.find(node) ? Focus{document.plan().callOfNode(node), isNamed ? node : ""}
                                          : Focus();
     };
 }

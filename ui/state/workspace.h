@@ -1,6 +1,7 @@
 // What the window has open, and the ways to open something else. Each is a job over core/workbench.
 #pragma once
 
+#include "core/batch/tune_options.h"
 #include "core/protocol/messages.h"
 #include "core/tuning/worker_status.h"
 #include "core/workbench/document.h"
@@ -27,21 +28,16 @@ struct TuneChoices {
     Launcher launcher; ///< Its command is set only while it is chosen.
     CachePolicy cache = CachePolicy::Cold;
     std::optional<double> budgetSeconds;
-    std::optional<double> timeoutSeconds;
     std::optional<int> top;
-    int radius = 1;
-    bool allDirections = false;
-    bool maxAutotune = false;
-    bool baselineOnly = false;
-    bool bitwise = false;
-    bool fresh = false;
+    TuneOptions options;                      ///< Those that the toolbar has no place for.
+    std::map<std::string, std::string> typed; ///< For those, by flag.
     std::optional<bool> optimizeMemory;
     std::optional<std::string> python;
 
     bool replays() const { return !devices.empty() && devices[0] == replayDevice; }
 };
 
-/// A decision of the plan, with the steps where its parties ended up.
+/// A decision of the plan, with the calls where its parties ended up.
 Focus focusOn(const Document& document, int decision);
 
 /// What a command has to say, beyond a line.

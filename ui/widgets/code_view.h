@@ -1,7 +1,7 @@
 // Read-only code with highlighting. Only the lines in view are highlighted, so a long listing opens at once.
 #pragma once
 
-#include "core/analysis/kernel_code.h"
+#include "core/workbench/kernel_code.h"
 
 #include <QPlainTextEdit>
 

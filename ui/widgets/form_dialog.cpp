@@ -30,14 +30,6 @@ std::optional<std::string> TextField::given() const {
     return text().empty() ? std::nullopt : std::optional(text());
 }
 
-std::optional<int> TextField::number() const {
-    const int64_t value = parseInteger(text()).value_or(0);
-    if (given() && (value < 1 || value > 1 << 30)) {
-        throw InputError(edit->objectName().toStdString() + " is a whole number from 1 up");
-    }
-    return given() ? std::optional(static_cast<int>(value)) : std::nullopt;
-}
-
 std::vector<std::string> TextField::words() const {
     return splitWords(edit->text().toStdString());
 }
@@ -71,12 +63,6 @@ QCheckBox* FormDialog::addCheck(const QString& label, bool isOn) {
     box->setObjectName(label);
     box->setChecked(isOn);
     form_->addRow(QString(), box);
-    return box;
-}
-
-QComboBox* FormDialog::addChoice(const QString& label, const QStringList& items) {
-    QComboBox* box = makeChoice(label, items);
-    form_->addRow(label + ":", box);
     return box;
 }
 

@@ -19,8 +19,6 @@ struct TextField {
     std::string text() const;
     /// Nothing if it is blank.
     std::optional<std::string> given() const;
-    /// The same. Throws InputError unless it is a whole number from 1 up.
-    std::optional<int> number() const;
     /// Split as a shell would.
     std::vector<std::string> words() const;
 };
@@ -33,7 +31,6 @@ public:
     TextField addText(const QString& label, const QString& hint = {}, const QString& text = {});
     TextField addPath(const QString& label, Asking what, const QString& hint = {}, const QString& text = {});
     QCheckBox* addCheck(const QString& label, bool isOn = false);
-    QComboBox* addChoice(const QString& label, const QStringList& items);
 
     /// If `act` throws InputError, the dialog stays, and says why.
     void ask(const QString& verb, const std::function<void()>& act);

@@ -31,8 +31,8 @@ bool touches(const PlanDrawing::Wire& wire, const QPointF& point, double slack) 
 
 Hit hitOn(const Scene& scene, const PlanDrawing::Wire& wire) {
     const std::string& node = scene.graph->nodes[wire.from].name;
-    return {wire.refused ? Focus{.step = wire.refused->second, .otherStep = wire.refused->first}
-                         : Focus{scene.plan->stepOfNode(node), node},
+    return {wire.refused ? Focus{.call = wire.refused->second, .otherCall = wire.refused->first}
+                         : Focus{scene.plan->callOfNode(node), node},
             std::nullopt, false,
             describe(scene, wire.from) +
                 (wire.refused ? QObject::tr("\nNot fused. Click for the reason.") : QString())};
@@ -44,7 +44,7 @@ Hit hitAt(const Scene& scene, const QPointF& point, double slack) {
     const PlanDrawing& drawing = *scene.drawing;
     for (const auto& vertex : drawing.vertices) {
         if (toQt(vertex.rect).contains(point)) {
-            return {{vertex.step, scene.graph->nodes[vertex.node].name},
+            return {{vertex.call, scene.graph->nodes[vertex.node].name},
                     vertex.layer,
                     false,
                     describe(scene, vertex.node)};
@@ -52,10 +52,10 @@ Hit hitAt(const Scene& scene, const QPointF& point, double slack) {
     }
     for (const auto& box : drawing.boxes) {
         if (toQt(box.rect).contains(point)) {
-            return {{box.step},
+            return {{box.call},
                     box.layer,
                     false,
-                    toQt(scene.plan->steps[box.step].name) +
+                    toQt(scene.plan->calls[box.call].name) +
                         (box.layer ? QObject::tr("\nA double click folds its layer.") : QString())};
         }
     }

@@ -27,12 +27,12 @@ public:
     void paintAll() {
         painter_.setRenderHint(QPainter::Antialiasing, scale_ >= legibleScale);
         for (const auto& box : drawing_.boxes) {
-            paintBox(box.rect, {&box.step, 1}, colours::kernel, box.title,
-                     source_.highlight.steps.contains(box.step));
+            paintBox(box.rect, {&box.call, 1}, colours::kernel, box.title,
+                     source_.highlight.calls.contains(box.call));
         }
         paintWires();
         for (const auto& fold : drawing_.folds) {
-            if (paintBox(fold.rect, fold.steps, colours::ink(source_.palette, 0.6F), "+ " + fold.title,
+            if (paintBox(fold.rect, fold.calls, colours::ink(source_.palette, 0.6F), "+ " + fold.title,
                          toQt(fold.rect).intersects(visible_) && source_.highlight.has(fold))) {
                 write(toQt(fold.rect).adjusted(0, headerHeight, 0, 0), toQt(fold.detail),
                       source_.palette.color(QPalette::Text));
@@ -57,18 +57,18 @@ public:
             }
         };
         for (const auto& box : drawing_.boxes) {
-            block(box.rect, [&] { return colourOf({&box.step, 1}, colours::kernel); });
+            block(box.rect, [&] { return colourOf({&box.call, 1}, colours::kernel); });
         }
         for (const auto& fold : drawing_.folds) {
-            block(fold.rect, [&] { return colourOf(fold.steps, colours::ink(source_.palette, 0.6F)); });
+            block(fold.rect, [&] { return colourOf(fold.calls, colours::ink(source_.palette, 0.6F)); });
         }
         for (const Vertex& vertex : drawing_.vertices) {
-            if (isLibrary(vertex) || (vertex.step && drawing_.boxes.empty())) {
+            if (isLibrary(vertex) || (vertex.call && drawing_.boxes.empty())) {
                 block(vertex.rect, [&] {
-                    return colourOf({&*vertex.step, 1},
+                    return colourOf({&*vertex.call, 1},
                                     isLibrary(vertex) ? colours::library : colours::kernel);
                 });
-            } else if (!vertex.step && vertex.rect.height * scale_ > 1) {
+            } else if (!vertex.call && vertex.rect.height * scale_ > 1) {
                 block(vertex.rect, [&] { return colours::ink(source_.palette, 0.3F); });
             }
         }
@@ -76,7 +76,7 @@ public:
         painter_.setBrush(Qt::NoBrush);
         for (const Vertex& vertex : drawing_.vertices) {
             if (source_.highlight.nodes.contains(vertex.node) ||
-                (vertex.step && source_.highlight.steps.contains(*vertex.step))) {
+                (vertex.call && source_.highlight.calls.contains(*vertex.call))) {
                 painter_.drawRect(toPixels.mapRect(toQt(vertex.rect)).adjusted(-1, -1, 1, 1));
             }
         }
@@ -124,11 +124,11 @@ private:
     }
 
     bool isLibrary(const Vertex& vertex) const {
-        return vertex.step && !source_.scene.plan->steps[*vertex.step].kernel;
+        return vertex.call && !source_.scene.plan->calls[*vertex.call].kernel;
     }
 
-    QColor colourOf(std::span<const int> steps, const QColor& usual) const {
-        return source_.colours.colourOf(steps).value_or(
+    QColor colourOf(std::span<const int> calls, const QColor& usual) const {
+        return source_.colours.colourOf(calls).value_or(
             source_.colours.isScale() ? colours::ink(source_.palette, 0.3F) : usual);
     }
 
@@ -148,20 +148,20 @@ private:
                           : QPen(colour, width * scale_ < 1.3 ? 0 : width);
     }
 
-    bool paintBox(const Rect& place, std::span<const int> steps, const QColor& usual,
+    bool paintBox(const Rect& place, std::span<const int> calls, const QColor& usual,
                   const std::string& title, bool isSelected) {
         const QRectF rect = toQt(place);
         if (!rect.intersects(visible_)) {
             return false;
         }
-        const QColor colour = colourOf(steps, usual);
+        const QColor colour = colourOf(calls, usual);
         const QRectF header(rect.topLeft(), QSizeF(rect.width(), headerHeight));
         painter_.fillRect(rect, colours::tint(paper_, colour, 0.14F));
         painter_.fillRect(header, colour);
         painter_.setBrush(Qt::NoBrush);
         painter_.setPen(outline(colour, isSelected));
         painter_.drawRect(rect);
-        write(header, (toQt(title) + "  " + source_.colours.figureOf(steps)).trimmed(),
+        write(header, (toQt(title) + "  " + source_.colours.figureOf(calls)).trimmed(),
               colours::textOn(colour), true);
         return true;
     }
@@ -172,19 +172,19 @@ private:
             return;
         }
         const bool isInput = source_.scene.graph->nodes[vertex.node].kind != NodeKind::Call;
-        const bool standsForStep = isLibrary(vertex) || (vertex.step && drawing_.boxes.empty());
-        const std::span<const int> steps(standsForStep ? &*vertex.step : nullptr, standsForStep ? 1 : 0);
-        const QColor colour = standsForStep
-                                  ? colourOf(steps, isLibrary(vertex) ? colours::library : colours::kernel)
+        const bool standsForCall = isLibrary(vertex) || (vertex.call && drawing_.boxes.empty());
+        const std::span<const int> calls(standsForCall ? &*vertex.call : nullptr, standsForCall ? 1 : 0);
+        const QColor colour = standsForCall
+                                  ? colourOf(calls, isLibrary(vertex) ? colours::library : colours::kernel)
                                   : colours::ink(source_.palette, 0.55F);
         const bool isSelected = source_.highlight.nodes.contains(vertex.node) ||
-                                (standsForStep && source_.highlight.steps.contains(*vertex.step));
-        const QString figure = isLibrary(vertex) ? source_.colours.figureOf(steps) : QString();
+                                (standsForCall && source_.highlight.calls.contains(*vertex.call));
+        const QString figure = isLibrary(vertex) ? source_.colours.figureOf(calls) : QString();
         const QColor fill =
-            figure.isEmpty() ? colours::tint(paper_, colour, standsForStep || isInput ? 0.18F : 0) : colour;
+            figure.isEmpty() ? colours::tint(paper_, colour, standsForCall || isInput ? 0.18F : 0) : colour;
         QPen pen = vertex.isOutput ? outline(source_.palette.color(QPalette::Text), isSelected, 2.2)
                                    : outline(colour, isSelected);
-        pen.setStyle(vertex.step || isInput || isSelected ? Qt::SolidLine : Qt::DashLine);
+        pen.setStyle(vertex.call || isInput || isSelected ? Qt::SolidLine : Qt::DashLine);
         painter_.setPen(pen);
         painter_.setBrush(fill);
         const double radius = isLibrary(vertex) || scale_ < legibleScale
@@ -239,8 +239,8 @@ private:
 } // namespace
 
 bool Highlight::has(const PlanDrawing::Fold& fold) const {
-    return std::ranges::any_of(steps,
-                               [&](int step) { return std::ranges::binary_search(fold.steps, step); }) ||
+    return std::ranges::any_of(calls,
+                               [&](int call) { return std::ranges::binary_search(fold.calls, call); }) ||
            std::ranges::any_of(nodes,
                                [&](NodeId node) { return std::ranges::binary_search(fold.nodes, node); });
 }

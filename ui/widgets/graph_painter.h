@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/layout/plan_drawing.h"
-#include "ui/widgets/step_colours.h"
+#include "ui/widgets/call_colours.h"
 
 #include <QPainter>
 #include <QPalette>
@@ -21,16 +21,16 @@ struct Scene {
 };
 
 struct Highlight {
-    std::set<int> steps;
+    std::set<int> calls;
     std::set<NodeId> nodes;
 
-    bool empty() const { return steps.empty() && nodes.empty(); }
+    bool empty() const { return calls.empty() && nodes.empty(); }
     bool has(const PlanDrawing::Fold& fold) const;
 };
 
 struct GraphPainter {
     Scene scene;
-    StepColours colours;
+    CallColours colours;
     Highlight highlight;
     QPalette palette;
 

@@ -21,9 +21,9 @@ constexpr int minimapWidth = 64;
 
 Highlight highlightOf(const Document& document, const Focus& focus) {
     Highlight highlight;
-    for (const auto& step : {focus.step, focus.otherStep}) {
-        if (step) {
-            highlight.steps.insert(*step);
+    for (const auto& call : {focus.call, focus.otherCall}) {
+        if (call) {
+            highlight.calls.insert(*call);
         }
     }
     const auto& nodes = document.graph.nodes;
@@ -58,7 +58,7 @@ void GraphView::setScene(Scene scene) {
     showStart();
 }
 
-void GraphView::setColours(StepColours colours) {
+void GraphView::setColours(CallColours colours) {
     painter_.colours = std::move(colours);
     overview_ = {};
     update();
@@ -146,19 +146,19 @@ void GraphView::pin(const QPointF& point, const QPointF& onScreen, double scale)
 QRectF GraphView::highlightBounds() const {
     const Highlight& highlight = painter_.highlight;
     const PlanDrawing& drawing = *painter_.scene.drawing;
-    QRectF ofSteps;
+    QRectF ofCalls;
     QRectF ofNodes;
     for (const auto& vertex : drawing.vertices) {
-        const bool isInStep = vertex.step && highlight.steps.contains(*vertex.step);
-        ofSteps |= isInStep ? toQt(vertex.rect) : QRectF();
-        ofNodes |= highlight.nodes.contains(vertex.node) && (isInStep || highlight.steps.empty())
+        const bool isInCall = vertex.call && highlight.calls.contains(*vertex.call);
+        ofCalls |= isInCall ? toQt(vertex.rect) : QRectF();
+        ofNodes |= highlight.nodes.contains(vertex.node) && (isInCall || highlight.calls.empty())
                        ? toQt(vertex.rect)
                        : QRectF();
     }
     for (const auto& box : drawing.boxes) {
-        ofSteps |= highlight.steps.contains(box.step) ? toQt(box.rect) : QRectF();
+        ofCalls |= highlight.calls.contains(box.call) ? toQt(box.rect) : QRectF();
     }
-    return ofNodes.isNull() ? ofSteps : ofNodes;
+    return ofNodes.isNull() ? ofCalls : ofNodes;
 }
 
 QRectF GraphView::boundsOfLayer(int layer) const {
@@ -259,10 +259,10 @@ void GraphView::mousePressEvent(QMouseEvent* event) {
 }
 
 void GraphView::mouseMoveEvent(QMouseEvent* event) {
-    const QPointF step = event->position() - std::exchange(lastMouse_, event->position());
-    dragged_ += step.manhattanLength();
+    const QPointF call = event->position() - std::exchange(lastMouse_, event->position());
+    dragged_ += call.manhattanLength();
     moveTo(dragsMinimap_ ? toMinimap().inverted().map(event->position() - minimap().topLeft())
-                         : centre_ - step / scale_);
+                         : centre_ - call / scale_);
 }
 
 void GraphView::mouseReleaseEvent(QMouseEvent* event) {

@@ -9,7 +9,7 @@
 
 namespace fusebench {
 
-/// What a focus lights up: its steps, and its node or all those of its source line or buffer.
+/// What a focus lights up: its calls, and its node or all those of its source line or buffer.
 Highlight highlightOf(const Document& document, const Focus& focus);
 Scene sceneOf(const std::shared_ptr<const Document>& document, std::shared_ptr<const PlanDrawing> drawing);
 
@@ -21,7 +21,7 @@ public:
 
     /// It shows all of the drawing if that can be read, and otherwise its first layers, or its top.
     void setScene(Scene scene);
-    void setColours(StepColours colours);
+    void setColours(CallColours colours);
     void setHighlight(Highlight highlight);
     const GraphPainter& painter() const { return painter_; }
 

@@ -179,7 +179,7 @@ Routine generateCpu(const KernelSpec& kernel, const Config& config) {
     caller.line("FB_EXPORT({})", kernel.name);
     return {{fmt::format("{}\n{}{}", resource("kernels/scalar.cuh"), source, caller.text())},
             {},
-            {{0, kernel.name, {1, 1, 1}, 1, kernel.signature.buffers()}}};
+            {{0, kernel.name, {1, 1, 1}, 1, pointersTo(kernel.signature.buffers())}}};
 }
 
 } // namespace fusebench

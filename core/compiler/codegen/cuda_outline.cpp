@@ -47,7 +47,8 @@ void CudaOutline::openKernel(std::array<int64_t, 3> grid) {
     openFunction(
         code, fmt::format("FB_KERNEL void {}{}", geometry.cluster > 1 ? "FB_CLUSTER(CLUSTER) " : "", bounds),
         kernel.name, parameters);
-    routine_.launches.push_back({0, kernel.name, grid, static_cast<int>(geometry.threads), buffers_});
+    routine_.launches.push_back(
+        {0, kernel.name, grid, static_cast<int>(geometry.threads), pointersTo(buffers_)});
 }
 
 void CudaOutline::addPartials(const std::vector<ExprId>& reductions, int64_t parts) {
@@ -126,7 +127,7 @@ void CudaOutline::writeSecondLaunch() {
     const std::string name = kernel.name + "_finish";
     openFunction(code, fmt::format("FB_KERNEL void __launch_bounds__({})", threads), name, parameters);
     const int64_t blocks = writeMerging("blockIdx.x", threads);
-    routine_.launches.push_back({0, name, {blocks, 1, 1}, static_cast<int>(threads), buffers_});
+    routine_.launches.push_back({0, name, {blocks, 1, 1}, static_cast<int>(threads), pointersTo(buffers_)});
 }
 
 /// Results of different shapes get blocks of their own.

@@ -83,7 +83,7 @@ public:
                       kernel_.name,
                       {axes_[batchAxis] * tilesDown_ * tilesAcross_, 1, 1},
                       threads,
-                      kernel_.signature.buffers()};
+                      pointersTo(kernel_.signature.buffers())};
         launch.sharedBytes = static_cast<int>(sharedBytes(axes_[sumAxis], config_));
         return {{fmt::format("{}{}\n{}", cudaPrelude(), resource("kernels/matmul.cuh"), code_.text())},
                 {},

@@ -81,7 +81,7 @@ Routine generateCudaForeach(const KernelSpec& kernel, const Config& config) {
     ForeachOutline outline = outlineForeach(kernel, [&](const KernelSpec& part) {
         const Routine functions = cudaPartFunctions(part, config.with("XBLOCK", blockOf(part)), prefix);
         temporaries[part.identity] = functions.temporaryBytes;
-        return functions.modules[0];
+        return functions.text();
     });
     std::vector<Call> runs;
     std::vector<Call> finishes;
@@ -101,10 +101,10 @@ Routine generateCudaForeach(const KernelSpec& kernel, const Config& config) {
     Routine routine;
     Launch launch{.entry = kernel.name,
                   .threads = 32 * static_cast<int>(config["num_warps"]),
-                  .arguments = kernel.signature.buffers()};
+                  .arguments = pointersTo(kernel.signature.buffers())};
     if (!finishes.empty()) {
         outline.parameters.emplace_back("char* scratch");
-        launch.arguments.push_back(count(kernel.signature.parameters) + 1);
+        launch.arguments.emplace_back(Pointer{count(kernel.signature.parameters) + 1});
         routine.temporaryBytes = {scratchBytes};
     }
     CodeWriter code;

@@ -17,12 +17,13 @@ Signature matmulSignature(const Program& program, ValueId matmul) {
 
 Routine matmulRoutine(const Program& program, ValueId matmul) {
     const Value& value = program[matmul];
-    Launch launch{.arguments = matmulSignature(program, matmul).buffers(), .addends = {0}};
+    Launch launch{.arguments = {Pointer{0}}};
     std::array<Gemm::Strides, 3> strides;
     for (size_t i = 0; i < value.operands.size(); ++i) {
         const View& layout = program[value.operands[i]].layout;
         strides.at(i) = {layout.strides[0], layout.strides[1], layout.strides[2]};
-        launch.addends.push_back(layout.offset * elementBytes(layout.dtype));
+        launch.arguments.emplace_back(
+            Pointer{count(launch.arguments), layout.offset * elementBytes(layout.dtype)});
     }
     const Sizes& sizes = value.sizes();
     const Gemm gemm{value.dtype(),

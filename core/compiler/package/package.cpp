@@ -1,7 +1,7 @@
 #include "core/compiler/package/package.h"
 
 #include "core/compiler/executable.h"
-#include "core/compiler/package/steps_json.h"
+#include "core/compiler/package/calls_json.h"
 #include "core/compiler/package/terms_json.h"
 #include "core/plan/build_flags.h"
 #include "core/support/hash.h"
@@ -25,7 +25,7 @@ public:
 
     Files run(const std::vector<PackagedGraph>& graphs) {
         for (const std::string file : pythonFiles) {
-            files_[file] = resource("package/" + file);
+            files_[file] = resource("python/fusebench/runtime/" + file);
         }
         Json plan{{"device", target_.isCpu() ? "cpu" : "cuda"},
                   {"flags", buildFlags(target_)},
@@ -39,7 +39,7 @@ public:
 
 private:
     Json describeGraph(const PackagedGraph& graph) {
-        Json described = describeSteps(*graph.compilation);
+        Json described = describeCalls(*graph.compilation);
         described["content"] = describeContent(graph.compilation->untouched->graph);
         described["saturates_float8"] = graph.compilation->program->graph.torch.saturatesFloat8;
         described["kernels"] = Json::array();
@@ -80,12 +80,12 @@ private:
     Json describeRoutine(const Routine& routine, const std::string& stem) {
         Json launches = Json::array();
         for (const Launch& launch : routine.launches) {
-            launches.push_back({{"file", addSource(routine.modules.at(launch.module), stem)},
+            launches.push_back({{"file", addSource(routine.text(launch.module), stem)},
                                 {"entry", launch.entry},
                                 {"grid", launch.grid},
                                 {"threads", launch.threads},
                                 {"shared_bytes", launch.sharedBytes},
-                                {"arguments", launch.arguments}});
+                                {"arguments", launch.buffers()}});
         }
         return {{"temporary_bytes", routine.temporaryBytes}, {"launches", launches}};
     }
@@ -113,7 +113,7 @@ private:
 } // namespace
 
 void checkPackageable(const Compilation& compilation) {
-    describeSteps(compilation);
+    describeCalls(compilation);
 }
 
 Files packageFiles(const std::vector<PackagedGraph>& graphs, const Target& target) {

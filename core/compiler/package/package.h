@@ -1,5 +1,6 @@
-// Native plans as the files of a Python package. The Python is the same in every package (resources/package),
-// and reads a plan as JSON, so nothing from a user's graph ever becomes code.
+// Native plans as the files of a Python package. The Python is the same in every package
+// (resources/python/fusebench/runtime), and reads a plan as JSON, so nothing from a user's graph ever becomes
+// code.
 #pragma once
 
 #include "core/compiler/compile.h"

@@ -56,9 +56,9 @@ public:
         for (int number = 0; const std::string& text : std::exchange(functions_, {})) {
             head += fmt::format("struct Function{} {{ {} }};\n", number++, text);
         }
-        routine_.modules.push_back(fmt::format("{}\n{}\n{}{}", resource("kernels/scalar.cuh"),
-                                               resource("kernels/bounded.cuh"), head,
-                                               std::exchange(code_, {}).text()));
+        routine_.modules.emplace_back(fmt::format("{}\n{}\n{}{}", resource("kernels/scalar.cuh"),
+                                                  resource("kernels/bounded.cuh"), head,
+                                                  std::exchange(code_, {}).text()));
     }
 
 private:
@@ -256,7 +256,7 @@ private:
                                      name,
                                      {ceilDivide(std::min(items, mostThreads), threadsPerBlock), 1, 1},
                                      threadsPerBlock,
-                                     buffers_});
+                                     pointersTo(buffers_)});
         modules_.endKernel();
     }
 

@@ -13,12 +13,12 @@ struct Piece {
     int axis = 0;
     int64_t extent = 1;
     int64_t stride = 0; ///< In the shared tensor; 0 if the access does not follow this axis.
-    int64_t scale = 1;  ///< One step of the piece, in steps of its axis.
+    int64_t scale = 1;  ///< One call of the piece, in calls of its axis.
 };
 
 using Pieces = std::deque<Piece>;
 
-/// Makes a common axis from the inner `extent` steps of the front pieces of the given sides.
+/// Makes a common axis from the inner `extent` calls of the front pieces of the given sides.
 void takeAxis(Alignment& alignment, std::array<Pieces, 2>& pieces, int64_t extent,
               std::initializer_list<int> sides) {
     const Index axis = Index::axis(count(alignment.axes), extent);

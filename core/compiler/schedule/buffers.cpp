@@ -76,23 +76,23 @@ public:
         std::iota(result_.homes.begin(), result_.homes.end(), 0);
         result_.overwrites.resize(order.size());
         for (const int position : order) {
-            const int step = count(steps_);
-            const Footprint& footprint = *steps_.emplace_back(&footprints[position]);
+            const int call = count(calls_);
+            const Footprint& footprint = *calls_.emplace_back(&footprints[position]);
             for (const ValueId storage : footprint.reads) {
-                lives_[storage].last = step;
+                lives_[storage].last = call;
             }
             for (const ValueId storage : footprint.made) {
-                lives_[storage] = {step, step};
+                lives_[storage] = {call, call};
             }
         }
         for (size_t storage = 0; storage < lives_.size(); ++storage) {
-            lives_[storage].last = kept_[storage] ? count(steps_) - 1 : lives_[storage].last;
+            lives_[storage].last = kept_[storage] ? count(calls_) - 1 : lives_[storage].last;
         }
     }
 
     Allocation run() {
-        for (int step = 0; step < count(steps_); ++step) {
-            overwriteInputs(step);
+        for (int call = 0; call < count(calls_); ++call) {
+            overwriteInputs(call);
         }
         countLiveBytes();
         if (explains_ && settings_.reuse) {
@@ -125,23 +125,23 @@ private:
         decision.first = program_.nameOf(from);
         decision.second = program_.nameOf(to);
         decision.setting = "reuse";
-        decision.firstStep = decision.secondStep = lives_[to].first;
+        decision.firstCall = decision.secondCall = lives_[to].first;
         result_.decisions.push_back(std::move(decision));
     }
 
     /// The rule that stands against it, or null.
-    const char* ruleAgainst(const Footprint::Pairing& pairing, int step) const {
+    const char* ruleAgainst(const Footprint::Pairing& pairing, int call) const {
         const auto isTaken = [&](const auto& entry) { return entry.second == pairing.input; };
         if (!isOurs(pairing.input)) {
             return "not_donated";
         }
-        if (kept_[pairing.input] || lives_[pairing.input].last > step) {
+        if (kept_[pairing.input] || lives_[pairing.input].last > call) {
             return "used_later";
         }
         if (!pairing.obstacle.empty()) {
             return "read_elsewhere";
         }
-        if (std::ranges::any_of(result_.overwrites[step], isTaken)) {
+        if (std::ranges::any_of(result_.overwrites[call], isTaken)) {
             return "taken";
         }
         return settings_.reuse ? nullptr : "reuse";
@@ -163,10 +163,10 @@ private:
                                       describe(pairing.input), reasons.at(rule))});
     }
 
-    void overwriteInputs(int step) {
-        Overwrites& overwrites = result_.overwrites[step];
-        for (const auto& pairing : steps_[step]->pairings) {
-            if (!overwrites.contains(pairing.output) && ruleAgainst(pairing, step) == nullptr) {
+    void overwriteInputs(int call) {
+        Overwrites& overwrites = result_.overwrites[call];
+        for (const auto& pairing : calls_[call]->pairings) {
+            if (!overwrites.contains(pairing.output) && ruleAgainst(pairing, call) == nullptr) {
                 overwrites[pairing.output] = pairing.input;
                 result_.homes[pairing.output] = result_.homes[pairing.input];
             }
@@ -174,10 +174,10 @@ private:
         // A kernel with a hundred inputs and outputs must not give ten thousand decisions.
         constexpr int mostRefusals = 8;
         std::map<ValueId, int> refusals;
-        for (const auto& pairing : explains_ ? steps_[step]->pairings : std::vector<Footprint::Pairing>()) {
+        for (const auto& pairing : explains_ ? calls_[call]->pairings : std::vector<Footprint::Pairing>()) {
             if (!overwrites.contains(pairing.output)) {
                 if (++refusals[pairing.output] <= mostRefusals) {
-                    refuse(pairing, ruleAgainst(pairing, step));
+                    refuse(pairing, ruleAgainst(pairing, call));
                 }
             } else if (overwrites[pairing.output] == pairing.input) {
                 record(pairing.input, pairing.output,
@@ -190,7 +190,7 @@ private:
     }
 
     void countLiveBytes() {
-        std::vector<int64_t> changes(steps_.size() + 1);
+        std::vector<int64_t> changes(calls_.size() + 1);
         buffers_ = lives_;
         for (ValueId storage = 0; storage < count(lives_); ++storage) {
             const ValueId home = result_.homes[storage];
@@ -205,15 +205,15 @@ private:
             }
         }
         std::partial_sum(changes.begin(), changes.end(), std::back_inserter(live_));
-        result_.peakStep = static_cast<int>(std::ranges::max_element(live_) - live_.begin());
-        result_.peakBytes = live_[result_.peakStep];
+        result_.peakCall = static_cast<int>(std::ranges::max_element(live_) - live_.begin());
+        result_.peakBytes = live_[result_.peakCall];
     }
 
     /// A buffer stays allocated while it waits for its next use, so it may wait only where that raises no
     /// peak.
     void takeFreedBuffers() {
         constexpr int longestWait = 64;
-        std::vector<std::vector<ValueId>> endingAt(steps_.size());
+        std::vector<std::vector<ValueId>> endingAt(calls_.size());
         for (ValueId storage = 0; storage < count(lives_); ++storage) {
             if (result_.homes[storage] == storage && buffers_[storage].last >= 0 && !kept_[storage] &&
                 isOurs(storage) && program_[storage].hasType) {
@@ -221,20 +221,20 @@ private:
             }
         }
         std::vector<ValueId> firsts = result_.homes;
-        for (int step = 0; step < count(steps_); ++step) {
+        for (int call = 0; call < count(calls_); ++call) {
             for (const ValueId storage :
-                 steps_[step]->choosesItsMemory ? std::vector<ValueId>() : steps_[step]->made) {
+                 calls_[call]->choosesItsMemory ? std::vector<ValueId>() : calls_[call]->made) {
                 const int64_t bytes = program_.storageBytes(storage);
                 const auto fits = [&](ValueId free) {
                     return program_.storageBytes(free) == bytes &&
                            (!isInput(firsts[free]) ||
                             program_[firsts[free]].dtype() == program_[storage].dtype());
                 };
-                for (int end = step - 1;
-                     result_.homes[storage] == storage && end >= std::max(step - longestWait, 0); --end) {
+                for (int end = call - 1;
+                     result_.homes[storage] == storage && end >= std::max(call - longestWait, 0); --end) {
                     if (const auto free = std::ranges::find_if(endingAt[end], fits);
                         free != endingAt[end].end()) {
-                        std::for_each(live_.begin() + end + 1, live_.begin() + step,
+                        std::for_each(live_.begin() + end + 1, live_.begin() + call,
                                       [&](int64_t& live) { live += bytes; });
                         firsts[storage] = firsts[*free];
                         record(*free, storage,
@@ -260,7 +260,7 @@ private:
     std::vector<bool> kept_;
     std::vector<Life> lives_;   ///< Of each storage.
     std::vector<Life> buffers_; ///< The same, extended over those that are written over it.
-    std::vector<const Footprint*> steps_;
+    std::vector<const Footprint*> calls_;
     std::vector<int64_t> live_;
     Allocation result_;
 };

@@ -1,5 +1,5 @@
 // Gives stored values their memory. A kernel writes over an input that it is the last to need, and a later
-// step takes over a buffer that has fallen free. Of the graph's inputs, only donated ones serve for either.
+// call takes over a buffer that has fallen free. Of the graph's inputs, only donated ones serve for either.
 #pragma once
 
 #include "core/compiler/codegen/signature.h"
@@ -8,7 +8,7 @@
 
 namespace fusebench {
 
-/// The storages that a group touches. It does not depend on the order of the steps.
+/// The storages that a group touches. It does not depend on the order of the calls.
 struct Footprint {
     /// An output and an input of the same type and size.
     struct Pairing {
@@ -27,13 +27,13 @@ Footprint footprintOf(const Program& program, const Group& group);
 
 struct Allocation {
     std::vector<ValueId> homes;         ///< For each storage, the first one in its buffer.
-    std::vector<Overwrites> overwrites; ///< For each step.
+    std::vector<Overwrites> overwrites; ///< For each call.
     std::vector<Decision> decisions;
     int64_t peakBytes = 0;
-    int peakStep = 0;
+    int peakCall = 0;
 };
 
-/// `order` has the positions of the footprints, as the steps run.
+/// `order` has the positions of the footprints, as the calls run.
 Allocation allocate(const Program& program, const std::vector<Footprint>& footprints,
                     const std::vector<int>& order, const Settings& settings);
 /// Just Allocation::peakBytes.

@@ -1,4 +1,4 @@
-// Choices that are settled by the times of two steps against that of the one which would replace them.
+// Choices that are settled by the times of two calls against that of the one which would replace them.
 #pragma once
 
 #include "core/compiler/schedule/group.h"
@@ -8,7 +8,7 @@ namespace fusebench {
 /// The first, the second and the fused group. Nothing unless all three were measured.
 std::optional<Contest> measuredContest(const GroupTimes& costs, const std::array<const Group*, 3>& groups);
 
-/// Accepts only if the fused step is faster than the two together. The reason ends with the times and any
+/// Accepts only if the fused call is faster than the two together. The reason ends with the times and any
 /// spills.
 Decision settle(const Contest& contest, const char* rule, const std::string& accepted,
                 const std::string& refused);

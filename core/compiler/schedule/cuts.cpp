@@ -6,25 +6,25 @@ namespace {
 /// A cut costs a write and a read, so it must free more than two of its own size.
 constexpr int64_t leastGain = 3;
 
-/// For each step, the intermediates that are live at the peak and that it alone reads.
-std::vector<std::set<ValueId>> heldByStep(const Program& program, const Attempt& attempt) {
+/// For each call, the intermediates that are live at the peak and that it alone reads.
+std::vector<std::set<ValueId>> heldByCall(const Program& program, const Attempt& attempt) {
     const std::vector<bool> kept = keptStorages(program);
     std::map<ValueId, std::vector<int>> readers;
     std::set<ValueId> madeBefore;
-    for (int step = 0; const int position : attempt.order) {
+    for (int call = 0; const int position : attempt.order) {
         const Footprint& footprint = attempt.footprints[position];
         for (const ValueId storage : footprint.reads) {
-            readers[storage].push_back(step);
+            readers[storage].push_back(call);
         }
-        if (step++ <= attempt.allocation.peakStep) {
+        if (call++ <= attempt.allocation.peakCall) {
             madeBefore.insert(footprint.made.begin(), footprint.made.end());
         }
     }
     std::vector<std::set<ValueId>> held(attempt.order.size());
-    for (const auto& [storage, steps] : readers) {
-        if (madeBefore.contains(storage) && !kept[storage] && steps.size() == 1 &&
-            steps[0] >= attempt.allocation.peakStep) {
-            held[steps[0]].insert(storage);
+    for (const auto& [storage, calls] : readers) {
+        if (madeBefore.contains(storage) && !kept[storage] && calls.size() == 1 &&
+            calls[0] >= attempt.allocation.peakCall) {
+            held[calls[0]].insert(storage);
         }
     }
     return held;
@@ -68,8 +68,8 @@ void addCuts(const Program& program, const Group& group, const std::set<ValueId>
 
 std::vector<ValueId> findCutsAtPeak(const Program& program, const Attempt& attempt) {
     std::vector<ValueId> cuts;
-    for (int step = 0; const std::set<ValueId>& held : heldByStep(program, attempt)) {
-        const Group& group = attempt.fusion.ordered.groups[attempt.order[step++]];
+    for (int call = 0; const std::set<ValueId>& held : heldByCall(program, attempt)) {
+        const Group& group = attempt.fusion.ordered.groups[attempt.order[call++]];
         if (!group.isLibrary() && std::ssize(held) > leastGain) {
             addCuts(program, group, held, cuts);
         }

@@ -5,7 +5,7 @@
 
 namespace fusebench {
 
-/// What becomes one step of the plan: a library call, or stored values that share a kernel.
+/// What becomes one call of the plan: a library call, or stored values that share a kernel.
 struct Group {
     /// None for a library call, and several for a foreach kernel. They are normalised, unless `isTemplate`.
     std::vector<LoopNest> nests;
@@ -19,7 +19,7 @@ struct Group {
     bool runs(NodeId node) const { return std::ranges::binary_search(nodes, node); }
 };
 
-/// What was measured of groups, each run as a step of its own.
+/// What was measured of groups, each run as a call of its own.
 struct GroupTimes {
     /// Nothing if it was not. The question is then noted, so that the caller can measure and compile again.
     std::function<std::optional<Cost>(const Group&)> of = [](const Group&) { return std::nullopt; };

@@ -24,7 +24,7 @@ public:
     /// Some of these are empty, since they were merged into others.
     const std::vector<Group>& groups() const { return groups_; }
     const Group& operator[](GroupId id) const { return groups_[id]; }
-    /// Nothing for an input, or a value that no step makes.
+    /// Nothing for an input, or a value that no call makes.
     std::optional<GroupId> makerOf(ValueId value) const { return makers_[value]; }
     const std::set<GroupId>& readersOf(ValueId value) const { return readers_[value]; }
 

@@ -11,7 +11,7 @@ namespace {
 
 using Kind = Value::Kind;
 
-/// Who reads a value, looking through views and through the steps within one FX node.
+/// Who reads a value, looking through views and through the calls within one FX node.
 struct Users {
     std::map<NodeId, double> shares; ///< The part of the value that each FX node reads.
 

@@ -9,7 +9,7 @@ namespace {
 using Order = std::vector<int>;
 using Edges = std::vector<std::vector<int>>;
 
-/// Each step as late as it can be: just before the first that needs it, taking the final steps in their
+/// Each call as late as it can be: just before the first that needs it, taking the final calls in their
 /// order.
 Order onDemand(const Edges& predecessors, const Edges& successors) {
     Order order;
@@ -32,65 +32,65 @@ Order onDemand(const Edges& predecessors, const Edges& successors) {
     return order;
 }
 
-/// Follows an order, but takes first any step that frees at least as much as it allocates.
+/// Follows an order, but takes first any call that frees at least as much as it allocates.
 class EagerFreeing {
 public:
     EagerFreeing(const Program& program, const std::vector<Footprint>& footprints, const Edges& successors)
         : program_(program), footprints_(footprints), successors_(successors), kept_(keptStorages(program)),
           readers_(kept_.size()), waiting_(footprints.size()), places_(footprints.size()) {
-        for (int step = 0; step < count(footprints); ++step) {
-            for (const ValueId storage : footprints[step].reads) {
-                readers_[storage].insert(step);
+        for (int call = 0; call < count(footprints); ++call) {
+            for (const ValueId storage : footprints[call].reads) {
+                readers_[storage].insert(call);
             }
-            for (const int later : successors[step]) {
+            for (const int later : successors[call]) {
                 ++waiting_[later];
             }
         }
     }
 
-    /// With `byGrowth`, the step that adds least goes first, whatever its place.
+    /// With `byGrowth`, the call that adds least goes first, whatever its place.
     Order run(const Order& given, bool byGrowth) {
         byGrowth_ = byGrowth;
-        for (int place = 0; const int step : given) {
-            places_[step] = place++;
+        for (int place = 0; const int call : given) {
+            places_[call] = place++;
         }
-        std::ranges::for_each(given, [&](int step) { offer(step); });
+        std::ranges::for_each(given, [&](int call) { offer(call); });
         Order order;
         while (!ready_.empty()) {
-            const int step = given[ready_.extract(ready_.begin()).value().second];
-            if (std::exchange(waiting_[step], -1) == 0) {
-                order.push_back(step);
-                finish(step);
+            const int call = given[ready_.extract(ready_.begin()).value().second];
+            if (std::exchange(waiting_[call], -1) == 0) {
+                order.push_back(call);
+                finish(call);
             }
         }
         return order;
     }
 
 private:
-    /// A step may be offered again, when it has become the last reader of something.
-    void offer(int step) {
-        if (waiting_[step] != 0) {
+    /// A call may be offered again, when it has become the last reader of something.
+    void offer(int call) {
+        if (waiting_[call] != 0) {
             return;
         }
         int64_t growth = 0;
-        for (const ValueId storage : footprints_[step].made) {
+        for (const ValueId storage : footprints_[call].made) {
             growth += program_.storageBytes(storage);
         }
-        for (const ValueId storage : footprints_[step].reads) {
+        for (const ValueId storage : footprints_[call].reads) {
             growth -= readers_[storage].size() == 1 && !kept_[storage] ? program_.storageBytes(storage) : 0;
         }
         ready_.emplace(std::clamp<int64_t>(growth, 0, byGrowth_ ? std::numeric_limits<int64_t>::max() : 1),
-                       places_[step]);
+                       places_[call]);
     }
 
-    void finish(int step) {
-        for (const ValueId storage : footprints_[step].reads) {
-            readers_[storage].erase(step);
+    void finish(int call) {
+        for (const ValueId storage : footprints_[call].reads) {
+            readers_[storage].erase(call);
             if (readers_[storage].size() == 1) {
                 offer(*readers_[storage].begin());
             }
         }
-        for (const int later : successors_[step]) {
+        for (const int later : successors_[call]) {
             --waiting_[later];
             offer(later);
         }
@@ -101,7 +101,7 @@ private:
     const Edges& successors_;
     std::vector<bool> kept_;
     std::vector<std::set<int>> readers_; ///< Those that have yet to run.
-    std::vector<int> waiting_;           ///< For how many steps; -1 once it has run.
+    std::vector<int> waiting_;           ///< For how many calls; -1 once it has run.
     std::vector<int> places_;
     std::set<std::pair<int64_t, int>> ready_;
     bool byGrowth_ = false;
@@ -117,9 +117,9 @@ std::vector<int> orderForMemory(const Program& program, const std::vector<Footpr
         return own;
     }
     Edges successors(own.size());
-    for (const int step : own) {
-        for (const int before : predecessors[step]) {
-            successors[before].push_back(step);
+    for (const int call : own) {
+        for (const int before : predecessors[call]) {
+            successors[before].push_back(call);
         }
     }
     const Order late = onDemand(predecessors, successors);

@@ -1,4 +1,4 @@
-// Orders the steps for a low memory peak. It tries a few cheap orders and keeps the best; the program's own
+// Orders the calls for a low memory peak. It tries a few cheap orders and keeps the best; the program's own
 // wins ties.
 #pragma once
 

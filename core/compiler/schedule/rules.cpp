@@ -57,7 +57,7 @@ public:
 
     Judgement run() const {
         for (const auto rule :
-             {&Judge::libraryCall, &Judge::stepBetween, &Judge::scatterConflict, &Judge::surelyTooLarge}) {
+             {&Judge::libraryCall, &Judge::callBetween, &Judge::scatterConflict, &Judge::surelyTooLarge}) {
             if (const Refusal refusal = (this->*rule)()) {
                 return {*refusal, std::nullopt};
             }
@@ -205,7 +205,7 @@ private:
         return std::nullopt;
     }
 
-    Refusal stepBetween() const {
+    Refusal callBetween() const {
         if (!proposal_.between) {
             return std::nullopt;
         }

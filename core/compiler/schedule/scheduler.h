@@ -1,4 +1,4 @@
-// From a program to its steps: fuses, orders the steps, and gives them memory. Then it takes back any fusion
+// From a program to its calls: fuses, orders the calls, and gives them memory. Then it takes back any fusion
 // that turns out to raise the peak by more than is allowed.
 #pragma once
 

@@ -36,6 +36,7 @@ struct Driver {
     FUSEBENCH_IMPORT(cuModuleGetFunction);
     FUSEBENCH_IMPORT(cuFuncSetAttribute);
     FUSEBENCH_IMPORT(cuLaunchKernelEx);
+    FUSEBENCH_IMPORT(cuTensorMapEncodeTiled);
     FUSEBENCH_IMPORT(cuOccupancyMaxActiveBlocksPerMultiprocessor);
     FUSEBENCH_IMPORT(cuEventCreate);
     FUSEBENCH_IMPORT(cuEventDestroy);

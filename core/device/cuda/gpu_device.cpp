@@ -8,6 +8,7 @@
 
 #include <bit>
 #include <fmt/core.h>
+#include <list>
 
 namespace fusebench {
 namespace {
@@ -39,6 +40,30 @@ DeviceInfo describe(int ordinal, const std::string& toolchain) {
             static_cast<int64_t>(memory)};
 }
 
+CUtensorMap encodeMap(const TensorMap& map, void* base) {
+    static const std::map<int, CUtensorMapDataType> types{{1, CU_TENSOR_MAP_DATA_TYPE_UINT8},
+                                                          {2, CU_TENSOR_MAP_DATA_TYPE_UINT16},
+                                                          {4, CU_TENSOR_MAP_DATA_TYPE_UINT32},
+                                                          {8, CU_TENSOR_MAP_DATA_TYPE_UINT64}};
+    static const std::map<int, CUtensorMapSwizzle> swizzles{{0, CU_TENSOR_MAP_SWIZZLE_NONE},
+                                                            {32, CU_TENSOR_MAP_SWIZZLE_32B},
+                                                            {64, CU_TENSOR_MAP_SWIZZLE_64B},
+                                                            {128, CU_TENSOR_MAP_SWIZZLE_128B}};
+    const std::vector<cuuint64_t> sizes(map.sizes.begin(), map.sizes.end());
+    const std::vector<cuuint32_t> tile(map.tile.begin(), map.tile.end());
+    const std::vector<cuuint32_t> everyElement(sizes.size(), 1);
+    std::vector<cuuint64_t> strides(map.strideBytes.begin(), map.strideBytes.end());
+    strides.resize(sizes.size()); // Never null.
+    CUtensorMap encoded{};
+    checkCuda(driver().cuTensorMapEncodeTiled(&encoded, types.at(map.elementBytes), count(sizes), base,
+                                              sizes.data(), strides.data(), tile.data(), everyElement.data(),
+                                              CU_TENSOR_MAP_INTERLEAVE_NONE, swizzles.at(map.swizzleBytes),
+                                              CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                                              CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+              "describing a tensor");
+    return encoded;
+}
+
 class GpuModule : public Module {
 public:
     GpuModule(CUdevice device, const std::string& binary) : device_(device) {
@@ -53,8 +78,13 @@ public:
 
     void launch(const Launch& launch, std::vector<void*> pointers) override {
         std::vector<void*> parameters(pointers.size());
-        std::transform(pointers.begin(), pointers.end(), parameters.begin(),
-                       [](void*& pointer) { return static_cast<void*>(&pointer); });
+        std::list<CUtensorMap> maps;
+        for (size_t i = 0; i < pointers.size(); ++i) {
+            parameters[i] = static_cast<void*>(&pointers[i]);
+            if (const auto* map = std::get_if<TensorMap>(&launch.arguments.at(i))) {
+                parameters[i] = &maps.emplace_back(encodeMap(*map, pointers[i]));
+            }
+        }
         if (*std::max_element(launch.grid.begin(), launch.grid.end()) > std::numeric_limits<int>::max()) {
             throw DeviceError(TrialStatus::LaunchError, "the grid has too many blocks");
         }

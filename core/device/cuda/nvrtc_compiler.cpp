@@ -84,7 +84,8 @@ BuildReply compileSource(const Target& target, const std::string& source) {
     api.nvrtcGetProgramLog(program, reply.log.data());
     std::erase(reply.log, '\0');
     if (result != NVRTC_SUCCESS || api.nvrtcGetCUBINSize(program, &size) != NVRTC_SUCCESS) {
-        reply.status = BuildReply::Status::Rejected;
+        reply.status =
+            result == NVRTC_ERROR_OUT_OF_MEMORY ? BuildReply::Status::CutShort : BuildReply::Status::Rejected;
         return reply;
     }
     reply.binary.resize(size);

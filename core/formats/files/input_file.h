@@ -10,10 +10,12 @@
 namespace fusebench {
 
 /// Can be read once, from start to end, since a member of a .tar.gz cannot be rewound. Its head
-/// can be looked at beforehand, to learn what kind of file it is. All reading may throw InputError.
+/// can be looked at beforehand, to learn what kind of file it is. Text with a byte-order mark comes as UTF-8,
+/// without the mark. All reading may throw InputError.
 class InputFile {
 public:
     static constexpr size_t headBytes = size_t{64} * 1024;
+    static constexpr std::string_view byteOrderMark = "\xef\xbb\xbf";
 
     /// Fills up to so many bytes and returns how many. Only the end gives 0.
     using Source = std::function<size_t(char*, size_t)>;
@@ -40,11 +42,14 @@ public:
     std::int64_t bytesRead() const { return bytesRead_; }
 
 private:
+    void fillHead();
+
     std::string path_;
     std::optional<std::int64_t> size_;
     Source source_;
     std::string head_;
     bool hasHead_ = false;
+    bool hasEnded_ = false;
     std::int64_t bytesRead_ = 0;
 };
 

@@ -47,7 +47,7 @@ constexpr size_t longestCommentBytes = 4096;
 
 constexpr Limit graphNodes{"the graph", 1'000'000, "nodes"};
 /// Which step needs which is a table of all pairs.
-constexpr Limit planSteps{"Inductor's plan", 200'000, "steps"};
+constexpr Limit planCalls{"Inductor's plan", 200'000, "steps"};
 /// Statements and values, beyond one for each byte. Functions and lists can repeat each other.
 constexpr Limit wrapperSteps{"following the wrapper", 1'000'000, "extra steps"};
 

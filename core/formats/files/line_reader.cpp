@@ -26,19 +26,7 @@ size_t skipPrintable(std::string_view text, size_t at) {
     return at;
 }
 
-bool isUtf16(std::string_view head) {
-    return head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff");
-}
-
 } // namespace
-
-LineReader::LineReader(InputFile& file) : file_(file) {
-    const std::string_view head = file_.head();
-    std::string mark(isUtf16(head) ? 2 : (head.starts_with("\xef\xbb\xbf") ? 3 : 0), '\0');
-    file_.read(mark.data(), mark.size());
-    isUtf16_ = isUtf16(head);
-    bigEndian_ = head.starts_with('\xfe');
-}
 
 std::optional<std::string_view> LineReader::next() {
     size_t length = 0;
@@ -81,29 +69,16 @@ void LineReader::fill() {
         begin_ = 0;
     }
     const size_t wanted = std::min(chunkBytes, file_.head().size() * 4 + 4);
-    // Two bytes of UTF-16 become at most three of UTF-8.
-    buffer_.resize(std::max(buffer_.size(), end_ + wanted * 2 + 8));
+    buffer_.resize(std::max(buffer_.size(), end_ + wanted));
     const size_t length = file_.read(&buffer_[end_], wanted);
     ended_ = length == 0;
-    if (!isUtf16_) {
-        end_ += length;
-        return;
-    }
-    undecoded_.append(buffer_, end_, length);
-    size_t whole = undecoded_.size() / 2 * 2;
-    const bool awaitsSurrogate = whole > 0 && (undecoded_[whole - (bigEndian_ ? 2 : 1)] & 0xfc) == 0xd8;
-    if (awaitsSurrogate && !ended_) {
-        whole -= 2;
-    }
-    const std::string text = fromUtf16(std::string_view(undecoded_).substr(0, whole), bigEndian_);
-    undecoded_.erase(0, whole);
-    end_ += text.copy(&buffer_[end_], text.size());
+    end_ += length;
 }
 
 std::string_view LineReader::cleaned(std::string_view line) {
     cleaned_.clear();
     // Logs that were joined end to end have a byte-order mark in the middle.
-    line.remove_prefix(line.starts_with("\xef\xbb\xbf") ? 3 : 0);
+    line.remove_prefix(line.starts_with(InputFile::byteOrderMark) ? InputFile::byteOrderMark.size() : 0);
     for (size_t code = line.find("\x1b["); code != std::string_view::npos; code = line.find("\x1b[")) {
         cleaned_ += line.substr(0, code);
         line.remove_prefix(std::min(line.find_first_not_of("0123456789;", code + 2), line.size() - 1) + 1);
@@ -116,19 +91,17 @@ std::string_view LineReader::cleaned(std::string_view line) {
     return cleaned_;
 }
 
-std::string decodedHead(InputFile& file) {
-    InputFile head(file.path(), std::string(file.head()));
-    LineReader lines(head);
+std::optional<std::string> decodeText(std::string_view bytes) {
+    InputFile file("", std::string(bytes));
+    LineReader lines(file);
     std::string text;
+    text.reserve(bytes.size());
     while (const auto line = lines.next()) {
-        if (std::any_of(line->begin(), line->end(),
-                        [](char c) { return static_cast<unsigned char>(c) < '\a'; })) {
-            return {};
-        }
         text += *line;
-        text += lines.lastLineWasComplete() ? "\n" : "";
+        text.append(lines.lastLineWasComplete() ? 1 : 0, '\n');
     }
-    return text;
+    const bool isBinary = std::ranges::any_of(text, [](unsigned char each) { return each < '\a'; });
+    return isBinary ? std::nullopt : std::optional(std::move(text));
 }
 
 } // namespace fusebench

@@ -5,13 +5,12 @@
 
 namespace fusebench {
 
-/// Gives a file's lines as valid UTF-8, without their ends. Like decodeText it handles byte-order
-/// marks, UTF-16, Latin-1, CRLF, a lone CR and colour codes. Unlike it, it does not refuse control
-/// characters, since one stray byte should not cost a whole log.
+/// Gives a file's lines as valid UTF-8, without their ends. It handles Latin-1, CRLF, a lone CR and colour
+/// codes. It does not refuse control characters, since one stray byte should not cost a whole log.
 class LineReader {
 public:
     /// Nothing of the file may have been read yet, apart from its head.
-    explicit LineReader(InputFile& file);
+    explicit LineReader(InputFile& file) : file_(file) {}
 
     /// Nothing at the end. The line is valid until the next call. A very long one comes in pieces.
     std::optional<std::string_view> next();
@@ -25,9 +24,6 @@ private:
     std::string_view cleaned(std::string_view line);
 
     InputFile& file_;
-    bool isUtf16_ = false;
-    bool bigEndian_ = false;
-    std::string undecoded_; ///< The part of a UTF-16 character that the last read cut off.
     std::string buffer_;
     size_t begin_ = 0; ///< buffer_ holds unread text from here to end_.
     size_t end_ = 0;
@@ -37,7 +33,7 @@ private:
     bool complete_ = true;
 };
 
-/// The file's head as text, for telling what kind of file it is. Empty if it is binary.
-std::string decodedHead(InputFile& file);
+/// All the lines, with "\n" for their ends. Nothing for binary data.
+std::optional<std::string> decodeText(std::string_view bytes);
 
 } // namespace fusebench

@@ -154,7 +154,7 @@ private:
             for (const std::string& code : line.statements) {
                 line_ = line.number;
                 spend(1 + code.size() / bytesPerStep);
-                check(limits::planSteps, count(wrapper_.calls));
+                check(limits::planCalls, count(wrapper_.calls));
                 try {
                     if (code.starts_with("return")) {
                         return valueOf(parsePythonExpression(code.substr(6)));

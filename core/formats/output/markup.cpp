@@ -37,9 +37,10 @@ std::string writeHtmlTable(const Table& table, const std::vector<std::string>& c
         for (const auto& [column, style] : shown) {
             const auto share =
                 table.columns[column] == "share" ? valueIn<double>(cells[column]) : std::nullopt;
-            html += fmt::format("<td{}{}>{}</td>", style,
-                                share ? fmt::format(" style=\"--share:{:.1f}%\"", 100 * *share) : "",
-                                escapeMarkup(readableText(table.columns[column], cells[column])));
+            html += fmt::format(
+                "<td{}{}>{}</td>", style,
+                share ? fmt::format(" style=\"--share:{:.1f}%\"", 100 * *share) : "",
+                escapeMarkup(readableText(table.noteOn(table.columns[column]).unit, cells[column])));
         }
     }
     html += "</tr></table></div>\n";

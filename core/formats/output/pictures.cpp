@@ -97,7 +97,7 @@ std::string writeSvg(const PlanDrawing& drawing, const Graph& graph, const Plan&
                        " font-size=\"10\"");
     }
     for (const auto& vertex : drawing.vertices) {
-        const bool isLibrary = vertex.step && !plan.steps[*vertex.step].kernel;
+        const bool isLibrary = vertex.call && !plan.calls[*vertex.call].kernel;
         const bool isInput = graph.nodes[vertex.node].kind != NodeKind::Call;
         svg += svgRect(vertex.rect, isLibrary ? "#fcf2db" : (isInput ? "#eee" : "white"),
                        isLibrary ? "#e69f00" : "#777", isLibrary ? 0 : (isInput ? 14 : 4)) +
@@ -111,13 +111,13 @@ std::string writeMemorySvg(const std::vector<std::optional<int64_t>>& liveBytes)
     const Rect area{90, 6, 700, 160};
     const int64_t highest =
         std::max<int64_t>(liveBytes.empty() ? 0 : std::ranges::max(liveBytes).value_or(0), 1);
-    const double stepWidth = area.width / std::max(count(liveBytes), 1);
+    const double callWidth = area.width / std::max(count(liveBytes), 1);
     std::string path = fmt::format("M{} {}", area.x, area.y + area.height);
-    for (double step = 1; const auto& bytes : liveBytes) {
+    for (double call = 1; const auto& bytes : liveBytes) {
         path += fmt::format("V{:.1f}H{:.1f}",
                             area.y + area.height * (1 - static_cast<double>(bytes.value_or(0)) /
                                                             static_cast<double>(highest)),
-                            area.x + stepWidth * step++);
+                            area.x + callWidth * call++);
     }
     const auto below = [&](double x, const std::string& text) {
         return svgText({x, area.y + area.height}, 16, text, "#444");
@@ -125,9 +125,9 @@ std::string writeMemorySvg(const std::vector<std::optional<int64_t>>& liveBytes)
     return svgStart(area.x + area.width + 10, area.y + area.height + 20, 12) + svgRect(area, "none", "#ccc") +
            fmt::format(R"(<path d="{}V{}Z" fill="#b3d5e8" stroke="{}"/>)", path, area.y + area.height, blue) +
            svgText({0, area.y, area.x}, 5, formatBytes(highest), "#444") +
-           svgText({0, area.y + area.height, area.x}, 0, "0 B", "#444") + below(area.x + stepWidth / 2, "0") +
+           svgText({0, area.y + area.height, area.x}, 0, "0 B", "#444") + below(area.x + callWidth / 2, "0") +
            below(area.x + area.width / 2, "step") +
-           below(area.x + area.width - stepWidth / 2, std::to_string(count(liveBytes) - 1)) + "</svg>\n";
+           below(area.x + area.width - callWidth / 2, std::to_string(count(liveBytes) - 1)) + "</svg>\n";
 }
 
 } // namespace fusebench

@@ -10,7 +10,7 @@ std::string writeDot(const PlanDrawing& drawing, const Graph& graph, const std::
 
 std::string writeSvg(const PlanDrawing& drawing, const Graph& graph, const Plan& plan);
 
-/// Bytes against steps. An unknown figure leaves a gap.
+/// Bytes against calls. An unknown figure leaves a gap.
 std::string writeMemorySvg(const std::vector<std::optional<int64_t>>& liveBytes);
 
 } // namespace fusebench

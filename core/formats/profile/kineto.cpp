@@ -171,7 +171,7 @@ std::vector<ProfiledRegion> listRegions(const Events& events, Attribution& attri
 } // namespace
 
 bool isKinetoTrace(std::string_view head) {
-    head = trim(head.substr(head.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    head = trim(head);
     const auto has = [&](std::string_view text) { return head.find(text) != std::string_view::npos; };
     const bool isObject = head.starts_with('{');
     if (isObject && has("\"schemaVersion\"") && (has("\"deviceProperties\"") || has("\"traceEvents\""))) {
@@ -186,15 +186,14 @@ bool isKinetoTrace(std::string_view head) {
     return hasEvents && has("\"ph\"") && std::ranges::any_of(categories, has);
 }
 
-Profile readProfile(const std::function<size_t(char*, size_t)>& read, const std::string& file,
-                    const Job& job) {
-    Events events = readEvents(read, file, job);
+Profile readProfile(InputFile& file, const Job& job) {
+    Events events = readEvents(file, job);
     Attribution attribution = attributeWork(events);
     if (job.stopped()) {
         throw Stopped();
     }
     if (attribution.work.empty()) {
-        job.warn(file + ": the profile has no kernels or ops to time");
+        job.warn(file.path() + ": the profile has no kernels or ops to time");
     }
     Profile profile{.gpuName = events.gpuName, .rank = events.rank, .hostOnly = attribution.hostOnly};
     profile.steps = splitSteps(events, attribution);

@@ -2,6 +2,7 @@
 // kernel, step and compiled region.
 #pragma once
 
+#include "core/formats/files/input_file.h"
 #include "core/support/job.h"
 
 #include <array>
@@ -126,10 +127,8 @@ struct Profile {
 /// of GPUs comes before the events.
 bool isKinetoTrace(std::string_view head);
 
-/// Streams the trace: `read` fills a buffer with up to so many bytes of UTF-8 and returns how many, 0
-/// at the end. A cut trace keeps its complete events, with a warning, but no step or call whose kernels
-/// may be missing. Throws InputError if there is no complete event, and Stopped.
-Profile readProfile(const std::function<size_t(char*, size_t)>& read, const std::string& file,
-                    const Job& job);
+/// Streams the trace. A cut trace keeps its complete events, with a warning, but no step or call whose
+/// kernels may be missing. Throws InputError if there is no complete event, and Stopped.
+Profile readProfile(InputFile& file, const Job& job);
 
 } // namespace fusebench

@@ -1,8 +1,9 @@
 #include "core/formats/profile/kineto_events.h"
 
-#include "core/formats/files/json_stream.h"
 #include "core/formats/files/limits.h"
 #include "core/formats/profile/kineto_repair.h"
+#include "core/formats/profile/kineto_stream.h"
+#include "core/support/containers.h"
 #include "core/support/numbers.h"
 #include "core/support/text.h"
 
@@ -17,7 +18,6 @@ namespace fusebench::kineto {
 namespace {
 
 using namespace std::string_view_literals;
-using Members = std::vector<JsonMember>;
 
 constexpr int64_t progressEveryBytes = int64_t{16} << 20;
 constexpr std::array detailKeys{
@@ -26,46 +26,40 @@ constexpr std::array detailKeys{
 
 enum class Kind : std::uint8_t { Other, Op, Annotation, ApiCall, Kernel, Transfer };
 
-std::string_view unquoted(std::string_view value) {
-    return value.size() >= 2 && value.front() == '"' ? value.substr(1, value.size() - 2) : value;
-}
+// An event's members, its arguments, and the items of those.
+constexpr int memberDepth = 1;
+constexpr int argumentDepth = 2;
+constexpr int itemDepth = 3;
 
 /// A trace that went through a data frame has "7.0" for 7.
 std::string_view digits(std::string_view value) {
-    value = unquoted(value);
     return value.ends_with(".0") ? value.substr(0, value.size() - 2) : value;
 }
 
-/// Empty if there is no such member.
-std::string_view find(const Members& members, std::string_view key) {
-    for (const JsonMember& member : members) {
-        if (member.key == key) {
-            return member.value;
+/// Empty if there is none.
+std::string_view find(const Fields& fields, std::string_view key, int depth = memberDepth) {
+    const auto* field = fields.find(key, depth);
+    return field != nullptr ? field->text : "";
+}
+
+std::optional<int64_t> findInteger(const Fields& fields, std::string_view key, int depth = argumentDepth) {
+    return parseInteger(digits(find(fields, key, depth)));
+}
+
+std::optional<std::string> findText(const Fields& fields, std::string_view key) {
+    const auto* field = fields.find(key, argumentDepth);
+    return field != nullptr && field->isString ? std::optional(toValidUtf8(field->text)) : std::nullopt;
+}
+
+std::optional<std::array<int64_t, 3>> findExtents(const Fields& fields, std::string_view key) {
+    std::vector<int64_t> items;
+    for (const auto& field : fields.all) {
+        if (field.key == key && field.depth == itemDepth) {
+            items.push_back(parseInteger(digits(field.text)).value_or(none));
         }
     }
-    return {};
-}
-
-std::optional<int64_t> findInteger(const Members& members, std::string_view key) {
-    return parseInteger(digits(find(members, key)));
-}
-
-std::optional<std::string> findText(const Members& members, std::string_view key) {
-    const std::string_view value = find(members, key);
-    return value.starts_with('"') ? std::optional(jsonText(value)) : std::nullopt;
-}
-
-std::optional<std::array<int64_t, 3>> findExtents(const Members& members, std::string_view key) {
-    const auto items = jsonItems(find(members, key));
-    std::array<int64_t, 3> extents{};
-    for (size_t i = 0; i < extents.size(); ++i) {
-        const auto extent = items.size() == extents.size() ? parseInteger(digits(items[i])) : std::nullopt;
-        if (!extent) {
-            return std::nullopt;
-        }
-        extents[i] = *extent;
-    }
-    return extents;
+    const bool isWhole = items.size() == 3 && !contains(items, none);
+    return isWhole ? std::optional(std::array{items[0], items[1], items[2]}) : std::nullopt;
 }
 
 /// The capitalised names are those of older Kineto versions.
@@ -102,8 +96,8 @@ std::optional<int64_t> nanoseconds(std::string_view microseconds) {
 
 class EventReader {
 public:
-    EventReader(const JsonStream::Read& read, const std::string& file, const Job& job)
-        : stream_(read), file_(file), job_(job) {}
+    EventReader(InputFile& file, const Job& job)
+        : input_(file), stream_(file), file_(file.path()), job_(job) {}
 
     Events run() {
         const bool whole = stream_.accept('[') ? readList() : stream_.accept('{') && readTopLevel();
@@ -144,29 +138,31 @@ private:
     }
 
     bool readMember() {
-        const std::string key = jsonText(stream_.value().value_or(""));
+        const Fields* name = stream_.value();
+        const std::string key(name != nullptr ? find(*name, "", 0) : "");
         if (!stream_.accept(':')) {
             return false;
         }
         if (key == "traceEvents") {
             return stream_.accept('[') && readList();
         }
-        const auto value = stream_.value();
-        if (value) {
-            readMetadata(key, *value);
+        const Fields* value = stream_.value();
+        if (value != nullptr && key == "distributedInfo") {
+            events_.rank = findInteger(*value, "rank", memberDepth);
+        } else if (value != nullptr && key == "deviceProperties") {
+            readGpus(*value);
         }
-        return value.has_value();
+        return value != nullptr;
     }
 
-    void readMetadata(std::string_view key, std::string_view value) {
-        if (key == "distributedInfo" && jsonMembers(value, members_)) {
-            events_.rank = findInteger(members_, "rank");
-        } else if (key == "deviceProperties") {
-            for (const std::string_view device : jsonItems(value)) {
-                jsonMembers(device, members_);
-                if (const auto name = findText(members_, "name")) {
-                    gpuNames_[findInteger(members_, "id").value_or(count(gpuNames_))] = *name;
-                }
+    void readGpus(const Fields& list) {
+        std::map<int, Fields> gpus;
+        for (const auto& field : list.all) {
+            gpus[field.item].all.push_back(field);
+        }
+        for (const auto& [item, gpu] : gpus) {
+            if (const auto name = findText(gpu, "name")) {
+                gpuNames_[findInteger(gpu, "id").value_or(count(gpuNames_))] = *name;
             }
         }
     }
@@ -177,15 +173,16 @@ private:
             if (job_.stopped()) {
                 throw Stopped();
             }
-            if (!stream_.object(members_) && !readDamaged()) {
+            event_ = stream_.value();
+            if (event_ == nullptr && !readDamaged()) {
                 events_.cut = true;
                 return false;
             }
             ++eventCount_;
             readEvent();
             stream_.accept(',');
-            if (stream_.bytesRead() >= reportedBytes + progressEveryBytes) {
-                reportedBytes = stream_.bytesRead();
+            if (input_.bytesRead() >= reportedBytes + progressEveryBytes) {
+                reportedBytes = input_.bytesRead();
                 job_.progress(fmt::format("Reading {}: {}", file_, formatBytes(reportedBytes)));
             }
         }
@@ -194,30 +191,29 @@ private:
 
     /// Mends an event, or else passes over it. False if the file is cut off within it.
     bool readDamaged() {
-        auto text = stream_.takeUntilObjectWith("\"ph\"");
+        auto text = stream_.takeUntilEvent();
         text = text ? text : stream_.takeUntil({"\n  ]", "\n]"});
         if (!text) {
             return false;
         }
-        repaired_ = escapeStrings(*text);
-        lost_ += jsonMembers(repaired_, members_) ? 0 : 1;
+        event_ = stream_.parse(escapeStrings(*text));
+        lost_ += event_ == nullptr ? 1 : 0;
         return true;
     }
 
     void readEvent() {
-        const Kind kind = kindOf(unquoted(find(members_, "cat")));
-        if (kind == Kind::Other || find(members_, "ph") != "\"X\"") {
+        const Kind kind = event_ != nullptr ? kindOf(find(*event_, "cat")) : Kind::Other;
+        if (kind == Kind::Other || find(*event_, "ph") != "X") {
             return;
         }
-        const auto start = nanoseconds(unquoted(find(members_, "ts")));
-        const auto duration = nanoseconds(unquoted(find(members_, "dur")));
+        const auto start = nanoseconds(find(*event_, "ts"));
+        const auto duration = nanoseconds(find(*event_, "dur"));
         // CUPTI gives a start of 0 to device work that it failed to time.
         const bool onDevice = kind == Kind::Kernel || kind == Kind::Transfer;
         if (!start || !duration || (onDevice && *start == 0 && *duration == 0)) {
             ++untimed_;
             return;
         }
-        jsonMembers(find(members_, "args"), arguments_);
         if (kind == Kind::ApiCall) {
             events_.apiCalls.push_back({*start, id("correlation"), thread()});
         } else if (onDevice) {
@@ -231,38 +227,39 @@ private:
         }
     }
 
-    int64_t id(std::string_view key) const { return findInteger(arguments_, key).value_or(none); }
+    int64_t id(std::string_view key) const { return findInteger(*event_, key).value_or(none); }
 
     int thread() {
-        key_.assign(digits(find(members_, "pid"))).append("/").append(digits(find(members_, "tid")));
+        key_.assign(digits(find(*event_, "pid"))).append("/").append(digits(find(*event_, "tid")));
         return threads_.try_emplace(key_, count(threads_)).first->second;
     }
 
     int name() {
-        key_ = find(members_, "name");
+        key_ = find(*event_, "name");
         const auto [entry, isNew] = names_.try_emplace(key_, count(names_));
         if (isNew) {
-            events_.names.push_back(jsonText(key_));
+            events_.names.push_back(toValidUtf8(key_));
         }
         return entry->second;
     }
 
     int details() {
         key_.clear();
-        for (const std::string_view key : detailKeys) {
-            key_.append(find(arguments_, key)).push_back('\n');
+        for (const auto& field : event_->all) {
+            if (field.depth >= argumentDepth && contains(detailKeys, field.key)) {
+                key_.append(field.key).append(field.text).push_back('\n');
+            }
         }
-        if (key_.size() == detailKeys.size()) {
+        if (key_.empty()) {
             return none;
         }
         const auto [entry, isNew] = details_.try_emplace(key_, count(details_));
         if (isNew) {
-            events_.details.push_back(
-                {findInteger(arguments_, "registers per thread"), findInteger(arguments_, "shared memory"),
-                 findExtents(arguments_, "grid"), findExtents(arguments_, "block"),
-                 findInteger(arguments_, "num_warps"), findInteger(arguments_, "num_stages"),
-                 findText(arguments_, "kernel_kwargs"), findText(arguments_, "kernel_hash"),
-                 findText(arguments_, "kernel_file")});
+            events_.details.push_back({findInteger(*event_, "registers per thread"),
+                                       findInteger(*event_, "shared memory"), findExtents(*event_, "grid"),
+                                       findExtents(*event_, "block"), findInteger(*event_, "num_warps"),
+                                       findInteger(*event_, "num_stages"), findText(*event_, "kernel_kwargs"),
+                                       findText(*event_, "kernel_hash"), findText(*event_, "kernel_file")});
         }
         return entry->second;
     }
@@ -284,29 +281,27 @@ private:
         events_.listsGpus = !gpuNames_.empty();
     }
 
-    JsonStream stream_;
+    InputFile& input_;
+    Stream stream_;
     const std::string& file_;
     const Job& job_;
     Events events_;
     int64_t eventCount_ = 0;
     int64_t untimed_ = 0;
     int64_t lost_ = 0;
-    std::string repaired_; ///< What members_ looks into, after damage.
     std::unordered_map<std::string, int> threads_;
     std::unordered_map<std::string, int> names_;
     std::unordered_map<std::string, int> details_;
     std::map<int64_t, std::string> gpuNames_;
     std::set<int64_t> usedGpus_;
-    // Kept between events, so that reading one allocates nothing.
-    Members members_;
-    Members arguments_;
-    std::string key_;
+    const Fields* event_ = nullptr;
+    std::string key_; ///< Kept between events, so that reading one allocates nothing.
 };
 
 } // namespace
 
-Events readEvents(const std::function<size_t(char*, size_t)>& read, const std::string& file, const Job& job) {
-    return EventReader(read, file, job).run();
+Events readEvents(InputFile& file, const Job& job) {
+    return EventReader(file, job).run();
 }
 
 } // namespace fusebench::kineto

@@ -56,6 +56,6 @@ struct Events {
 };
 
 /// Takes, warns and throws as readProfile does.
-Events readEvents(const std::function<size_t(char*, size_t)>& read, const std::string& file, const Job& job);
+Events readEvents(InputFile& file, const Job& job);
 
 } // namespace fusebench::kineto

@@ -1,5 +1,6 @@
 #include "core/formats/profile/kineto_repair.h"
 
+#include "core/support/json.h"
 #include "core/support/text.h"
 
 namespace fusebench::kineto {
@@ -33,7 +34,8 @@ size_t closingQuote(std::string_view event, size_t start, bool isName) {
 
 std::string escaped(std::string_view text) {
     const std::string bare = replaceAll(std::string(text), "\\\"", "\"");
-    return replaceAll(replaceAll(replaceAll(bare, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n");
+    const std::string quoted = dumpJson(toValidUtf8(bare));
+    return quoted.substr(1, quoted.size() - 2);
 }
 
 } // namespace

@@ -37,7 +37,7 @@ TEST(Chains, ShufflesAreStoredBeforeTheirIndicesOverflow) {
     const Compilation small = chainOf("f32[6, 35]", 30, shuffle("6, 35"));
     EXPECT_EQ(decisionBy(small.plan, "tangled_index").basis, Decision::Class::Illegal);
     expectRight(small);
-    EXPECT_GT(chainOf("f32[30011, 30013]", 12, shuffle("30011, 30013")).plan.steps.size(), 1U);
+    EXPECT_GT(chainOf("f32[30011, 30013]", 12, shuffle("30011, 30013")).plan.calls.size(), 1U);
 }
 
 TEST(Chains, ShufflesWhoseDigitsCancelStayInlined) {
@@ -46,7 +46,7 @@ TEST(Chains, ShufflesWhoseDigitsCancelStayInlined) {
         {"v{0} = aten.view.default(a{0}, [1024, 1024, 1024])", "p{0} = aten.permute.default(v{0}, [1, 0, 2])",
          "c{0} = aten.clone.default(p{0}, memory_format = torch.contiguous_format)",
          "a{1} = aten.view.default(c{0}, [1048576, 1024])"});
-    EXPECT_EQ(windows.plan.steps.size(), 1U);
+    EXPECT_EQ(windows.plan.calls.size(), 1U);
 }
 
 TEST(Chains, EachPieceOfACatCounts) {

@@ -35,14 +35,14 @@ TEST(LoopOrder, IsChangedOnlyWhereACommonTensorSuggestsIt) {
     const std::vector<std::string> columns{"y = aten.exp.default(x)", "s = aten.sum.dim_IntList(y, [0])",
                                            "return (y, s)"};
     const Plan plan = planOf(matrix, columns);
-    EXPECT_EQ(plan.steps.size(), 1U);
+    EXPECT_EQ(plan.calls.size(), 1U);
     EXPECT_EQ(decisionBy(plan, "loop_order").kind, Decision::Kind::LoopOrder);
     EXPECT_THAT(decisionBy(plan, "loop_order").reason, HasSubstr("Reordered, to save 512 KiB"));
     const Plan off = planOf(matrix, columns, with("loop_order=off"));
-    EXPECT_EQ(off.steps.size(), 2U);
+    EXPECT_EQ(off.calls.size(), 2U);
     EXPECT_EQ(decisionBy(off, "loop_order").verdict, Verdict::Refused);
     const Plan rows = planOf(matrix, centre, with("loop_order=off"));
-    EXPECT_EQ(rows.steps.size(), 1U);
+    EXPECT_EQ(rows.calls.size(), 1U);
     EXPECT_EQ(std::ranges::count(rows.decisions, Decision::Kind::LoopOrder, &Decision::kind), 0);
 }
 
@@ -52,27 +52,27 @@ TEST(Foreach, AGroupIsOneLaunchAndIsNotBenchmarked) {
                 {"each = aten._foreach_mul.Scalar([a, b, c], 2)", "p = each[0]", "q = each[1]", "r = each[2]",
                  "z = aten.copy_.default(a, p)", "return (q, r)"});
     const Compilation compilation = compile(graph, with("benchmark_fusion=on"));
-    EXPECT_THAT(stepNames(compilation.plan), ElementsAre("fused_foreach_mul_copy_0"));
+    EXPECT_THAT(callNames(compilation.plan), ElementsAre("fused_foreach_mul_copy_0"));
     EXPECT_EQ(compilation.plan.kernels[0].shape, "368 elements in 3 parts");
     EXPECT_THAT(compilation.questions, IsEmpty());
-    EXPECT_EQ(compile(graph, with("foreach=off")).plan.steps.size(), 3U);
-    EXPECT_EQ(compile(graph, {.split = {{"q", "r"}}}).plan.steps.size(), 2U);
+    EXPECT_EQ(compile(graph, with("foreach=off")).plan.calls.size(), 3U);
+    EXPECT_EQ(compile(graph, {.split = {{"q", "r"}}}).plan.calls.size(), 2U);
 }
 
 // PyTorch issues 185534 and 179494: the user must be able to force either way.
 TEST(Overrides, ASplitCutsAnywhereAndAForcedFusionPassesEveryHeuristic) {
-    EXPECT_THAT(stepNames(planOf(matrix, centre, {.split = {{"m", "d"}}})),
+    EXPECT_THAT(callNames(planOf(matrix, centre, {.split = {{"m", "d"}}})),
                 ElementsAre("fused_mean_0", "fused_sub_exp_1"));
     const Plan late = planOf(matrix, centre, {.split = {{"y", "d"}}});
-    EXPECT_THAT(stepNames(late), ElementsAre("fused_mean_sub_0", "fused_exp_1"));
+    EXPECT_THAT(callNames(late), ElementsAre("fused_mean_sub_0", "fused_exp_1"));
     EXPECT_EQ(decisionBy(late, "split").basis, Decision::Class::Forced);
 
     const std::string wide = R"(x: "f32[2, 4000000]")";
-    EXPECT_EQ(planOf(wide, centre).steps.size(), 2U);
+    EXPECT_EQ(planOf(wide, centre).calls.size(), 2U);
     EXPECT_EQ(decisionBy(planOf(wide, centre, {.fuse = {{"m", "y"}}}), "forced").verdict, Verdict::Accepted);
     const std::vector<std::string> strangers{"a = aten.neg.default(x)", "b = aten.neg.default(z)",
                                              "return (a, b)"};
-    EXPECT_EQ(planOf(R"(x: "f32[64]", z: "f32[8, 8]")", strangers, {.fuse = {{"a", "b"}}}).steps.size(), 1U);
+    EXPECT_EQ(planOf(R"(x: "f32[64]", z: "f32[8, 8]")", strangers, {.fuse = {{"a", "b"}}}).calls.size(), 1U);
 }
 
 TEST(Overrides, AForcedFusionComputesAValueAgainIfNothingElseCan) {
@@ -80,8 +80,8 @@ TEST(Overrides, AForcedFusionComputesAValueAgainIfNothingElseCan) {
     const std::vector<std::string> statements{"p = aten.addcmul.default(a, b, c)",
                                               "s = aten.add.Tensor(p, d)", "r = prims.rev.default(s, [0])",
                                               "y = aten.mul.Tensor(r, s)", "return (y,)"};
-    EXPECT_EQ(planOf(three, statements).steps.size(), 2U);
-    EXPECT_EQ(planOf(three, statements, {.fuse = {{"s", "y"}}}).steps.size(), 1U);
+    EXPECT_EQ(planOf(three, statements).calls.size(), 2U);
+    EXPECT_EQ(planOf(three, statements, {.fuse = {{"s", "y"}}}).calls.size(), 1U);
 }
 
 TEST(Overrides, AnIllegalFusionIsRefusedWithItsReasonAndABadNameIsAnError) {
@@ -112,13 +112,13 @@ TEST(BenchmarkFusion, FusesOnlyIfThatBeatsTheTwoApartAndNotesSpills) {
                                 })
             .plan;
     };
-    EXPECT_EQ(planWith(19).steps.size(), 1U);
+    EXPECT_EQ(planWith(19).calls.size(), 1U);
     const Plan slow = planWith(21);
-    EXPECT_EQ(slow.steps.size(), 2U);
+    EXPECT_EQ(slow.calls.size(), 2U);
     EXPECT_EQ(decisionBy(slow, "benchmark_fusion").basis, Decision::Class::Measured);
     EXPECT_THAT(decisionBy(slow, "benchmark_fusion").reason,
                 HasSubstr("together 21.00 µs (spilling 48 B), apart 10.00 µs + 10.00 µs"));
-    EXPECT_EQ(compile(graph, slow.inputs).plan.steps.size(), 2U)
+    EXPECT_EQ(compile(graph, slow.inputs).plan.calls.size(), 2U)
         << "a stored plan must compile again with no device";
     EXPECT_THAT(decisionBy(compile(graph, with("benchmark_fusion=on")).plan, "bytes_saved").reason,
                 HasSubstr("Not benchmarked"));
@@ -131,7 +131,7 @@ constexpr const char* shallow = R"(a: "bf16[16384, 128]", b: "bf16[128, 2048]")"
 
 TEST(TemplateChoice, IsEstimatedWithNoDeviceAndSaysSo) {
     const Plan plan = planOf(shallow, activation);
-    EXPECT_THAT(stepNames(plan), ElementsAre("fused_mm_relu_0"));
+    EXPECT_THAT(callNames(plan), ElementsAre("fused_mm_relu_0"));
     EXPECT_EQ(decisionBy(plan, "template").basis, Decision::Class::Heuristic);
     EXPECT_THAT(decisionBy(plan, "template").reason, HasSubstr("estimated"));
     EXPECT_EQ(planOf(R"(a: "bf16[4096, 4096]", b: "bf16[4096, 4096]")", activation).libraryCalls(), 1);
@@ -147,8 +147,8 @@ TEST(TemplateChoice, FollowsTheMeasurementForEachEpilogueInTurn) {
     const Graph graph = graphOf(R"(a: "bf16[2048, 128]", b: "bf16[128, 2048]")",
                                 {"mm = aten.mm.default(a, b)", "y = aten.relu.default(mm)",
                                  "z = aten.neg.default(mm)", "return (y, z)"});
-    const auto stepsWith = [&](double withOne, double withBoth) {
-        return stepNames(compileWithTimes(graph, with("max_fusion_ops=1"), [&](const Work& work) {
+    const auto callsWith = [&](double withOne, double withBoth) {
+        return callNames(compileWithTimes(graph, with("max_fusion_ops=1"), [&](const Work& work) {
                              const bool isTemplate =
                                  work.kernel && work.kernel->strategy.kind == KernelKind::Template;
                              const bool hasBoth =
@@ -157,9 +157,9 @@ TEST(TemplateChoice, FollowsTheMeasurementForEachEpilogueInTurn) {
                              return Cost{isTemplate ? (hasBoth ? withBoth : withOne) : 10};
                          }).plan);
     };
-    EXPECT_THAT(stepsWith(15, 24), ElementsAre("fused_mm_relu_neg_0"));
-    EXPECT_THAT(stepsWith(15, 26), ElementsAre("fused_mm_relu_0", "fused_neg_1"));
-    EXPECT_THAT(stepsWith(21, 22), ElementsAre("aten.mm.default", "fused_relu_0", "fused_neg_1"));
+    EXPECT_THAT(callsWith(15, 24), ElementsAre("fused_mm_relu_neg_0"));
+    EXPECT_THAT(callsWith(15, 26), ElementsAre("fused_mm_relu_0", "fused_neg_1"));
+    EXPECT_THAT(callsWith(21, 22), ElementsAre("aten.mm.default", "fused_relu_0", "fused_neg_1"));
 }
 
 TEST(TemplateChoice, SaysWhyItCannotBeOne) {

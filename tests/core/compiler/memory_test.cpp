@@ -1,4 +1,4 @@
-// Buffer reuse, the order of steps, and fusions that would raise the peak.
+// Buffer reuse, the order of calls, and fusions that would raise the peak.
 #include "core/plan/memory.h"
 #include "tests/helpers/graphs.h"
 
@@ -15,14 +15,14 @@ constexpr const char* square = R"(x: "f32[512, 512]", w: "f32[512, 512]")";
 TEST(Reuse, LayerNormTakesOverTheMatmulsBuffer) {
     const Graph graph = readGraph(fixture("numerics/matmul_layernorm/fx_graph_readable.py"));
     const Plan plan = compile(graph, {}).plan;
-    EXPECT_EQ(plan.steps.at(1).writes, plan.steps.at(0).writes);
+    EXPECT_EQ(plan.calls.at(1).writes, plan.calls.at(0).writes);
     EXPECT_THAT(decisionBy(plan, "in_place").reason, HasSubstr("mul overwrites the 3.2 KiB of mm"));
     const Plan off = compile(graph, with("reuse=off")).plan;
-    EXPECT_NE(off.steps.at(1).writes, off.steps.at(0).writes);
+    EXPECT_NE(off.calls.at(1).writes, off.calls.at(0).writes);
     EXPECT_EQ(decisionBy(off, "reuse").basis, Decision::Class::Forced);
 }
 
-TEST(Reuse, NotWhileAnotherStepOrAnotherThreadNeedsTheInput) {
+TEST(Reuse, NotWhileAnotherCallOrAnotherThreadNeedsTheInput) {
     const std::string mm = "mm = aten.mm.default(x, w)";
     const Plan later =
         planOf(square, {mm, "y = aten.neg.default(mm)", "z = aten.mm.default(y, mm)", "return (z,)"});
@@ -89,13 +89,13 @@ TEST(PeakRule, RefusesAFusionThatHoldsABufferOverThePeakUnlessItIsForced) {
                 HasSubstr("from 10.0 MiB to 11.0 MiB, by 10.0%"));
     EXPECT_EQ(peakBytes(plan), 10 * mebibyte);
     EXPECT_EQ(peakBytes(planOf(parameters, statements, with("max_peak_increase=11"))), 11 * mebibyte);
-    EXPECT_EQ(planOf(parameters, statements, {.fuse = {{"a", "b"}}}).steps.size(), plan.steps.size() - 1);
+    EXPECT_EQ(planOf(parameters, statements, {.fuse = {{"a", "b"}}}).calls.size(), plan.calls.size() - 1);
 }
 
 TEST(PeakRule, AKernelMayHoldTheCallersInputsAndItsOutputsAtOnce) {
     const Plan plan = planOf(square, {"s = aten.add.Tensor(x, w)", "m = aten.mean.dim(s, [1], True)",
                                       "y = aten.div.Tensor(s, m)", "return (s, y)"});
-    EXPECT_EQ(plan.steps.size(), 1U);
+    EXPECT_EQ(plan.calls.size(), 1U);
 }
 
 } // namespace

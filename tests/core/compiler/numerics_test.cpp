@@ -70,17 +70,17 @@ INSTANTIATE_TEST_SUITE_P(Cases, Eager, ::testing::Combine(machines, ::testing::V
 
 class Reference : public ::testing::TestWithParam<std::string> {};
 
-// The fp64 reference must accept what is right, for the whole plan and for each step on its own.
-TEST_P(Reference, AcceptsEveryKindOfStep) {
+// The fp64 reference must accept what is right, for the whole plan and for each call on its own.
+TEST_P(Reference, AcceptsEveryKindOfCall) {
     const Compilation compilation = compile(readGraph(fixture(GetParam()) / "fx_graph_readable.py"), {});
     Machine machine(firstGpu() ? MachineKind::Gpu : MachineKind::Cpu);
     const Comparison total =
         combine(machine.check(compilation, machine.defaultConfigs(compilation)).comparisons);
     EXPECT_EQ(total.wrong, 0);
     EXPECT_LE(total.unbounded, total.elements / 50);
-    for (size_t step = 0; step < compilation.steps.size(); step += 1 + compilation.steps.size() / 4) {
-        EXPECT_EQ(describeWrong(machine.check(tunableWork(compilation.steps[step], machine.target()))), "")
-            << compilation.plan.steps[step].name;
+    for (size_t call = 0; call < compilation.calls.size(); call += 1 + compilation.calls.size() / 4) {
+        EXPECT_EQ(describeWrong(machine.check(tunableWork(compilation.calls[call], machine.target()))), "")
+            << compilation.plan.calls[call].name;
     }
 }
 

@@ -25,13 +25,13 @@ std::vector<std::string> rulesOf(const std::vector<std::string>& statements, con
 
 TEST(Reinplace, AnInputNeedsACopyBackWhichIsThenErased) {
     const Plan plan = planOf(parameters, {put, copyBack, "return ()"});
-    EXPECT_THAT(stepNames(plan), ElementsAre("fused_index_put_0"));
+    EXPECT_THAT(callNames(plan), ElementsAre("fused_index_put_0"));
     EXPECT_THAT(decisionBy(plan, "in_place").reason, HasSubstr("8.0 KiB of x"));
     EXPECT_THAT(decisionBy(plan, "in_place").reason, HasSubstr("copy_ is erased"));
     EXPECT_EQ(plan.kernels[0].bytesMoved, 4 * 8 + 2 * 4 * 32 * 4);
 
     const Plan off = planOf(parameters, {put, copyBack, "return ()"}, with("reinplace=off"));
-    EXPECT_EQ(off.steps.size(), 3U);
+    EXPECT_EQ(off.calls.size(), 3U);
     EXPECT_EQ(decisionBy(off, "reinplace").bytesSaved, 2 * 64 * 32 * 4);
     EXPECT_GT(peakBytes(off), peakBytes(plan).value() + 4096);
     EXPECT_THAT(rulesOf({put, "return (put,)"}), ElementsAre("graph_input illegal"));
@@ -45,7 +45,7 @@ TEST(Reinplace, AViewOfAnInputIsRefusedWithoutACopyBackAndAcceptedWithOne) {
                 HasSubstr("u is a view, and x is an input"));
     statements.back() = copyBack;
     statements.emplace_back("return ()");
-    EXPECT_EQ(planOf(parameters, statements).steps.size(), 1U);
+    EXPECT_EQ(planOf(parameters, statements).calls.size(), 1U);
 }
 
 TEST(Reinplace, NothingMayUseTheInputBeforeTheCopyOrTheResultAfterIt) {
@@ -65,7 +65,7 @@ TEST(Reinplace, NothingMayUseTheInputBeforeTheCopyOrTheResultAfterIt) {
 TEST(Reinplace, AnIntermediateMustHaveNoLaterUseThroughAnyView) {
     const std::string mm = "mm = aten.mm.default(x, w)";
     const std::string into = "put = aten.index_put.default(mm, [i], v)";
-    EXPECT_THAT(stepNames(planOf(parameters, {mm, into, "return (put,)"})),
+    EXPECT_THAT(callNames(planOf(parameters, {mm, into, "return (put,)"})),
                 ElementsAre("aten.mm.default", "fused_index_put_0"));
     EXPECT_THAT(rulesOf({mm, "t = aten.t.default(mm)", into, "s = aten.sum.default(t)", "return (put, s)"}),
                 ElementsAre("used_later illegal"));
@@ -85,7 +85,7 @@ TEST(Reinplace, AnIntermediateMustHaveNoLaterUseThroughAnyView) {
 TEST(Reinplace, AnEarlierReadIsNotInlinedPastTheWrite) {
     const Plan plan = planOf(parameters, {"old = aten.sin.default(x)", put, "y = aten.add.Tensor(old, put)",
                                           copyBack, "return (y,)"});
-    EXPECT_THAT(stepNames(plan), ElementsAre("fused_sin_0", "fused_index_put_1", "fused_add_2"));
+    EXPECT_THAT(callNames(plan), ElementsAre("fused_sin_0", "fused_index_put_1", "fused_add_2"));
     EXPECT_EQ(decisionBy(plan, "overwritten").basis, Decision::Class::Illegal);
     EXPECT_EQ(decisionBy(plan, "scatter").basis, Decision::Class::Illegal);
 }
@@ -96,7 +96,7 @@ TEST(Reinplace, ASliceScatterIsInPlaceOnlyWhereItCouldNotFuse) {
     const Plan plan =
         planOf(parameters, {"e = aten.exp.default(x)", "put = aten.slice_scatter.default(e, v, 0, 8, 12)",
                             "y = aten.neg.default(put)", "return (y,)"});
-    EXPECT_EQ(plan.steps.size(), 1U);
+    EXPECT_EQ(plan.calls.size(), 1U);
     EXPECT_EQ(decisionBy(plan, "fuses_instead").verdict, Decision::Verdict::Refused);
 }
 
@@ -107,7 +107,7 @@ TEST(Reinplace, AnAssignmentToAViewOfAViewWritesOnlyItsElements) {
         const Plan plan =
             planOf(cache, {"s = aten.select.int(x, 0, 1)", inner,
                            "put = aten.select_scatter.default(x, p, 0, 1)", copyBack, "return ()"});
-        ASSERT_EQ(plan.steps.size(), 1U) << inner;
+        ASSERT_EQ(plan.calls.size(), 1U) << inner;
         EXPECT_LE(plan.kernels[0].bytesMoved, 4 * 8 + 2 * 4 * 32 * 4);
         EXPECT_THAT(decisionBy(plan, "in_place").reason, HasSubstr("as part of put"));
     }

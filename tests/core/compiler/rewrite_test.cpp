@@ -20,17 +20,17 @@ TEST(Rewrite, PadsOnlyAMatmulThatIsMisalignedAndBoundByArithmetic) {
     const Plan plan = planOf(misaligned, product);
     EXPECT_THAT(decisionBy(plan, "pad_mm").reason,
                 HasSubstr("Padded from 4096 x 1023 x 2047 to 4096 x 1024 x 2048"));
-    EXPECT_THAT(stepNames(plan), ElementsAre("fused_mm_0", "fused_mm_1", "aten.mm.default", "fused_mm_2"));
-    EXPECT_THAT(plan.steps[0].nodes, ElementsAre("mm"));
-    EXPECT_THAT(plan.steps[0].ops, ElementsAre("aten.constant_pad_nd.default"));
+    EXPECT_THAT(callNames(plan), ElementsAre("fused_mm_0", "fused_mm_1", "aten.mm.default", "fused_mm_2"));
+    EXPECT_THAT(plan.calls[0].nodes, ElementsAre("mm"));
+    EXPECT_THAT(plan.calls[0].ops, ElementsAre("aten.constant_pad_nd.default"));
 
     EXPECT_EQ(planOf(R"(a: "bf16[4095, 1024]", b: "bf16[1024, 2048]")", product).decisions.at(0).kind,
               Decision::Kind::Template);
-    EXPECT_EQ(planOf(R"(a: "f32[4096, 1023]", b: "f32[1023, 2047]")", product).steps.size(), 1U);
+    EXPECT_EQ(planOf(R"(a: "f32[4096, 1023]", b: "f32[1023, 2047]")", product).calls.size(), 1U);
     const Plan thin = planOf(R"(a: "bf16[8, 1023]", b: "bf16[1023, 2047]")", product);
     EXPECT_THAT(decisionBy(thin, "pad_mm").reason, HasSubstr("Not padded"));
     for (const char* off : {"rewrite=off", "pad_mm=off"}) {
-        EXPECT_EQ(planOf(misaligned, product, with(off)).steps.size(), 1U);
+        EXPECT_EQ(planOf(misaligned, product, with(off)).calls.size(), 1U);
         EXPECT_EQ(decisionBy(planOf(misaligned, product, with(off)), "pad_mm").basis,
                   Decision::Class::Forced);
     }
@@ -62,8 +62,8 @@ TEST(Rewrite, ANodeForSeveralKeepsAllTheirOriginsAndTheSourceLine) {
                                           "return (add,)"};
     const Compilation compilation =
         compile(graphOf(R"(a: "f32[8, 4]", b: "f32[4, 6]", c: "f32[6]")", linear), {});
-    ASSERT_THAT(stepNames(compilation.plan), ElementsAre("aten.addmm.default"));
-    EXPECT_THAT(compilation.plan.steps[0].nodes, ElementsAre("mm", "add"));
+    ASSERT_THAT(callNames(compilation.plan), ElementsAre("aten.addmm.default"));
+    EXPECT_THAT(compilation.plan.calls[0].nodes, ElementsAre("mm", "add"));
     const Node& made = compilation.program->graph.nodes.back();
     EXPECT_EQ(made.source.value_or(SourceLine()).line, 7);
     EXPECT_EQ(made.origins.at(0).target, "aten.mm.default");
@@ -75,7 +75,7 @@ TEST(Rewrite, ANodeForSeveralKeepsAllTheirOriginsAndTheSourceLine) {
         decisionBy(planOf(R"(a: "bf16[8, 4]", b: "bf16[4, 6]", c: "bf16[6]")", linear), "add_mm").reason,
         HasSubstr("skip a rounding"));
     EXPECT_EQ(planOf(R"(a: "f32[8, 4]", b: "f32[4, 6]", c: "f32[6]")", linear, {.split = {{"mm", "add"}}})
-                  .steps.size(),
+                  .calls.size(),
               2U);
 }
 
@@ -86,14 +86,14 @@ TEST(Rewrite, ACatThatUndoesASplitIsACopy) {
                        "cat = aten.cat.default(" + pieces + ")", "return (cat,)"});
     };
     const Plan plan = planFor("[p, q], 1");
-    EXPECT_THAT(stepNames(plan), ElementsAre("fused_cat_split_0"));
-    EXPECT_THAT(plan.steps[0].ops, ElementsAre("aten.clone.default"));
-    EXPECT_THAT(planFor("[q, p], 1").steps[0].ops, Contains("aten.cat.default"));
-    EXPECT_THAT(planFor("[p, q], 0").steps[0].ops, Contains("aten.cat.default"));
+    EXPECT_THAT(callNames(plan), ElementsAre("fused_cat_split_0"));
+    EXPECT_THAT(plan.calls[0].ops, ElementsAre("aten.clone.default"));
+    EXPECT_THAT(planFor("[q, p], 1").calls[0].ops, Contains("aten.cat.default"));
+    EXPECT_THAT(planFor("[p, q], 0").calls[0].ops, Contains("aten.cat.default"));
 }
 
 TEST(Rewrite, AKernelOfViewsAloneStillHasAnOpInItsName) {
-    EXPECT_THAT(stepNames(planOf(R"(x: "f32[4, 8]")", {"t = aten.t.default(x)",
+    EXPECT_THAT(callNames(planOf(R"(x: "f32[4, 8]")", {"t = aten.t.default(x)",
                                                        "r = aten.reshape.default(t, [32])", "return (r,)"})),
                 ElementsAre("fused_t_reshape_0"));
 }

@@ -16,7 +16,7 @@ const std::vector<std::string> centre{"m = aten.mean.dim(x, [1], True)", "y = at
 
 TEST(Schedule, FusesVerticallyAndRecordsTheBytesSaved) {
     const Plan plan = planOf("x: \"f32[256, 512]\"", centre);
-    ASSERT_EQ(plan.steps.size(), 1U);
+    ASSERT_EQ(plan.calls.size(), 1U);
     EXPECT_EQ(plan.kernels[0].bytesMoved, 2 * 256 * 512 * 4);
     EXPECT_EQ(decisionBy(plan, "bytes_saved").bytesSaved, 256 * 512 * 4 + 2 * 256 * 4);
 }
@@ -28,7 +28,7 @@ TEST(Schedule, FusesHorizontallyOnlyOverSharedData) {
     EXPECT_THAT(decisionBy(shared, "bytes_saved").reason, HasSubstr("horizontally"));
     EXPECT_EQ(planOf(parameters,
                      {"a = aten.sum.dim_IntList(x, [1])", "b = aten.amax.default(z, [1])", "return (a, b)"})
-                  .steps.size(),
+                  .calls.size(),
               2U);
 }
 
@@ -58,7 +58,7 @@ TEST(Schedule, ShowsBothIndicesOfAMismatch) {
 TEST(Schedule, SaysWhyATinyCrossEntropyIsTwoKernels) {
     const Plan plan =
         compile(readGraph(fixture("numerics/cross_entropy_tiny/fx_graph_readable.py")), {}).plan;
-    EXPECT_EQ(plan.steps.size(), 2U);
+    EXPECT_EQ(plan.calls.size(), 2U);
     EXPECT_THAT(decisionBy(plan, "different_loops").reason, HasSubstr("3 rows of 5 against 1 row of 3"));
 }
 
@@ -67,7 +67,7 @@ TEST(Schedule, NamesAKernelOnlyAfterWhatItRuns) {
     const Plan plan = planOf("x: \"f32[8, 8]\"", {"a = aten.sin.default(x)", "dead = aten.tan.default(a)",
                                                   "b: \"f32[8, 8]\" = torch.ops.mine.op.default(a)",
                                                   "c = aten.cos.default(b)", "return (c,)"});
-    EXPECT_THAT(stepNames(plan), ElementsAre("fused_sin_0", "mine.op.default", "fused_cos_1"));
+    EXPECT_THAT(callNames(plan), ElementsAre("fused_sin_0", "mine.op.default", "fused_cos_1"));
     EXPECT_EQ(decisionBy(plan, "library_call").basis, Decision::Class::Illegal);
     EXPECT_THAT(liveBytes(plan), ElementsAre(512, 512, 256));
 }
@@ -115,7 +115,7 @@ TEST(Schedule, AnIndexInputStaysWithinItsDimension) {
 
 TEST(Schedule, AFileWhoseTypesContradictItsOpsIsNotCompiledOnTrust) {
     const Plan plan = planOf("x: \"f32[4]\"", {"y: \"f32[5]\" = aten.neg.default(x)", "return (y,)"});
-    EXPECT_THAT(plan.steps.at(0).note,
+    EXPECT_THAT(plan.calls.at(0).note,
                 HasSubstr("the file says that y is f32[5], but the operands give f32[4]"));
 }
 

@@ -34,7 +34,7 @@ protected:
         const Target target{"sm_90"};
         const Routine routine = kernelRoutine(compilation, 0, target, defaultConfig(compilation, 0, target));
         for (const std::string& function : functions) {
-            EXPECT_THAT(routine.modules.at(0), ::testing::HasSubstr("fb::" + function + "("));
+            EXPECT_THAT(routine.text(), ::testing::HasSubstr("fb::" + function + "("));
         }
         return compilation;
     }

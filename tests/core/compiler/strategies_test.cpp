@@ -122,7 +122,7 @@ TEST_P(Strategies, AreChosenAndMatchTheReference) {
         SKIP_WITHOUT_GPU();
     }
     const Compilation compilation = compileSmall(each);
-    ASSERT_EQ(compilation.plan.steps.size(), 1U);
+    ASSERT_EQ(compilation.plan.calls.size(), 1U);
     EXPECT_EQ(compilation.plan.kernels[0].kind, each.kind);
     Machine machine(kind);
     const Tunable kernel = tunableKernel(compilation, 0, machine.target());
@@ -130,7 +130,7 @@ TEST_P(Strategies, AreChosenAndMatchTheReference) {
     if (machine.target().hasClusters()) {
         configs[0] = withFields(kernel.start, each.fields);
         ASSERT_TRUE(kernel.space.allows(configs[0])) << configs[0].toString();
-        EXPECT_THAT(kernel.candidate(configs[0]).modules[0], HasSubstr(each.technique));
+        EXPECT_THAT(kernel.candidate(configs[0]).text(), HasSubstr(each.technique));
     }
     for (std::mt19937 random(count(each.name)); count(configs) < (kind == MachineKind::Gpu ? 8 : 3);) {
         configs.push_back(randomConfig(kernel, random));

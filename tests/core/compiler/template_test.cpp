@@ -66,7 +66,7 @@ TEST_P(Template, MatchesTheReference) {
     const Case& each = cases[position];
     const Compilation compilation =
         compile(graphOf(each.parameters, each.statements), with("force_template=on"));
-    ASSERT_EQ(compilation.plan.steps.size(), 1U);
+    ASSERT_EQ(compilation.plan.calls.size(), 1U);
     ASSERT_EQ(compilation.plan.kernels.at(0).kind, "template");
     Machine machine(kind);
     const Tunable kernel = tunableKernel(compilation, 0, machine.target());

@@ -108,9 +108,9 @@ TEST_P(Edges, AMatmulInTf32PassesItsReference) {
         compileEach(R"(a: "f32[64, 256]", b: "f32[256, 64]")", {"aten.mm.default(a, b)"}, with("tf32=on"));
     Machine machine(GetParam());
     EXPECT_EQ(describeWrong(machine.check(compilation, machine.defaultConfigs(compilation)).comparisons), "");
-    EXPECT_NE(compilation.steps.at(0).identity,
+    EXPECT_NE(compilation.calls.at(0).identity,
               compileEach(R"(a: "f32[64, 256]", b: "f32[256, 64]")", {"aten.mm.default(a, b)"})
-                  .steps.at(0)
+                  .calls.at(0)
                   .identity)
         << "the one must not take the other's time";
 }

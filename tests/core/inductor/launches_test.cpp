@@ -19,21 +19,22 @@ protected:
         const Evidence evidence =
             readEvidence({.parts = {{Part::Wrapper, DumpText::of(file, readFile(file))}}}, {});
         plan = {};
-        addSteps(evidence, plan);
+        addCalls(evidence, plan);
         const Wrapper& wrapper = evidence.wrapper.value();
-        for (step = count(wrapper.calls) - 1; wrapper.calls.at(step).name.find(kernel) == std::string::npos;
-             --step) {
+        for (call = count(wrapper.calls) - 1; wrapper.calls.at(call).name.find(kernel) == std::string::npos;
+             --call) {
         }
-        const WrapperCall& call = wrapper.calls[step];
+        const WrapperCall& statement = wrapper.calls[call];
         std::vector<TritonArgument> numbers;
-        for (const WrapperArgument& argument : call.arguments) {
+        for (const WrapperArgument& argument : statement.arguments) {
             numbers.push_back(argument.number ? TritonArgument(*argument.number) : TritonArgument());
         }
         python = python ? python : std::make_shared<Python>(std::nullopt);
         const std::string request =
-            describeRequest(wrapper.kernels[call.kernel.value()].module.source, {"sm_90"}, numbers);
-        return dataForLaunch(
-            call, plan, readDescription(python->ask(connection, request, [] { return false; })).pointers);
+            describeRequest(wrapper.kernels[statement.kernel.value()].module.source, {"sm_90"}, numbers);
+        return dataForLaunch(statement, plan, readDescription(python->ask(connection, request, [] {
+                                                  return false;
+                                              })).pointers);
     }
 
     std::vector<std::string> buffersOf(const std::string& file, const std::string& kernel) {
@@ -56,7 +57,7 @@ protected:
     std::shared_ptr<Python> python;
     Descriptor connection;
     Plan plan;
-    int step = 0;
+    int call = 0;
 };
 
 TEST_F(Launches, IndicesStayInRangeAndArgumentsKeepTheirAliasing) {
@@ -90,14 +91,14 @@ TEST_F(Launches, TheBudgetIsThePlansPeakLessWhatIsLive) {
     EXPECT_EQ(workload.arguments.at(0).recipe, (Recipe{Recipe::Kind::Distinct, 0, 4096}));
     EXPECT_EQ(workload.arguments.at(2).bytes, 512 << 20);
     EXPECT_FALSE(workload.arguments.at(2).isRead);
-    budgetMemory(workload, plan, step, true);
+    budgetMemory(workload, plan, call, true);
     EXPECT_EQ(workload.cloneBudgetBytes, 0);
 
     plan.buffers.push_back({"later", Buffer::Role::Intermediate, int64_t{3} << 30, 1, 1});
-    budgetMemory(workload, plan, step, true);
+    budgetMemory(workload, plan, call, true);
     EXPECT_EQ(workload.cloneBudgetBytes,
               liveBytes(plan).at(1).value_or(0) - liveBytes(plan).at(0).value_or(0));
-    budgetMemory(workload, plan, step, false);
+    budgetMemory(workload, plan, call, false);
     EXPECT_EQ(workload.cloneBudgetBytes, std::nullopt);
 }
 

@@ -19,7 +19,7 @@ void expectTidy(const PlanDrawing& drawing) {
     for (const auto& vertex : drawing.vertices) {
         solids.push_back(vertex.rect);
         for (const auto& box : drawing.boxes) {
-            ASSERT_EQ(overlap(vertex.rect, box.rect), vertex.step == box.step) << vertex.title;
+            ASSERT_EQ(overlap(vertex.rect, box.rect), vertex.call == box.call) << vertex.title;
         }
     }
     std::ranges::transform(drawing.folds, std::back_inserter(solids), &PlanDrawing::Fold::rect);
@@ -104,7 +104,7 @@ TEST(PlanDrawing, ANeighbourhoodGrowsWithItsReach) {
     const Graph graph = readFxGraph(transformerText(4), "transformer.py");
     const Plan plan = compile(graph, {}).plan;
     const auto has = [&](int reach, const char* node) {
-        return nodesIn(drawPlan(graph, plan, {.aroundSteps = {*plan.stepOfNode("exp_2")}, .reach = reach}))
+        return nodesIn(drawPlan(graph, plan, {.aroundCalls = {*plan.callOfNode("exp_2")}, .reach = reach}))
             .contains(*graph.find(node));
     };
     EXPECT_TRUE(has(0, "sum_2"));
@@ -125,7 +125,7 @@ TEST(PlanDrawing, AWireIsWiderWithMoreBytesAndCarriesItsTypeAndRefusal) {
         wires.emplace(wire.ends[0] >= 0 ? graph.nodes[wire.from].name : "", &wire);
     }
     EXPECT_GT(wires.at("a")->width, wires.at("b")->width);
-    EXPECT_EQ(wires.at("a")->refused, StepPair(0, 1));
+    EXPECT_EQ(wires.at("a")->refused, CallPair(0, 1));
     EXPECT_FALSE(wires.at("b")->refused);
     ASSERT_EQ(drawing.labels.size(), 1U) << "a node that stands alone shows its type itself";
     EXPECT_EQ(drawing.labels[0].text, "f32[4096, 4096]");

@@ -5,17 +5,17 @@
 namespace fusebench {
 namespace {
 
-/// Each step reads and writes whole buffers of 100 bytes. Buffer 0 is an input, and the last one an output.
-Plan planOf(int buffers, const std::vector<std::pair<std::vector<int>, int>>& steps) {
+/// Each call reads and writes whole buffers of 100 bytes. Buffer 0 is an input, and the last one an output.
+Plan planOf(int buffers, const std::vector<std::pair<std::vector<int>, int>>& calls) {
     Plan plan{.buffers = std::vector<Buffer>(buffers, {"", Buffer::Role::Intermediate, 100}),
               .kernels = {{"k", "pointwise", "same"}}};
-    plan.buffers.back() = {"", Buffer::Role::Output, 100, 0, count(steps) - 1};
-    for (const auto& [reads, write] : steps) {
-        Step& step = plan.steps.emplace_back(Step{"k", 0});
+    plan.buffers.back() = {"", Buffer::Role::Output, 100, 0, count(calls) - 1};
+    for (const auto& [reads, write] : calls) {
+        Call& call = plan.calls.emplace_back(Call{"k", 0});
         for (const int buffer : reads) {
-            step.transfers.push_back({buffer, false, 100});
+            call.transfers.push_back({buffer, false, 100});
         }
-        step.transfers.push_back({write, true, 100, "written by " + std::to_string(plan.steps.size())});
+        call.transfers.push_back({write, true, 100, "written by " + std::to_string(plan.calls.size())});
     }
     return plan;
 }
@@ -25,8 +25,8 @@ TEST(Traffic, AWriteIsSavedOnlyIfNothingElseNeedsIt) {
     EXPECT_EQ(Traffic(chain).bytesSaved(0, 1), 200);
     const Plan fork = planOf(4, {{{0}, 1}, {{1}, 2}, {{1, 2}, 3}});
     EXPECT_EQ(Traffic(fork).bytesSaved(0, 1), 100);
-    EXPECT_EQ(Traffic(fork).stepBetween(0, 2), 1);
-    EXPECT_EQ(Traffic(fork).stepBetween(1, 2), std::nullopt);
+    EXPECT_EQ(Traffic(fork).callBetween(0, 2), 1);
+    EXPECT_EQ(Traffic(fork).callBetween(1, 2), std::nullopt);
 }
 
 TEST(Traffic, ABuffersSavingCountsOnceHoweverManyReadIt) {

@@ -5,6 +5,7 @@
 #include "tests/helpers/graphs.h"
 #include "tests/helpers/machine.h"
 
+#include <cstring>
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
@@ -34,7 +35,7 @@ protected:
             const std::string source = fmt::format(
                 "{}\nFB_KERNEL void k(volatile float* x) {{ FB_FOR_EACH(i, 256) {{ {}; }} }}\nFB_EXPORT(k)\n",
                 resource("kernels/scalar.cuh"), bodies.at(config["variant"]));
-            return Routine{{source}, {}, {{0, "k", {1, 1, 1}, 32, {0}}}};
+            return Routine{{source}, {}, {{0, "k", {1, 1, 1}, 32, {Pointer{0}}}}};
         };
         return kernel;
     }
@@ -62,6 +63,42 @@ protected:
 };
 
 // PyTorch issue 124251: one candidate's illegal access ended the whole search.
+TEST_P(Search, ALaunchPassesScalarsOffsetsAndTensorMaps) {
+    const Target& target = bench->device().target;
+    const std::string copying = target.hasClusters() ? R"(
+        struct alignas(64) Map { char bytes[128]; };
+        extern "C" __global__ void tile(const __grid_constant__ Map map, float* x) {
+            __shared__ alignas(128) float rows[2][4];
+            __shared__ unsigned long long barrier;
+            const unsigned to = __cvta_generic_to_shared(rows), at = __cvta_generic_to_shared(&barrier);
+            asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async; mbarrier.arrive.expect_tx.shared.b64 _, [%0], 32;"
+                         "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%2, {4, 0}], [%0];"
+                         "{ .reg .pred p; again: mbarrier.try_wait.parity.shared.b64 p, [%0], 0; @!p bra again; }"
+                         :: "r"(at), "r"(to), "l"(&map) : "memory");
+            x[0] = rows[1][1];
+        })"
+                                                     : "";
+    const std::string source =
+        std::string(resource("kernels/scalar.cuh")) + copying +
+        "\nFB_KERNEL void k(float* x, const char* number) { x[0] = (long long)number; }\nFB_EXPORT(k)\n";
+    Routine routine{{source}, {}, {{0, "k", {1, 1, 1}, 1, {Pointer{0, 13 * 4L}, ScalarBits{7}}}}};
+    if (target.hasClusters()) {
+        routine.launches.push_back(
+            {0, "tile", {1, 1, 1}, 1, {TensorMap{{0}, 4, {8, 2}, {32}, {4, 2}}, Pointer{0}}});
+    }
+    const BuiltRoutine built = pool.build(target, routine, job);
+    ASSERT_EQ(built.error, "");
+    const Workload workload{
+        .arguments = {{"x", DType::F32, 64, Argument::Use::Mutated, {Recipe::Kind::Zero}}}};
+    std::array<float, 16> x{};
+    std::memcpy(
+        x.data(),
+        bench->measure(workload, {built.routine.value()}, {}, job, true).reports.at(0).memory.at(0).data(),
+        sizeof x);
+    EXPECT_EQ(x[13], 7);
+    EXPECT_EQ(x[0], target.hasClusters() ? 7 : 0);
+}
+
 TEST_P(Search, RecordsEachKindOfFailureAndGoesOn) {
     const Outcome outcome = search(doubling({slow, "this is not C++", "x[i + (1LL << 44)] = 1",
                                              "while (x[i] == x[i]) {}", "x[i] = 2.001f * x[i]", quick}));

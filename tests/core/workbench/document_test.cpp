@@ -20,30 +20,28 @@ protected:
     }
 };
 
-TEST_F(Documents, EachRoundLeavesFewerStepsAndTheLastIsThePlan) {
+TEST_F(Documents, EachRoundLeavesFewerCallsAndTheLastIsThePlan) {
     for (const Origin origin : {Origin::Inductor, Origin::Native}) {
         SCOPED_TRACE(nameOf(origin));
         const Document document = open(unpack("layernorm_train"), Phase::Backward, origin);
         const auto rounds = roundsOf(document.plan());
         ASSERT_GE(rounds.size(), 2U);
-        std::vector<size_t> steps;
+        std::vector<size_t> calls;
         for (const Round& round : rounds) {
-            steps.push_back(planAfterRound(document.graph, document.plan(), round.number).steps.size());
+            calls.push_back(planAfterRound(document.graph, document.plan(), round.number).calls.size());
         }
-        EXPECT_TRUE(std::ranges::is_sorted(steps, std::greater()));
-        EXPECT_GT(steps.front(), steps.back());
-        EXPECT_EQ(steps.back(), document.plan().steps.size());
+        EXPECT_TRUE(std::ranges::is_sorted(calls, std::greater()));
+        EXPECT_GT(calls.front(), calls.back());
+        EXPECT_EQ(calls.back(), document.plan().calls.size());
     }
 }
 
 TEST_F(Documents, BothGraphsOfGpt2FoldIntoTwelveLayers) {
-    const char* corpus = std::getenv("FUSEBENCH_CORPUS");
-    if (corpus == nullptr) {
-        GTEST_SKIP() << "FUSEBENCH_CORPUS is not set";
-    }
+    const TemporaryFolder scratch;
+    const Path corpus = corpusIn(scratch.path());
     for (const Phase phase : {Phase::Forward, Phase::Backward}) {
         for (const Origin origin : {Origin::Inductor, Origin::Native}) {
-            EXPECT_EQ(open(Path(corpus) / "gpt2_train", phase, origin).drawing->folds.size(), 12U);
+            EXPECT_EQ(open(corpus / "gpt2_train", phase, origin).drawing->folds.size(), 12U);
         }
     }
 }

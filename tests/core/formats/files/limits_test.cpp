@@ -102,7 +102,8 @@ TEST(Limits, EndlessValueEndsAProfile) {
         std::exchange(start, "").copy(target, capacity);
         return capacity;
     };
-    EXPECT_THAT(refusalOf([&] { readProfile(read, "p", {}); }), names(limits::jsonValue));
+    InputFile file("p", std::nullopt, read);
+    EXPECT_THAT(refusalOf([&] { readProfile(file, {}); }), names(limits::jsonValue));
 }
 
 TEST(Limits, PicklesNestOnlySoFar) {

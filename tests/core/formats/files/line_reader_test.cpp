@@ -68,10 +68,10 @@ TEST(LineReader, ReadsLinesLongerThanItsBuffer) {
 
 TEST(DecodedHead, ConsumesNothingAndIsEmptyForBinaryData) {
     InputFile text("a.log", "a\r\nb");
-    EXPECT_EQ(decodedHead(text), "a\nb");
+    EXPECT_EQ(decodeText(text.head()).value_or(""), "a\nb");
     EXPECT_EQ(text.readAll(), "a\r\nb");
     InputFile binary("a.pickle", "\x80\x04\x95\0\0"s);
-    EXPECT_EQ(decodedHead(binary), "");
+    EXPECT_EQ(decodeText(binary.head()).value_or(""), "");
 }
 
 } // namespace

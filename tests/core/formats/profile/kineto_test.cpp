@@ -55,7 +55,8 @@ protected:
             bytes.remove_prefix(copied);
             return copied;
         };
-        return readProfile(some, "trace.json", job);
+        InputFile file("trace.json", std::nullopt, some);
+        return readProfile(file, job);
     }
 
     static auto launchesOf(const ProfiledRegion& region) {

@@ -1,3 +1,4 @@
+#include "core/formats/files/line_reader.h"
 #include "core/formats/python/fx_readable.h"
 #include "core/formats/python/fx_runnable.h"
 #include "core/graph/bind.h"

@@ -1,0 +1,1 @@
+"""Fusebench inside Python."""

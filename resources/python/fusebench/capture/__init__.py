@@ -1,0 +1,1 @@
+"""Hooks that watch a user's script, which is not edited."""

@@ -1,0 +1,1 @@
+"""Inductor's Triton kernels: compiling them, and fixing their configs and fusions."""
