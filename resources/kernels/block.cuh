@@ -185,6 +185,36 @@ template <int Stride, int Count, int Threads, class T> FB_FUNCTION void combineM
     state = states[0];
 }
 
+// A thread's columns have all seen as many elements. Saying so lets them share one count and its reciprocal.
+template <class T, int Lanes> FB_FUNCTION void shareCount(Filled<Moments<T>, Lanes>& states) {
+#pragma unroll
+    for (int lane = 1; lane < Lanes; ++lane) {
+        states[lane].count = states[0].count;
+    }
+}
+
+// Merges each of a block's first `columns` over its threads, into `results`. One thread takes a whole column,
+// which costs far less than giving every thread every result.
+template <int XThreads, int RThreads, class State, int Lanes>
+FB_FUNCTION void storeColumns(State* results, i64 columns, const Filled<State, Lanes>& states) {
+    // The gaps keep neighbouring columns in different banks.
+    __shared__ State shared[Lanes][XThreads * RThreads + 1];
+#pragma unroll
+    for (int lane = 0; lane < Lanes; ++lane) {
+        shared[lane][threadIdx.x] = states.items[lane];
+    }
+    __syncthreads();
+    for (int column = threadIdx.x; column < XThreads * Lanes && column < columns; column += XThreads * RThreads) {
+        State total = shared[column % Lanes][column / Lanes];
+#pragma unroll 8
+        for (int row = 1; row < RThreads; ++row) {
+            total.merge(shared[column % Lanes][row * XThreads + column / Lanes]);
+        }
+        results[column] = total;
+    }
+    __syncthreads();
+}
+
 // The blocks of a cluster run together, and can write each other's shared memory once all have begun.
 #ifdef __CUDACC__
 FB_FUNCTION void arriveInCluster() { asm volatile("barrier.cluster.arrive.relaxed;"); }

@@ -450,7 +450,8 @@ template <class T> struct Moments {
         offset += deviation * inverseCount(count);
         squaredDeviations += deviation * (distance - offset);
     }
-    FB_FUNCTION void merge(const Moments& other) {
+    // By value, so that no load from memory waits for a branch.
+    FB_FUNCTION void merge(const Moments other) {
         if (count == 0) {
             *this = other;
         } else if (other.count != 0) {

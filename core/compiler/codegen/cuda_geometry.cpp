@@ -2,6 +2,10 @@
 
 namespace fusebench {
 
+int64_t lanesOf(const KernelSpec& kernel, const Config& config) {
+    return std::min<int64_t>(kernel.strategy.lanes, config.find("lanes").value_or(kernel.strategy.lanes));
+}
+
 int64_t xLanes(const KernelSpec& kernel) {
     return !kernel.strategy.walksRows() || kernel.shape.reducesColumns() ? kernel.strategy.lanes : 1;
 }
@@ -17,7 +21,9 @@ KernelKind kindOf(const KernelSpec& kernel, const Config& config) {
 
 Geometry geometryOf(const KernelSpec& kernel, const Config& config) {
     Geometry geometry;
-    geometry.xThreads = config["XBLOCK"] / xLanes(kernel);
+    const int64_t lanes = lanesOf(kernel, config);
+    const int64_t across = std::min(xLanes(kernel), lanes);
+    geometry.xThreads = config["XBLOCK"] / across;
     if (kernel.strategy.isTiled()) {
         geometry.rThreads = config["YBLOCK"] / kernel.strategy.tileLanes;
         geometry.threads = geometry.xThreads * geometry.rThreads;
@@ -30,7 +36,7 @@ Geometry geometryOf(const KernelSpec& kernel, const Config& config) {
     }
     geometry.rThreads = geometry.threads / geometry.xThreads;
     geometry.cluster = config.find("CLUSTER").value_or(1);
-    if (const int64_t perStep = geometry.cluster * geometry.rThreads * rLanes(kernel); perStep > 0) {
+    if (const int64_t perStep = geometry.cluster * geometry.rThreads * (lanes / across); perStep > 0) {
         const bool whole = Strategy{kindOf(kernel, config)}.holdsRows();
         geometry.steps = whole ? ceilDivide(kernel.shape.length, perStep) : config["R0_BLOCK"] / perStep;
     }

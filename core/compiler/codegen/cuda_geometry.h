@@ -19,6 +19,9 @@ struct Geometry {
     int64_t cluster = 1; ///< The blocks that share a row, with `rThreads` each.
 };
 
+/// The strategy's lanes, unless the config has fewer.
+int64_t lanesOf(const KernelSpec& kernel, const Config& config);
+
 /// The elements that one access of a thread takes along x, and along r.
 int64_t xLanes(const KernelSpec& kernel);
 int64_t rLanes(const KernelSpec& kernel);

@@ -3,7 +3,6 @@
 #include "core/compiler/codegen/cuda_kinds.h"
 #include "core/compiler/codegen/cuda_outline.h"
 #include "core/compiler/codegen/cuda_pass.h"
-#include "core/support/containers.h"
 #include "core/support/resources.h"
 
 namespace fusebench {
@@ -57,6 +56,20 @@ private:
         }
     }
 
+    /// For a batch norm's channels and the like, whose factors would otherwise take more loads than the data.
+    bool holdsLastAxisStill() const {
+        const auto& axes = allAxes();
+        if (axes.size() < 2 || axes.back() != shape.laneAxis) {
+            return false;
+        }
+        const auto axesOf = axesOfExpressions(kernel.nest);
+        const auto followsItAlone = [&](ExprId id) {
+            return kernel.nest[id].kind == Expr::Kind::Load && axesOf[id] == std::vector{axes.back()};
+        };
+        return geometry.threads * kernel.strategy.lanes % kernel.nest.axes[axes.back()] == 0 &&
+               std::ranges::any_of(passes[0].perElement, followsItAlone);
+    }
+
     void pointwise(const char* block) {
         const int64_t lanes = kernel.strategy.lanes;
         const int64_t head = (lanes - kernel.strategy.rowStart.value_or(0).constant() % lanes) % lanes;
@@ -66,13 +79,26 @@ private:
         startTotals();
         code.line("const Index first = {}Index({}) * XBLOCK + threadIdx.x * LANES;",
                   head > 0 ? fmt::format("{} + ", head) : "", block);
+        const auto& axes = allAxes();
+        const bool isLastStill = holdsLastAxisStill();
+        const int64_t lastExtent = isLastStill ? kernel.nest.axes[axes.back()] : 0;
+        if (isLastStill) {
+            code.line("const Index i{} = first % {};", axes.back(), lastExtent);
+        }
         PassWriter writer = passWriter([&] {
             code.line("const Index x = first + step * THREADS * LANES;");
-            expressions.declareAxes(allAxes(), "x");
+            if (isLastStill) {
+                expressions.declareAxes({axes.begin(), axes.end() - 1}, fmt::format("x / {}", lastExtent));
+            } else {
+                expressions.declareAxes(axes, "x");
+            }
             return middle == elements && middle % config["XBLOCK"] == 0
                        ? ""
                        : fmt::format("x < {}", head + middle);
         });
+        if (isLastStill) {
+            writer.holdLaneAxisStill();
+        }
         writer.write(passes[0]);
         if (middle < elements) {
             code.open("if ({} == 0 && threadIdx.x < {})", block, elements - middle);

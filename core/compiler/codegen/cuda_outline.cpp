@@ -2,7 +2,6 @@
 
 #include "core/compiler/codegen/cuda_kinds.h"
 #include "core/compiler/codegen/cuda_pass.h"
-#include "core/support/containers.h"
 #include "core/support/text.h"
 
 namespace fusebench {
@@ -15,6 +14,7 @@ int64_t resultsPerBlock(int64_t results) {
 
 KernelSpec withStrategyOf(KernelSpec kernel, const Config& config) {
     kernel.strategy.kind = kindOf(kernel, config);
+    kernel.strategy.lanes = static_cast<int>(lanesOf(kernel, config));
     return kernel;
 }
 
@@ -55,15 +55,11 @@ void CudaOutline::addPartials(const std::vector<ExprId>& reductions, int64_t par
     parts_ = parts;
     for (const ExprId id : reductions) {
         const Expr& reduction = kernel.nest[id];
-        const bool holdsPosition = reduction.operands.size() > 1;
-        const int64_t stateBytes = holdsPosition
-                                       ? 16
-                                       : int64_t{elementBytes(reduction.dtype)} *
-                                             (reduction.accumulator == Accumulator::Moments ? 4 : 1);
         partials[id] = expressions.freshName("partial_" + nameOf(reduction.accumulator));
         parameters.push_back(fmt::format("{}* __restrict__ {}", stateType(reduction), partials[id]));
         buffers_.push_back(count(kernel.signature.parameters) + 1 + count(routine_.temporaryBytes));
-        routine_.temporaryBytes.push_back(parts * kernel.nest.extentOf(shape.axesOf(reduction)) * stateBytes);
+        routine_.temporaryBytes.push_back(parts * kernel.nest.extentOf(shape.axesOf(reduction)) *
+                                          stateBytes(reduction));
     }
 }
 
@@ -86,10 +82,14 @@ void CudaOutline::combine(const std::vector<ExprId>& reductions, const std::stri
     }
 }
 
+/// Every value is computed before any is stored, since a store may overwrite an input.
 void CudaOutline::writeStores(const std::vector<Store>& stores) {
-    for (const Store& store : stores) {
-        const std::string value = expressions.value(store.expression);
-        code.line("{}", expressions.storing(store, value));
+    std::vector<std::string> statements(stores.size());
+    std::ranges::transform(stores, statements.begin(), [&](const Store& store) {
+        return expressions.storing(store, expressions.variable(store.expression));
+    });
+    for (const std::string& statement : statements) {
+        code.line("{}", statement);
     }
 }
 

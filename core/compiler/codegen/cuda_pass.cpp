@@ -8,6 +8,13 @@ std::string stateType(const Expr& reduction) {
     return fmt::format("fb::{}<{}>", nameOf(reduction.accumulator), registerType(reduction.dtype));
 }
 
+int64_t stateBytes(const Expr& reduction) {
+    if (const bool holdsPosition = reduction.operands.size() > 1; holdsPosition) {
+        return 16;
+    }
+    return int64_t{elementBytes(reduction.dtype)} * (reduction.accumulator == Accumulator::Moments ? 4 : 1);
+}
+
 PassWriter::Form PassWriter::formOf(const Index& address, const Mask& mask) const {
     const Strategy& strategy = kernel_.strategy;
     const int laneAxis = kernel_.shape.laneAxis;
@@ -61,6 +68,11 @@ bool PassWriter::isStreamed(ExprId load) const {
            std::ranges::count(all, all[load].value, &Expr::value) == 1;
 }
 
+bool PassWriter::isSameInEveryStep(ExprId load) const {
+    return isLaneAxisStill_ && axesOf_[load] == std::vector{kernel_.shape.laneAxis} &&
+           kernel_.nest[load].mask.empty() && !kernel_.nest[load].index.usesLoadedValue();
+}
+
 void PassWriter::prefetchHeld(const std::function<void()>& moveOn) {
     const ExpressionWriter::Scope scope(expressions_);
     moveOn();
@@ -93,6 +105,12 @@ void PassWriter::writeLoads(const Pass& pass) {
             continue;
         }
         held_[id] = {expressions_.freshName(expressions_.nameOf(id) + "_packed"), form};
+        if (form == Form::AlongLanes && isSameInEveryStep(id)) {
+            held_[id].form = Form::InEveryStep;
+            code_.line("fb::Packed<{}, LANES> {}[1];", memoryType(load.dtype), held_[id].name);
+            writeLoad(id, "0");
+            continue;
+        }
         const bool across = form == Form::AlongSteps;
         code_.line("fb::Packed<{}, {}> {}[{}] = {{}};", memoryType(load.dtype),
                    across ? "STEPS" : (form == Form::Single ? "1" : "LANES"), held_[id].name,
@@ -122,10 +140,8 @@ void PassWriter::provideHeld(const Pass& pass) {
     moveAlongLanes();
     for (const ExprId id : pass.perElement) {
         if (const auto found = held_.find(id); found != held_.end()) {
-            const Form form = found->second.form;
-            const char* place = form == Form::AlongSteps
-                                    ? "[lane][step]"
-                                    : (form == Form::Single ? "[step][0]" : "[step][lane]");
+            constexpr std::array places{"[step][0]", "[step][lane]", "[lane][step]", "[0][lane]"}; // By form.
+            const char* place = places.at(static_cast<size_t>(found->second.form));
             code_.line("const {} {} = {}{};", registerType(kernel_.nest[id].dtype), expressions_.nameOf(id),
                        found->second.name, place);
             expressions_.provide(id, expressions_.nameOf(id));

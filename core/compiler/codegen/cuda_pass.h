@@ -16,6 +16,9 @@ public:
         : kernel_(kernel), code_(code), expressions_(expressions), openStep_(std::move(openStep)),
           axesOf_(axesOfExpressions(kernel.nest)) {}
 
+    /// The lane axis is declared, and no step moves along it. What follows it alone is then loaded once.
+    void holdLaneAxisStill() { isLaneAxisStill_ = true; }
+
     /// What the pass's scans carry from one chunk of a row to the next.
     void declareCarries(const Pass& pass);
     /// The per-row expressions and the states of the pass's reductions must be provided already.
@@ -35,7 +38,7 @@ public:
     void keepPacked(const Pass& pass);
 
 private:
-    enum class Form : std::uint8_t { Single, AlongLanes, AlongSteps, PerElement };
+    enum class Form : std::uint8_t { Single, AlongLanes, AlongSteps, InEveryStep, PerElement };
 
     struct Held {
         std::string name;
@@ -53,6 +56,7 @@ private:
     void provideHeld(const Pass& pass);
     void writeScan(const Pass& pass, ExprId id);
     bool isStreamed(ExprId load) const;
+    bool isSameInEveryStep(ExprId load) const;
     void writeElement(const Pass& pass, const std::vector<Held>& outputs);
     void writeWideStores(const Pass& pass, const std::vector<Held>& outputs, Form form, const char* slot);
 
@@ -65,9 +69,11 @@ private:
     std::map<ExprId, std::string> kept_;
     std::map<ExprId, std::string> carries_;
     bool evictsFirst_ = false;
+    bool isLaneAxisStill_ = false;
 };
 
 /// The type of a reduction's or a scan's state.
 std::string stateType(const Expr& reduction);
+int64_t stateBytes(const Expr& reduction);
 
 } // namespace fusebench

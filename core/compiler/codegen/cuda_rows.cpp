@@ -88,7 +88,9 @@ private:
         }
         const auto stores =
             filtered(kernel.nest.stores, [&](const Store& each) { return shape.writesRowResult(each); });
-        if (!stores.empty()) {
+        if (mergesByColumn()) {
+            storeColumns();
+        } else if (!stores.empty()) {
             code.blank();
             const ExpressionWriter::Scope scope(expressions);
             code.open("if ({})", guarded("r_thread == 0"));
@@ -229,9 +231,13 @@ private:
         if (!keepsValues) {
             writer_.keepPacked(pass);
         }
-        overRow([&](const PartWriter& write) { write(pass); },
-                keepsValues ? neededLater(kernel.nest, passes, static_cast<int>(&pass - passes.data()))
-                            : std::vector<ExprId>());
+        overRow(
+            [&](const PartWriter& write) {
+                shareCounts(pass);
+                write(pass);
+            },
+            keepsValues ? neededLater(kernel.nest, passes, static_cast<int>(&pass - passes.data()))
+                        : std::vector<ExprId>());
         if (kind_ == KernelKind::Mixed && &pass == passes.data()) {
             // The registers leave room for few blocks, so memory would be idle while they compute.
             writer_.prefetchHeld([&] {
@@ -239,7 +245,42 @@ private:
                 expressions.declareAxes(shape.keptAxes, fmt::format("(x + {})", rowsAhead_));
             });
         }
-        combineRow(pass);
+        if (!mergesByColumn()) {
+            combineRow(pass);
+        }
+    }
+
+    void shareCounts(const Pass& pass) {
+        for (const ExprId id : ownReductions(pass)) {
+            if (rowsPerThread_ > 1 && kernel.nest[id].accumulator == Accumulator::Moments) {
+                code.line("fb::shareCount({});", expressions.nameOf(id));
+            }
+        }
+    }
+
+    /// See fb::storeColumns, for which shared memory must hold all the threads' states.
+    bool mergesByColumn() const {
+        constexpr int64_t mostSharedBytes = 40 << 10;
+        constexpr int64_t longestChain = 32;
+        std::map<std::string, int64_t> bytesByType; // Reductions of one type take turns in the same memory.
+        for (const auto& entry : partials) {
+            bytesByType[stateType(kernel.nest[entry.first])] = stateBytes(kernel.nest[entry.first]);
+        }
+        int64_t sharedBytes = 0;
+        for (const auto& entry : bytesByType) {
+            sharedBytes += entry.second * rowsPerThread_ * (geometry.threads + 1);
+        }
+        return kind_ == KernelKind::Split && rowsPerThread_ > 1 && geometry.rThreads <= longestChain &&
+               sharedBytes <= mostSharedBytes;
+    }
+
+    void storeColumns() {
+        code.line("const i64 first_column = i64(blockIdx.x) * XBLOCK;");
+        for (const auto& [id, partial] : partials) {
+            code.line("fb::storeColumns<X_THREADS, R_THREADS>(&{0}[i64(blockIdx.y) * {1} + first_column], "
+                      "{1} - first_column, {2});",
+                      partial, shape.rows, expressions.nameOf(id));
+        }
     }
 
     /// A row has at most one term for which the test holds, and all the others are equal.

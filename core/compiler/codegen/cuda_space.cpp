@@ -3,6 +3,8 @@
 #include "core/compiler/codegen/cuda_kinds.h"
 #include "core/support/containers.h"
 
+#include <bit>
+
 namespace fusebench {
 namespace {
 
@@ -11,6 +13,18 @@ constexpr int64_t maxThreads = 1024;
 
 Field powerOfTwo(const char* name, int64_t minimum, int64_t maximum) {
     return {name, Field::Scale::PowerOfTwo, minimum, std::max(minimum, maximum)};
+}
+
+/// How many accesses to each tensor a thread can have in flight, and keep registers to work with.
+int64_t stepsThatFit(const KernelSpec& kernel) {
+    constexpr int64_t bytesForLoads = 256;
+    int64_t bytesInStep = 0;
+    for (const Access& access : accessesOf(*kernel.program, kernel.nest)) {
+        const bool isStreamed = !access.isStore && access.bytes >= kernel.shape.elements() / 8;
+        bytesInStep += isStreamed ? std::max(kernel.strategy.lanes * elementBytes(access.dtype), 4) : 0;
+    }
+    return static_cast<int64_t>(
+        std::bit_floor<uint64_t>(std::max<int64_t>(bytesForLoads / std::max<int64_t>(bytesInStep, 1), 1)));
 }
 
 TuningSpace pointwiseSpace(const KernelSpec& kernel) {
@@ -22,7 +36,9 @@ TuningSpace pointwiseSpace(const KernelSpec& kernel) {
         return Config{{"XBLOCK", elements}, {"num_warps", std::min(threads, elements / lanes) / warp}};
     };
     // Small tensors need all the blocks that they can get; large ones, several loads in flight.
-    const int64_t steps = kernel.shape.elements() < 1 << 21 ? 1 : std::max<int64_t>(2, 4 / lanes);
+    const int64_t steps = kernel.shape.elements() < 1 << 21
+                              ? 1
+                              : std::min(std::max<int64_t>(2, 4 / lanes), stepsThatFit(kernel));
     return {{{block, powerOfTwo("num_warps", 1, maxThreads / warp)}, {}},
             config(128, steps),
             {config(128, 1), config(256, 2), config(256, 4), config(512, 1)}};
@@ -136,7 +152,9 @@ private:
         if (kind_ == KernelKind::Mixed || hasFewRows()) {
             return hasFewRows() ? 2 : std::max(1, 8 / kernel_.strategy.lanes);
         }
-        return kernel_.strategy.lanes == 1 || kind_ == KernelKind::Split || (blocks > 1 && holds) ? 8 : 4;
+        const int64_t wanted =
+            kernel_.strategy.lanes == 1 || kind_ == KernelKind::Split || (blocks > 1 && holds) ? 8 : 4;
+        return holds ? wanted : std::min(wanted, stepsThatFit(kernel_));
     }
 
     int64_t blocksToHold() const {
@@ -207,6 +225,17 @@ void addField(TuningSpace& result, const Field& field, int64_t start) {
     }
 }
 
+/// A thread that stores 32 bytes does so in two halves, each of which fills only half of its sectors.
+bool storesInHalves(const KernelSpec& kernel) {
+    const auto isHalved = [&](const Access& access) {
+        return access.isStore && access.address.coefficient(kernel.shape.laneAxis) == 1 &&
+               kernel.strategy.lanes * elementBytes(access.dtype) > 16 &&
+               access.bytes >= kernel.shape.elements();
+    };
+    return kernel.strategy.lanes >= 4 && !kernel.strategy.isTiled() && !kernel.shape.reducesColumns() &&
+           std::ranges::any_of(accessesOf(*kernel.program, kernel.nest), isHalved);
+}
+
 bool works(const KernelSpec& kernel, const Config& config) {
     const Geometry geometry = geometryOf(kernel, config);
     // Beyond this, unrolled code only gets slow to compile, and spills.
@@ -220,25 +249,22 @@ bool works(const KernelSpec& kernel, const Config& config) {
            (geometry.cluster == 1 || geometry.rThreads >= warp);
 }
 
-} // namespace
-
-TuningSpace cudaSpace(const KernelSpec& kernel, const Target& target) {
+/// The parts of a foreach kernel share one config, but not their lanes.
+TuningSpace spaceOf(const KernelSpec& kernel, const Target& target, bool isPart) {
     const KernelKind kind = kernel.strategy.kind;
-    if (kind == KernelKind::Template) {
-        return cudaTemplateSpace(kernel);
-    }
-    if (kind == KernelKind::Foreach) {
-        return cudaSpace(kernel.largestPart(), target);
-    }
     TuningSpace result = kind == KernelKind::Pointwise ? pointwiseSpace(kernel)
                          : kernel.strategy.isTiled()   ? tiledSpace(kernel)
                                                        : RowSpace(kernel, target).run();
     if (kernel.strategy.isTiled()) {
         addField(result, powerOfTwo("maxnreg", 32, uncappedRegisters), uncappedRegisters);
     }
+    const int lanes = kernel.strategy.lanes;
+    if (!isPart && storesInHalves(kernel)) {
+        addField(result, powerOfTwo("lanes", lanes / 2, lanes), lanes);
+    }
     // Below this, all that it touches stays in a large L2 cache anyway.
     constexpr int64_t cachedBytes = 32 << 20;
-    if (kernel.strategy.lanes > 1 && bytesMoved(*kernel.program, kernel.nest) > cachedBytes) {
+    if (lanes > 1 && bytesMoved(*kernel.program, kernel.nest) > cachedBytes) {
         addField(result, switchField("evict_first"), 0);
     }
     result.space.rule = [kernel = std::make_shared<const KernelSpec>(kernel)](const Config& config) {
@@ -248,12 +274,25 @@ TuningSpace cudaSpace(const KernelSpec& kernel, const Target& target) {
     if (!result.space.allows(result.start) && result.start.find("persistent") == 1) {
         result.start = result.start.with("persistent", 0);
     }
+    if (result.start.find("lanes") && result.space.allows(result.start.with("lanes", lanes / 2))) {
+        result.start = result.start.with("lanes", lanes / 2);
+    }
     require(result.space.allows(result.start), "a kernel's starting config is outside its space");
     sortUnique(result.others);
     std::erase_if(result.others, [&](const Config& config) {
         return config == result.start || !result.space.allows(config);
     });
     return result;
+}
+
+} // namespace
+
+TuningSpace cudaSpace(const KernelSpec& kernel, const Target& target) {
+    if (kernel.strategy.kind == KernelKind::Template) {
+        return cudaTemplateSpace(kernel);
+    }
+    const bool isForeach = kernel.strategy.kind == KernelKind::Foreach;
+    return spaceOf(isForeach ? kernel.largestPart() : kernel, target, isForeach);
 }
 
 } // namespace fusebench

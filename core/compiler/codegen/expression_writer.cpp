@@ -84,8 +84,10 @@ const std::string& ExpressionWriter::nameOf(ExprId id) {
 
 std::string ExpressionWriter::value(ExprId id) {
     const Kind kind = nest_[id].kind;
+    // Choices within choices would compile to branches, on which a warp's threads part.
+    const bool isChoice = kind == Kind::Apply && nest_[id].op->name == "where";
     const bool deservesName =
-        uses_[id] > 1 || nest_.labelOf(id) || kind == Kind::Load || kind == Kind::CheckedIndex;
+        isChoice || uses_[id] > 1 || nest_.labelOf(id) || kind == Kind::Load || kind == Kind::CheckedIndex;
     return isKnown(id) || deservesName ? variable(id) : render(id);
 }
 

@@ -272,31 +272,34 @@ private:
         const Value& operand = program_[value.operands[0]];
         const DType dtype = accumulatorType(value.reduction, operand.dtype());
         std::optional<ExprId> total;
-        std::optional<ExprId> winner;
+        std::vector<std::pair<ExprId, ExprId>> places; // Each with its element.
         forEachPosition(
             {operand.sizes().begin() + value.rank(), operand.sizes().end()}, [&](const Sizes& within) {
                 Position from = position;
                 from.insert(from.end(), within.begin(), within.end());
                 const ExprId element = cast(read(value.operands[0], from, mask), dtype);
                 if (value.reduction == Reduction::ArgMax) {
-                    const ExprId place = read(value.operands[1], from, mask);
-                    winner = total && winner
-                                 ? apply("where", {beats(element, place, *total, *winner), place, *winner})
-                                 : place;
+                    places.emplace_back(read(value.operands[1], from, mask), element);
                 }
                 total = total
                             ? apply(value.reduction == Reduction::Sum ? "add" : "maximum", {*total, element})
                             : element;
             });
-        return winner ? *winner : total.value();
+        return places.empty() ? total.value() : firstPlaceOf(total.value(), places);
     }
 
-    /// As fb::ArgMax decides.
-    ExprId beats(ExprId element, ExprId place, ExprId best, ExprId bestPlace) {
-        const ExprId ties =
-            apply("logical_and", {apply("eq", {element, best}), apply("lt", {place, bestPlace})});
-        const ExprId isFirstNan = apply("gt", {apply("isnan", {element}), apply("isnan", {best})});
-        return apply("logical_or", {apply("logical_or", {apply("gt", {element, best}), ties}), isFirstNan});
+    /// As fb::ArgMax decides: a NaN wins, and padding, which has the highest place, does not.
+    ExprId firstPlaceOf(ExprId largest, const std::vector<std::pair<ExprId, ExprId>>& places) {
+        const ExprId nowhere = constant(Scalar::ofInteger(std::numeric_limits<int64_t>::max()));
+        ExprId winner = places.back().first;
+        for (auto each = places.rbegin() + 1; each != places.rend(); ++each) {
+            const auto [place, element] = *each;
+            const ExprId isLargest =
+                apply("logical_or", {apply("eq", {element, largest}), apply("isnan", {element})});
+            winner = apply("where",
+                           {apply("logical_and", {isLargest, apply("ne", {place, nowhere})}), place, winner});
+        }
+        return winner;
     }
 
     /// The reduction in its accumulator's type. It adds the reduced axes to the nest.

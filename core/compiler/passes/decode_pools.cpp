@@ -1,7 +1,6 @@
 // Pooling and its gradients, as reductions over a view of each window. A gradient looks up the windows
 // that cover an element, so it needs no atomics.
 #include "core/compiler/passes/selection.h"
-#include "core/support/containers.h"
 
 #include <numeric>
 
@@ -17,6 +16,7 @@ struct Window {
     int64_t dilation = 1;
     int64_t outputs = 1;
 
+    bool operator==(const Window&) const = default;
     int64_t span() const { return checkedMultiply(size - 1, dilation) + 1; }
 };
 
@@ -94,8 +94,11 @@ ValueId coveringWindows(Builder& builder, ValueId tensor, const Windows& windows
         }
         counts.push_back(ceilDivide(w.span(), w.stride));
         const int64_t last = (w.input - 1 + w.padding) / w.stride;
-        tensor = padded(builder, tensor, dimension, counts.back() - 1,
+        tensor = padded(builder, tensor, dimension++, counts.back() - 1,
                         std::max<int64_t>(last + 1 - w.outputs, 0), fill);
+    }
+    // Only now, since an index that may lie in the padding would not simplify on its way through a reshape.
+    for (int dimension = first; const Window& w : windows) {
         tensor = repeatedEach(builder, tensor, dimension++, w.stride);
     }
     Sizes sizes = builder.sizes(tensor);
@@ -159,11 +162,22 @@ Results maxPool(Builder& builder) {
             inOrderOf(builder, place, input, givesOffsets ? DType::I8 : DType::I64)};
 }
 
+/// Of the node that turns offsets into indices.
+Windows windowsOfOffsets(const Builder& builder) {
+    return readWindows(builder, builder.integers(2, "input_size"), {1, 3, 4, 5, -1});
+}
+
+ValueId offsetsAs(Builder& builder, ValueId offsets, const Windows& windows, DType dtype) {
+    const ValueId converted = builder.copy(offsets, dtype);
+    builder.program().values[converted].limit = product(each(windows, &Window::size));
+    return converted;
+}
+
 Results offsetsToIndices(Builder& builder) {
     const ValueId offsets = builder.tensor(0);
-    const Windows windows = readWindows(builder, builder.integers(2, "input_size"), {1, 3, 4, 5, -1});
+    const Windows windows = windowsOfOffsets(builder);
     const Sizes outputs = lastSizes(builder.sizes(offsets), count(windows));
-    const ValueId wide = builder.convert(offsets, DType::I64);
+    const ValueId wide = offsetsAs(builder, offsets, windows, DType::I64);
     ValueId index = builder.constant(Scalar());
     int64_t inner = product(each(windows, &Window::size));
     for (int i = 0; const Window& w : windows) {
@@ -178,17 +192,64 @@ Results offsetsToIndices(Builder& builder) {
     return {index};
 }
 
+/// For the sizes of coveringWindows(): where the element lies in each window, along the pooled dimension `i`.
+/// The earliest window may end before it.
+ValueId placeInWindow(Builder& builder, const Windows& windows, const Sizes& covering, int i) {
+    const Window& w = windows[i];
+    const Sizes sizes = lastSizes(covering, 2 * count(windows));
+    const ValueId phase =
+        builder.apply("remainder", builder.apply("add", positions(builder, w.input), w.padding), w.stride);
+    const ValueId back = builder.apply("mul", positions(builder, sizes[count(windows) + i]), w.stride);
+    return builder.apply(
+        "add", {placed(builder, phase, sizes, i), placed(builder, back, sizes, count(windows) + i)});
+}
+
+ValueId winsByIndex(Builder& builder, ValueId indices, const Windows& windows) {
+    const ValueId winners =
+        coveringWindows(builder, builder.convert(indices, DType::I64), windows, Scalar::ofInteger(-1));
+    const ValueId own = placed(builder, numbered(builder, each(windows, &Window::input)),
+                               builder.sizes(winners), builder[winners].rank() - 2 * count(windows));
+    return builder.apply("eq", {winners, own});
+}
+
+/// It needs no division for each element, and no 64 bits.
+ValueId winsByOffset(Builder& builder, ValueId offsets, const Windows& windows) {
+    const ValueId winners =
+        coveringWindows(builder, offsetsAs(builder, offsets, windows, DType::I32), windows, Scalar());
+    ValueId own = builder.constant(Scalar());
+    ValueId isCovered = builder.constant(Scalar::ofBool(true));
+    for (int i = 0; i < count(windows); ++i) {
+        const ValueId place = placeInWindow(builder, windows, builder.sizes(winners), i);
+        own = builder.apply("add", {builder.apply("mul", own, windows[i].size), place});
+        isCovered = builder.apply("logical_and", {isCovered, builder.apply("lt", place, windows[i].size)});
+    }
+    own = builder.where(isCovered, own, builder.constant(Scalar::ofInteger(-1)));
+    return builder.apply("eq", {winners, builder.convert(own, DType::I32)});
+}
+
+/// The offsets that the indices were made from, if their windows are these and have no gaps.
+std::optional<ValueId> offsetsBehind(const Builder& builder, ValueId indices, const Windows& windows) {
+    const Node& maker = builder.program().graph.nodes[builder[indices].node];
+    if (maker.kind != NodeKind::Call || maker.opName() != "_low_memory_max_pool_offsets_to_indices" ||
+        builder[indices].isExternal()) {
+        return std::nullopt;
+    }
+    const Builder earlier = builder.forPart(maker);
+    const bool fits = windowsOfOffsets(earlier) == windows && product(each(windows, &Window::dilation)) == 1;
+    return fits ? std::optional(earlier.tensor(0)) : std::nullopt;
+}
+
 Results maxPoolBackward(Builder& builder) {
     const ValueId input = builder.tensor(1);
     const DType dtype = builder[input].dtype();
     const Windows windows = readWindows(builder, builder.sizes(input), {2, 3, 4, 5, 6});
     const ValueId gradients = coveringWindows(builder, builder.tensor(0, "grad_output"), windows, Scalar());
-    const ValueId winners = coveringWindows(
-        builder, builder.convert(builder.tensor(7, "indices"), DType::I64), windows, Scalar::ofInteger(-1));
-    const ValueId own = placed(builder, numbered(builder, each(windows, &Window::input)),
-                               builder.sizes(winners), builder[winners].rank() - 2 * count(windows));
-    const ValueId terms = builder.where(builder.apply("eq", {winners, own}), gradients,
-                                        builder.constant(Scalar().to(builder[gradients].dtype())));
+    const ValueId indices = builder.tensor(7, "indices");
+    const auto offsets = offsetsBehind(builder, indices, windows);
+    const ValueId wins =
+        offsets ? winsByOffset(builder, *offsets, windows) : winsByIndex(builder, indices, windows);
+    const ValueId terms =
+        builder.where(wins, gradients, builder.constant(Scalar().to(builder[gradients].dtype())));
     return {inOrderOf(builder, overWindows(builder, Reduction::Sum, {terms}, count(windows), dtype), input,
                       dtype)};
 }
@@ -230,18 +291,11 @@ ValueId spread(Builder& builder, ValueId gradient, ValueId input, const Windows&
     const DType wide = arithmeticType(dtype);
     ValueId terms = coveringWindows(builder, builder.apply("div", {builder.convert(gradient, wide), divisor}),
                                     windows, Scalar());
-    const Sizes sizes = lastSizes(builder.sizes(terms), 2 * count(windows));
     for (int i = 0; i < count(windows); ++i) {
-        if (const Window& w = windows[i];
-            w.size % w.stride != 0) { // The earliest window may end before the element.
-            const ValueId phase = builder.apply(
-                "remainder", builder.apply("add", positions(builder, w.input), w.padding), w.stride);
-            const ValueId back =
-                builder.apply("mul", positions(builder, sizes[count(windows) + i]), w.stride);
-            const ValueId within = builder.apply(
-                "add", {placed(builder, phase, sizes, i), placed(builder, back, sizes, count(windows) + i)});
-            terms = builder.where(builder.apply("lt", within, w.size), terms,
-                                  builder.constant(Scalar().to(wide)));
+        if (const Window& w = windows[i]; w.size % w.stride != 0) {
+            const ValueId place = placeInWindow(builder, windows, builder.sizes(terms), i);
+            terms =
+                builder.where(builder.apply("lt", place, w.size), terms, builder.constant(Scalar().to(wide)));
         }
     }
     return inOrderOf(builder, overWindows(builder, Reduction::Sum, {terms}, count(windows), wide), input,

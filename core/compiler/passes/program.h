@@ -87,9 +87,10 @@ struct Value {
     Scalar scalar; ///< A constant's value, a variance's correction, or a matmul's factor.
     double beta = 0;
     Reduction reduction = Reduction::Sum;
-    bool isUnrolled = false;   ///< A Reduce over a small window, which needs no loop.
-    bool accumulates = false;  ///< A Scatter merges by `reduction`, and does not overwrite.
-    bool wrapsIndices = false; ///< A negative index counts from the end.
+    bool isUnrolled = false;      ///< A Reduce over a small window, which needs no loop.
+    bool accumulates = false;     ///< A Scatter merges by `reduction`, and does not overwrite.
+    bool wrapsIndices = false;    ///< A negative index counts from the end.
+    std::optional<int64_t> limit; ///< Valid data has this integer in [0, limit).
     std::vector<int> dimensions;
     std::vector<SourceDimension> source;
     std::vector<NodeId> aliases; ///< Further FX nodes that stand for it, such as a getitem.

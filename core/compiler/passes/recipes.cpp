@@ -23,6 +23,9 @@ public:
     explicit WishList(const Program& program) : program_(program), wishes_(program.values.size()) {
         for (ValueId id = count(program.values) - 1; id >= 0; --id) {
             const Value& value = program[id];
+            if (value.limit) {
+                ask(id, Wish{0, static_cast<double>(*value.limit), true});
+            }
             if (value.kind == Kind::Input && wishes_[id]) {
                 ask(value.storage, wishes_[id]);
             } else if (value.kind == Kind::Pointwise) {

@@ -165,7 +165,11 @@ private:
 
     void overwriteInputs(int call) {
         Overwrites& overwrites = result_.overwrites[call];
-        for (const auto& pairing : calls_[call]->pairings) {
+        // The plan's own buffers come first, since a caller may not be able to donate after all.
+        auto pairings = calls_[call]->pairings;
+        std::ranges::stable_partition(pairings,
+                                      [&](const auto& each) { return !isInput(result_.homes[each.input]); });
+        for (const auto& pairing : pairings) {
             if (!overwrites.contains(pairing.output) && ruleAgainst(pairing, call) == nullptr) {
                 overwrites[pairing.output] = pairing.input;
                 result_.homes[pairing.output] = result_.homes[pairing.input];

@@ -295,6 +295,33 @@ private:
         return refusal;
     }
 
+    /// As a batch norm's running statistics are: read and written only with a row's results, which one thread
+    /// does.
+    bool isTouchedOnlyAfterRows(const LoopNest& merged, ValueId storage) const {
+        const auto reduced = merged.reducedAxes();
+        const auto& expressions = merged.expressions();
+        std::vector<bool> readsIt;
+        const auto anyReadsIt = [&](const std::vector<ExprId>& ids) {
+            return std::ranges::any_of(ids, [&](ExprId id) { return readsIt[id]; });
+        };
+        for (const Expr& each : expressions) {
+            readsIt.push_back((each.kind == Expr::Kind::Load && program_[each.value].storage == storage) ||
+                              anyReadsIt(each.dependencies()));
+            if (each.isCrosswise || each.kind == Expr::Kind::Scan ||
+                (each.kind == Expr::Kind::Reduce && readsIt.back())) {
+                return false;
+            }
+        }
+        const int64_t rows = product(merged.axes) / merged.extentOf(reduced);
+        return std::ranges::all_of(merged.stores, [&](const Store& store) {
+            const bool isForEachRow =
+                !store.item && program_[store.value].layout.elements() == rows &&
+                std::ranges::none_of(reduced, [&](int axis) { return store.address.usesAxis(axis); });
+            return isForEachRow ||
+                   (program_[store.value].storage != storage && !anyReadsIt(store.dependencies()));
+        });
+    }
+
     /// An input may be overwritten only by the thread that has read the same element, and has no use for it
     /// again.
     Refusal unsafeMutation(const LoopNest& merged) const {
@@ -304,7 +331,7 @@ private:
                 continue;
             }
             const ValueId storage = program_[store.value].storage;
-            if (!merged.reducedAxes().empty()) {
+            if (!merged.reducedAxes().empty() && !isTouchedOnlyAfterRows(merged, storage)) {
                 return illegal(
                     "mutation",
                     fmt::format("{} is overwritten, and the threads of a reduction share their reads.",

@@ -4,7 +4,6 @@
 #include "core/compiler/loops/lower.h"
 #include "core/compiler/schedule/contest.h"
 #include "core/compiler/schedule/group_graph.h"
-#include "core/support/containers.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
