@@ -35,6 +35,9 @@ add_executable(fusebench-bench-scheduler bench/scheduler.cpp)
 target_link_libraries(fusebench-bench-scheduler PRIVATE fusebench_test_helpers)
 add_dependencies(fusebench-bench-scheduler fusebench-worker)
 
+add_test(NAME Install.TheWheelRunsWithTheCheckoutGone COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install" wheel)
+set_tests_properties(Install.TheWheelRunsWithTheCheckoutGone PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+
 if(FUSEBENCH_GUI)
   add_test(NAME Install.ThePackagesRunWithTheCheckoutGone COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install" package)
   set_tests_properties(Install.ThePackagesRunWithTheCheckoutGone PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)

@@ -52,7 +52,8 @@ int takeUsersCommand(std::span<const char* const> words, Arguments& arguments) {
     for (const Command& command : allCommands()) {
         if (command.runsUsersCommand && dashes != words.end() &&
             std::find(words.begin(), dashes, command.name) != dashes) {
-            arguments.capture.command = arguments.verify.command = {dashes + 1, words.end()};
+            arguments.capture.command = arguments.optimize.command =
+                arguments.verify.command = {dashes + 1, words.end()};
             return static_cast<int>(dashes - words.begin());
         }
     }

@@ -45,6 +45,16 @@ public:
         return report.status;
     }
 
+    int optimizing() {
+        OptimizeOptions options = arguments_.optimize;
+        if (arguments_.json) { // Standard output must hold nothing else.
+            options.onOutput = [this](std::string_view text) { terminal_.remark(text); };
+        }
+        const OptimizeReport report = optimize(request_, options, terminal_.job());
+        return finish({}, describeOptimized(report, arguments_.top),
+                      {.tables = {{"step", report.step}, {"regions", report.regions}}});
+    }
+
     int summary() {
         std::vector<std::string> sections;
         std::vector<std::pair<std::string, Table>> tables{
@@ -323,12 +333,15 @@ private:
 
 int runCommand(const Arguments& arguments, Terminal& terminal) {
     static const std::map<std::string, int (Commands::*)()> commands{
-        {"import", &Commands::importing}, {"capture", &Commands::capturing}, {"explain", &Commands::explain},
-        {"compile", &Commands::compile},  {"run", &Commands::run},           {"tune", &Commands::tune},
-        {"export", &Commands::exporting}, {"devices", &Commands::devices},   {"runs", &Commands::runs},
-        {"apply", &Commands::apply},      {"verify", &Commands::verify},     {"emit", &Commands::emitting},
-        {"compare", &Commands::compare},  {"summary", &Commands::summary},   {"query", &Commands::query},
-        {"report", &Commands::report},    {"draw", &Commands::draw}};
+        {"import", &Commands::importing}, {"capture", &Commands::capturing},
+        {"explain", &Commands::explain},  {"compile", &Commands::compile},
+        {"run", &Commands::run},          {"tune", &Commands::tune},
+        {"export", &Commands::exporting}, {"devices", &Commands::devices},
+        {"runs", &Commands::runs},        {"apply", &Commands::apply},
+        {"verify", &Commands::verify},    {"emit", &Commands::emitting},
+        {"compare", &Commands::compare},  {"summary", &Commands::summary},
+        {"query", &Commands::query},      {"report", &Commands::report},
+        {"draw", &Commands::draw},        {"optimize", &Commands::optimizing}};
     return (Commands(arguments, terminal).*commands.at(arguments.command))();
 }
 

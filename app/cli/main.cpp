@@ -1,6 +1,11 @@
 // fusebench: the command line.
 #include "app/cli/commands.h"
 
+#include "core/host/python_process.h"
+#include "core/workbench/serving.h"
+
+#include <iostream>
+
 int main(int argc, char** argv) {
     using namespace fusebench;
     std::optional<Terminal> terminal;
@@ -9,6 +14,16 @@ int main(int argc, char** argv) {
         return status;
     };
     try {
+        // For the build, and for the backend of torch.compile.
+        if (argc == 3 && std::string_view(argv[1]) == "--write-python") {
+            writePythonPackage(argv[2]);
+            return 0;
+        }
+        if (argc == 3 && std::string_view(argv[1]) == "--serve") {
+            terminal.emplace(std::string_view(argv[2]) == "quietly");
+            serveBackend(std::cin, [&](std::string_view line) { terminal->print(line); }, terminal->job());
+            return 0;
+        }
         const Arguments arguments = parseArguments(argc, argv);
         return arguments.command.empty() ? 0 : runCommand(arguments, terminal.emplace(arguments.quiet));
     } catch (const InputError& error) {

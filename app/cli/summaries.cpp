@@ -165,4 +165,35 @@ Answer answerWithTotals(const VerifyReport& report) {
     return answer;
 }
 
+std::string describeOptimized(const OptimizeReport& report, int top) {
+    Table sides = tableWith("side step_us low_us high_us peak_bytes");
+    for (const auto& [name, side] :
+         {std::pair("torch.compile", report.before), {"with Fusebench", report.after}}) {
+        sides.rows.push_back(
+            row(std::string(name), side.wall.medianUs, side.wall.lowUs, side.wall.highUs, side.peakBytes));
+    }
+    std::string text =
+        "\n" + layOut(sides, sides.columns) +
+        fmt::format("Wall time on {}, with the median's 95% interval: {:.3f} times the speed, {}.\n\n",
+                    report.deviceModel, report.before.wall.medianUs / report.after.wall.medianUs,
+                    replaceAll(toString(report.step.at(0, "verdict")), "_", " "));
+    Table shown = report.regions;
+    const auto kept = std::ranges::count(shown.rows, Cell("native"),
+                                         [&](const Row& cells) { return cells[shown.columnIndex("kept")]; });
+    std::erase_if(shown.rows, [](const Row& cells) { return cells.back() == Cell(); });
+    shown.rows.resize(std::min(count(shown.rows), top));
+    for (Row& cells : shown.rows) {
+        Cell& nodes = cells[shown.columnIndex("nodes")];
+        nodes = shortened(toString(nodes), 48);
+    }
+    text += layOut(shown, {"saved_us", "repeats", "inductor_us", "native_us", "graph", "nodes"});
+    text += fmt::format("{} of {} run native kernels. `fusebench export regions --run {}` lists them all.\n",
+                        kept, counted(count(report.regions.rows), "distinct region"), report.run);
+    if (report.openRegions > 0) {
+        text += fmt::format("The search of {} is not finished, and the next run goes on with it.\n",
+                            counted(report.openRegions, "region"));
+    }
+    return text + "To keep this in your script: torch.compile(model, backend=\"fusebench\")\n";
+}
+
 } // namespace fusebench

@@ -5,6 +5,7 @@
 #include "core/analysis/summary.h"
 #include "core/workbench/applying.h"
 #include "core/workbench/comparing.h"
+#include "core/workbench/optimizing.h"
 #include "core/workbench/verifying.h"
 
 namespace fusebench {
@@ -22,5 +23,7 @@ std::string describeApplied(const ApplyReport& report);
 Answer answerWithTotals(const VerifyReport& report);
 
 std::string describeComparison(const CompareReport& report);
+
+std::string describeOptimized(const OptimizeReport& report, int top);
 
 } // namespace fusebench

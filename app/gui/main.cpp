@@ -100,7 +100,7 @@ int run(int argc, char** argv) {
     parser.addOptions(
         {{{"h", "help"}, "Show this help."},
          {"version", "Show the version."},
-         {"db", "The database (default: under the XDG data folder).", "FILE"},
+         {"db", "The database (default: $FUSEBENCH_DB, or under the XDG data folder).", "FILE"},
          {"page",
           "Start on this page: summary, graph, fusion, kernels, tuning, memory or metrics; or on one of its "
           "tabs, such as kernels/roofline.",

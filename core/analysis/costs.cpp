@@ -139,7 +139,7 @@ std::optional<Costs> fromKernelTimes(std::span<const PlanReport> reports, bool b
 }
 
 Costs fromBytes(std::span<const PlanReport> reports) {
-    Costs costs{.description = "Estimated from the bytes that each step moves, with each graph run once, "
+    Costs costs{.description = "Estimated from the bytes that each call moves, with each graph run once, "
                                "since there is no profile and not every kernel is timed alike."};
     for (const PlanReport& report : reports) {
         auto& bytes = costs.ofCalls.emplace_back();

@@ -152,7 +152,7 @@ std::string headlineOf(const Costs& costs) {
     if (costs.basis == Costs::Basis::Profile) {
         return "A step takes " + costs.format(costs.total) + ".";
     }
-    return (costs.isTime() ? "The generated kernels take " : "The steps move ") + costs.format(costs.total) +
+    return (costs.isTime() ? "The generated kernels take " : "The calls move ") + costs.format(costs.total) +
            ".";
 }
 

@@ -1,9 +1,7 @@
 #include "core/batch/runner.h"
 
-#include "core/cluster/device_pool.h"
 #include "core/compiler/executable.h"
 #include "core/compiler/generator_version.h"
-#include "core/support/containers.h"
 #include "core/support/text.h"
 #include "core/tuning/statistics.h"
 

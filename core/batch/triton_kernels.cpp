@@ -241,13 +241,15 @@ Tunable TritonKernels::tunableOf(const Entry& entry, Bench& bench, std::optional
     return kernel;
 }
 
-std::vector<Task> TritonKernels::tasks(std::optional<bool> optimizeMemory) const {
+std::vector<Task> TritonKernels::tasks(const TuneOptions& options) const {
+    const auto optimizeMemory = options.optimizeMemory;
     std::vector<Task> tasks;
     for (const Entry& entry : entries_) {
         Task& task = tasks.emplace_back(Task{entry.kernel.name, entry.kernel.key(),
                                              entry.source->graph.title(), entry.source->graph.run.id});
         for (const Site& site : entry.sites) {
-            task.cost += isProfiled_ ? site.timeUs : site.bytes;
+            task.cost +=
+                (isProfiled_ ? site.timeUs : site.bytes) * options.repeatsOf(site.source->graph.name);
         }
         task.sizes = entry.sites.empty() ? "" : entry.sites[0].sizes;
         task.tunable = [&entry, optimizeMemory](Bench& bench, bool isTame, const Job& job) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/batch/tasks.h"
+#include "core/batch/tune_options.h"
 #include "core/formats/inductor/wrapper.h"
 
 namespace fusebench {
@@ -16,7 +17,7 @@ public:
     std::vector<PlanReport> reports() const;
 
     /// Equal kernels make one task. They refer to this object.
-    std::vector<Task> tasks(std::optional<bool> optimizeMemory) const;
+    std::vector<Task> tasks(const TuneOptions& options) const;
     /// Those of the kernels' arguments.
     std::vector<DType> dtypes() const;
 

@@ -16,6 +16,10 @@ struct TuneOptions {
     bool fresh = false;                   ///< Measure again what is known.
     std::optional<bool> optimizeMemory;   ///< See optimizesMemory().
     std::optional<std::string> python;    ///< For Inductor's kernels; see Python.
+    std::map<std::string, int> repeats;   ///< By a graph's name: how often a step runs it, if not once.
+    bool checksPlans = true;              ///< As a whole, once their kernels are tuned.
+
+    int repeatsOf(const std::string& graph) const { return repeats.contains(graph) ? repeats.at(graph) : 1; }
 };
 
 /// Told of each result as soon as it is stored: from any thread, but by one at a time.

@@ -14,8 +14,8 @@ namespace fusebench {
 struct TuningStyle {
     /// Opens the bench. The result lacks what belongs to a task.
     std::function<Setup(Bench&)> setup;
-    /// Searches run side by side, so that one compiles while another is timed. That pays where compiling
-    /// is slow and a kernel's data is quickly made again. Otherwise the next kernels are only built ahead.
+    /// Searches run side by side, so that one compiles while another is timed. Otherwise the next kernels are
+    /// only built ahead.
     bool interleaves = false;
 };
 

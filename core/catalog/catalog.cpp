@@ -166,6 +166,7 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
         report.kernels.push_back(resultsOf(database, graph.run.id, kernel, mostTrials));
     }
     if (plan->origin == Origin::Inductor) {
+        report.regions = listRegions(database, graph.id);
         linkProfile(database, report);
     }
     for (KernelReport& kernel : report.kernels) {

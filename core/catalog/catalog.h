@@ -5,6 +5,7 @@
 #include "core/catalog/request.h"
 #include "core/store/graphs.h"
 #include "core/store/plans.h"
+#include "core/store/regions.h"
 #include "core/store/results.h"
 #include "core/store/what_ifs.h"
 
@@ -64,6 +65,7 @@ struct PlanReport {
     int64_t profiledCalls = 0;         ///< How often the profile saw the graph run.
     int unsteadyCalls = 0;             ///< Those that have no time, since their two samples disagree.
     std::vector<StoredWhatIf> whatIfs; ///< Those of the graph.
+    std::vector<RegionRecord> regions; ///< Of a graph that the backend compiled.
 
     /// The stage of the graph whose nodes the plan names. It is parsed only when it is needed.
     std::function<std::optional<Graph>()> loadGraph = [] { return std::nullopt; };

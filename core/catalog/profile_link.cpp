@@ -3,7 +3,6 @@
 #include "core/plan/timing.h"
 #include "core/plan/traffic.h"
 #include "core/support/cells.h"
-#include "core/support/text.h"
 
 namespace fusebench {
 namespace {

@@ -61,7 +61,6 @@ void DevicePool::connectLastSlot(std::vector<std::string>& uuids, const Job& job
         slot.whyDown = slots_.end()[-2].whyDown;
         return;
     }
-    const auto start = std::chrono::steady_clock::now();
     try {
         if (isRemote) {
             job.progress("Connecting to " + slot.connector->name());
@@ -72,9 +71,6 @@ void DevicePool::connectLastSlot(std::vector<std::string>& uuids, const Job& job
         uuids.push_back(device.uuid);
     } catch (const DeviceLost& loss) {
         slot.whyDown = loss.what();
-    }
-    if (isRemote) {
-        timeConnecting_ += std::chrono::steady_clock::now() - start;
     }
 }
 

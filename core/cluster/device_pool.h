@@ -34,8 +34,6 @@ public:
     DeviceLease open(size_t slot, const std::function<bool()>& abort) const;
     /// The first that is up. Throws if none will be.
     DeviceLease openAny(const Job& job) const;
-    /// What the constructor spent on other hosts.
-    std::chrono::steady_clock::duration timeConnecting() const { return timeConnecting_; }
 
 private:
     struct Slot {
@@ -48,7 +46,6 @@ private:
     /// Drops the slot if its device is among `uuids`.
     void connectLastSlot(std::vector<std::string>& uuids, const Job& job);
 
-    std::chrono::steady_clock::duration timeConnecting_{};
     std::deque<HostConnector> connectors_;
     std::vector<Slot> slots_;
 };

@@ -9,6 +9,7 @@
 #include "core/support/text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace fusebench {
 namespace {

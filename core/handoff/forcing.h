@@ -16,7 +16,7 @@ ApplyReport applyFusions(const Request& request, const std::vector<PlanReport>& 
 /// A row for each, with what `verify` last saw.
 Table forcedFusionsTable(const std::vector<ForcedFusion>& fusions);
 
-/// Sets each one's status from the files that resources/python/fusebench/capture/fusion_check.py left in the
+/// Sets each one's status from the files that resources/python/fusebench/hooks/fusion_check.py left in the
 /// folder.
 void readFusionChecks(const Path& folder, std::vector<ForcedFusion>& fusions);
 

@@ -1,8 +1,6 @@
 #include "core/handoff/inductor_cache.h"
 
 #include "core/formats/inductor/best_config.h"
-#include "core/support/containers.h"
-#include "core/support/text.h"
 
 #include <pwd.h>
 #include <set>

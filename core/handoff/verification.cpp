@@ -1,9 +1,6 @@
 #include "core/handoff/verification.h"
 
-#include "core/handoff/apply.h"
-#include "core/handoff/forcing.h"
 #include "core/handoff/winners.h"
-#include "core/host/capture_process.h"
 #include "core/support/containers.h"
 #include "core/support/json.h"
 #include "core/support/text.h"

@@ -122,8 +122,9 @@ int runCaptured(const CaptureOptions& options, const Path& dumpFolder, const Job
     command.variables.insert({{"TORCH_TRACE", (dump / "trace").string()},
                               {"FUSEBENCH_CAPTURE_PROFILE", options.profile ? "1" : "0"},
                               {"FUSEBENCH_CAPTURE_MEMORY", options.memorySnapshot ? "1" : "0"},
+                              {"FUSEBENCH_CAPTURE_EXIT", options.exits ? "1" : "0"},
                               {"FUSEBENCH_CAPTURE_STEPS", std::to_string(options.profiledSteps)}});
-    const int status = runWithHooks(command, "fusebench.capture.dumps fusebench.capture.steps", dump, job);
+    const int status = runWithHooks(command, "fusebench.hooks.dumps fusebench.hooks.steps", dump, job);
     replaceLinksByCopies(dump / "inductor_cache");
     shareTrace(options, dump, job);
     mergeNotes(dump);

@@ -25,6 +25,8 @@ struct CaptureOptions {
     /// Record the CUDA allocator's history over warm steps.
     bool memorySnapshot = false;
     int profiledSteps = 10;
+    /// End the script once its steps are recorded.
+    bool exits = false;
     /// Ours, if not given.
     std::optional<Path> workingFolder;
     /// If set, gets the command's standard output and error as they come, on the calling thread,

@@ -48,6 +48,7 @@ void writePythonPackage(const Path& folder) {
             writeFile(file, bytes);
         }
     }
+    std::filesystem::create_directory_symlink(programFolder(), folder / "fusebench/bin");
 }
 
 PythonProcess::PythonProcess(const std::optional<std::string>& program)

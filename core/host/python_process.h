@@ -11,7 +11,7 @@
 
 namespace fusebench {
 
-/// Writes resources/python there, for a Python that has not installed it.
+/// Writes resources/python there, for a Python that has not installed it. It finds these programs.
 void writePythonPackage(const Path& folder);
 
 class PythonProcess {

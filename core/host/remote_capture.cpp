@@ -42,13 +42,14 @@ std::string encodeOptions(const CaptureOptions& options) {
                                     std::to_string(options.profiledSteps),
                                     options.workingFolder.value_or(Path()),
                                     options.gpu,
-                                    options.hooks};
+                                    options.hooks,
+                                    options.exits ? "1" : ""};
     fields.insert(fields.end(), options.command.begin(), options.command.end());
     return join(fields, std::string(1, '\0'));
 }
 
 CaptureOptions decodeOptions(std::string_view text) {
-    constexpr size_t commandAt = 6;
+    constexpr size_t commandAt = 7;
     const auto fields = split(text, '\0');
     if (fields.size() <= commandAt) {
         throw InputError("there is no command to run");
@@ -57,6 +58,7 @@ CaptureOptions decodeOptions(std::string_view text) {
             .profile = !fields[0].empty(),
             .memorySnapshot = !fields[1].empty(),
             .profiledSteps = static_cast<int>(parseInteger(fields[2]).value_or(0)),
+            .exits = !fields[6].empty(),
             .workingFolder = fields[3].empty() ? std::nullopt : std::optional<Path>(fields[3]),
             .gpu = std::string(fields[4]),
             .hooks = std::string(fields[5])};

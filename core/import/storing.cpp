@@ -169,4 +169,35 @@ std::vector<GraphRecord> storeModel(Database& database, const RunRecord& run, Mo
     return records.empty() ? std::vector{model} : records;
 }
 
+GraphRecord storeDump(Database& database, const RunRecord& run, const std::string& model, const Dump& dump,
+                      const Job& job) {
+    const auto graphs = graphsOf(database, run, model);
+    const auto known = std::ranges::find(graphs, dump.name, &GraphRecord::name);
+    GraphRecord record = known != graphs.end() ? *known
+                                               : GraphRecord{.run = run,
+                                                             .modelId = ensureModel(database, run, model),
+                                                             .model = model,
+                                                             .name = dump.name,
+                                                             .phase = dump.phase};
+    Dump whole = record.id != 0 ? loadDump(database, record) : dump;
+    std::set<Part> newParts;
+    for (const auto& [part, text] : dump.parts) {
+        if (record.id == 0 || !whole.has(part) || whole.text(part) != text.load()) {
+            whole.parts[part] = text;
+            newParts.insert(part);
+        }
+    }
+    if (newParts.empty()) {
+        return record;
+    }
+    const Evidence evidence = readEvidence(whole, job);
+    record.ops = evidence.readable ? std::optional(evidence.readable->opCount()) : std::nullopt;
+    saveGraphRecord(database, record);
+    saveDumpParts(database, record.id, whole, newParts);
+    if (evidence.tellsOfAPlan()) {
+        savePlan(database, record.id, importPlan(evidence, record.name));
+    }
+    return record;
+}
+
 } // namespace fusebench

@@ -10,4 +10,9 @@ namespace fusebench {
 std::vector<GraphRecord> storeModel(Database& database, const RunRecord& run, ModelMerge& merge, int& changed,
                                     const Job& job);
 
+/// Stores a dump that is known to be one whole compilation, as the graph of its name. Parts that the graph
+/// has already stay.
+GraphRecord storeDump(Database& database, const RunRecord& run, const std::string& model, const Dump& dump,
+                      const Job& job);
+
 } // namespace fusebench

@@ -1,7 +1,6 @@
 #include "core/inductor/measurement_tables.h"
 
 #include "core/formats/trace/secrets.h"
-#include "core/support/cells.h"
 #include "core/support/text.h"
 
 #include <cmath>

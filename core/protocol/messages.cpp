@@ -1,7 +1,6 @@
 #include "core/protocol/messages.h"
 
 #include "core/plan/trial_json.h"
-#include "core/support/text.h"
 
 namespace fusebench {
 

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int applicationId = 0x46427731; // "FBw1"
-constexpr int busyMilliseconds = 60'000;
+std::atomic<int> busyMilliseconds = 60'000;
 constexpr const char* notOurs = "this is not a Fusebench database";
 constexpr fs::perms ownerOnly = fs::perms::owner_read | fs::perms::owner_write;
 
@@ -107,6 +107,10 @@ Database::Database(Path path, Access access) : path_(std::move(path)) {
 void Database::checkWritable(const Path& path) {
     std::error_code ignored;
     const Database opened(path, fs::exists(path, ignored) ? Access::Write : Access::Read);
+}
+
+void Database::setPatience(int seconds) {
+    busyMilliseconds = 1000 * seconds;
 }
 
 Database::~Database() = default;
@@ -209,6 +213,9 @@ void Database::waitForOthers(const Job& job) {
 }
 
 Path defaultDatabasePath() {
+    if (const char* wish = std::getenv("FUSEBENCH_DB"); wish != nullptr && *wish != '\0') {
+        return wish;
+    }
     const char* data = std::getenv("XDG_DATA_HOME");
     const char* home = std::getenv("HOME");
     if (data != nullptr && Path(data).is_absolute()) {

@@ -36,6 +36,8 @@ public:
     Database(Path path, Access access);
     /// Throws as opening it for writing would, but creates nothing.
     static void checkWritable(const Path& path);
+    /// How long this program's later connections wait for another's lock, in place of a minute.
+    static void setPatience(int seconds);
     ~Database();
     Database(const Database&) = delete;
     Database& operator=(const Database&) = delete;
@@ -69,7 +71,7 @@ private:
     bool isCopy_ = false;
 };
 
-/// fusebench/fusebench.db under the XDG data folder.
+/// $FUSEBENCH_DB, or else fusebench/fusebench.db under the XDG data folder.
 Path defaultDatabasePath();
 
 } // namespace fusebench

@@ -1,7 +1,6 @@
 #include "core/tables/groupings.h"
 
 #include "core/plan/grouping.h"
-#include "core/support/cells.h"
 #include "core/support/text.h"
 
 namespace fusebench {

@@ -37,6 +37,7 @@ PlanTable kernelsTable();
 PlanTable trialsTable();
 PlanTable executionsTable();
 PlanTable verificationsTable();
+PlanTable regionsTable();
 
 struct KernelTrial {
     const std::string& kernel;

@@ -22,9 +22,10 @@ const Columns<PlanReport> trailing{
 };
 
 const std::vector<PlanTable>& planTables() {
-    static const std::vector all{
-        graphsTable(), kernelsTable(),       trialsTable(),     decisionsTable(),     memoryTable(),
-        callsTable(),  missedFusionsTable(), executionsTable(), verificationsTable(), whatIfsTable()};
+    static const std::vector all{graphsTable(),        kernelsTable(),    trialsTable(),
+                                 decisionsTable(),     memoryTable(),     callsTable(),
+                                 missedFusionsTable(), executionsTable(), verificationsTable(),
+                                 whatIfsTable(),       regionsTable()};
     return all;
 }
 

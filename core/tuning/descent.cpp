@@ -7,8 +7,6 @@
 namespace fusebench {
 namespace {
 
-constexpr double mustBeBelow = 0.999;
-
 /// The values within `radius` steps, upwards first.
 std::vector<std::int64_t> neighbourValues(const Field& field, std::int64_t value, int radius) {
     const bool doubles = field.scale == Field::Scale::PowerOfTwo;
@@ -34,6 +32,7 @@ public:
         : space_(space), evaluator_(evaluator), rivals_(rivals) {}
 
     DescentResult run(const std::vector<Config>& starts, const DescentOptions& options) {
+        gainingRatio_ = options.gainingRatio;
         result_.best = starts.at(0);
         prefetchNeighbours(0, starts);
         result_.cost = costs_[starts[0]] = evaluator_.evaluate(starts[0]);
@@ -100,7 +99,7 @@ private:
             for (const std::int64_t value : neighbourValues(field, result_.best[field.name], 1)) {
                 const Config config = result_.best.with(field.name, value);
                 speculatePast(config, i + 1);
-                improved = tryConfig(config, mustBeBelow) || improved;
+                improved = tryConfig(config, gainingRatio_) || improved;
             }
         }
         return improved;
@@ -123,7 +122,7 @@ private:
         prefetch(configs);
         bool improved = false;
         for (const Config& config : configs) {
-            improved = tryConfig(config, mustBeBelow) || improved;
+            improved = tryConfig(config, gainingRatio_) || improved;
         }
         return improved;
     }
@@ -132,6 +131,7 @@ private:
     Evaluator& evaluator_;
     const std::vector<Config>& rivals_;
     std::map<Config, std::optional<double>> costs_;
+    double gainingRatio_ = 1;
     DescentResult result_;
 };
 

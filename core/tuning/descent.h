@@ -21,6 +21,8 @@ struct DescentOptions {
     /// When a sweep stalls, try every combination of values within `radius` steps.
     bool allDirections = false;
     int radius = 1;
+    /// A neighbour must cost less than this share of the best. The default is Inductor's.
+    double gainingRatio = 0.999;
 };
 
 struct DescentResult {

@@ -120,7 +120,9 @@ public:
             knownOutcome_->complete = knownOutcome_->complete || outcome.complete;
             return *knownOutcome_;
         }
-        giveUpTurn();
+        if (!kernel_.otherSizes.empty()) { // Their builds are still to come.
+            giveUpTurn();
+        }
         runFinals(kernel_, finalists, bench_, options_.cache, sink_, outcome);
         if (!outcome.best) {
             outcome.note = trials_.front().message;
@@ -204,9 +206,9 @@ private:
     }
 
     /// Other searches get the device while this one waits for the compiler, and only then, since each
-    /// change of turn makes the worker build its data anew.
+    /// change of turn makes the worker build its data anew. Where that takes longer than a build, it waits.
     BuiltRoutine build(const Routine& routine) {
-        if (!bench_.pool().isBuilt(target(), routine)) {
+        if (!bench_.pool().isBuilt(target(), routine) && turnSeconds_ < buildSeconds_) {
             giveUpTurn();
         }
         return bench_.pool().build(target(), routine, job_, buildSeconds_);
@@ -215,6 +217,9 @@ private:
     Trial measure(const Config& config) {
         if (!canMeasure_) {
             throw NeedsMeasuring();
+        }
+        if (kernel_.workload.reference && binaries_.empty()) {
+            bench_.pool().prefetch(target(), *kernel_.workload.reference, BuildPool::atOnce);
         }
         const BuiltRoutine built = build(routineOf(config));
         Trial trial = blankTrial(config, bench_.device());
@@ -237,12 +242,17 @@ private:
         if (kernel_.workload.reference) {
             build(*kernel_.workload.reference);
         }
-        if (!turn_) {
+        const bool isNewTurn = !turn_;
+        if (isNewTurn) {
             turn_.lock();
         }
+        const auto start = std::chrono::steady_clock::now();
         const Sampling brief{options_.cache, fewestSamples, 25, 0.1,
                              fastestUs_ ? std::optional(*fastestUs_ * clearLoss) : std::nullopt};
         const MeasureReply reply = bench_.measureUndisturbed(kernel_.workload, {*built.routine}, brief, job_);
+        if (isNewTurn) {
+            turnSeconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+        }
         if (reply.status == TrialStatus::Fault || reply.status == TrialStatus::Timeout) {
             bench_.confirm(Job()); // A GPU that has failed takes the config in hand with it.
         }
@@ -272,6 +282,7 @@ private:
     BuildPool::Interest interest_;
     BuildPool::Interest speculation_;
     double buildSeconds_ = 0.5; ///< Of one candidate; a guess until one is built.
+    double turnSeconds_ = 0;    ///< Of the first trial in its latest turn.
     std::optional<double> fastestUs_;
     bool measuredAny_ = false;
 };

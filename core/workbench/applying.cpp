@@ -1,6 +1,5 @@
 #include "core/workbench/applying.h"
 
-#include "core/cluster/device_pool.h"
 #include "core/handoff/forcing.h"
 #include "core/handoff/inductor_cache.h"
 #include "core/support/text.h"

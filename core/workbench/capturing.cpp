@@ -1,11 +1,9 @@
 #include "core/workbench/capturing.h"
 
-#include "core/catalog/catalog.h"
 #include "core/cluster/device_pool.h"
 #include "core/formats/files/file_tree.h"
 #include "core/formats/trace/secrets.h"
 #include "core/formats/trace/trace_secrets.h"
-#include "core/support/containers.h"
 #include "core/support/text.h"
 
 namespace fusebench {

@@ -1,8 +1,6 @@
 #include "core/workbench/explaining.h"
 
 #include "core/import/import.h"
-#include "core/support/containers.h"
-#include "core/support/text.h"
 #include "core/workbench/compiling.h"
 #include "core/workbench/document.h"
 

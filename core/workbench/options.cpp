@@ -1,5 +1,6 @@
 #include "core/workbench/options.h"
 
+#include "core/plan/timing.h"
 #include "core/support/shell.h"
 #include "core/support/text.h"
 #include "core/tables/tables.h"
@@ -123,12 +124,13 @@ const Option python{"--python",
                     "$FUSEBENCH_PYTHON, or that in PATH",
                     TAKE(to.compile.python = to.tune.python = to.apply.python = given.text)};
 
-const Option workingFolder{"--chdir",
-                           "DIR",
-                           "In folder",
-                           "Run the command in this folder",
-                           "this one, or home over ssh",
-                           TAKE(to.capture.workingFolder = to.verify.workingFolder = given.text)};
+const Option workingFolder{
+    "--chdir",
+    "DIR",
+    "In folder",
+    "Run the command in this folder",
+    "this one, or home over ssh",
+    TAKE(to.capture.workingFolder = to.optimize.workingFolder = to.verify.workingFolder = given.text)};
 
 const Option targetDevice{"--device",
                           "D",
@@ -166,9 +168,21 @@ const Options capturing{
      TAKE(to.keep = given.text)},
     {"--steps", "N", "Steps to profile", "How many warm steps to profile", "10",
      TAKE(to.capture.profiledSteps = given.count(10000))},
+    toggle("--exit", "End it early", "End the script once its steps are recorded",
+           TAKE(to.capture.exits = true)),
     toggle("--no-profile", "No profile", "Do not profile warm steps", TAKE(to.capture.profile = false)),
     toggle("--memory-snapshot", "Memory snapshot", "Also record the CUDA allocator's history",
            TAKE(to.capture.memorySnapshot = true)),
+};
+
+const Options optimizing{
+    run("The run that gets its graphs and regions", "a new one"),
+    workingFolder,
+    top("How many regions to show"),
+    {"--steps", "N", "Warm steps", "End each run of the command after this many warm steps", "40",
+     TAKE(to.optimize.steps = static_cast<int>(given.number(fewestSamples, 10000)))},
+    {"--budget", "60s", "Budget", "The most to spend on tuning", "$FUSEBENCH_BUDGET, or 60s",
+     TAKE(to.optimize.budgetSeconds = given.seconds())},
 };
 
 const Options explaining{
@@ -301,7 +315,8 @@ const Options drawing{
 } // namespace
 
 std::vector<Option> commonOptions() {
-    return {{"--db", "FILE", "", "The database", "fusebench/fusebench.db under the XDG data folder",
+    return {{"--db", "FILE", "", "The database",
+             "$FUSEBENCH_DB, or fusebench/fusebench.db under the XDG data folder",
              TAKE(to.database = given.text)},
             toggle("--json", "", "Print the result as JSON", TAKE(to.json = true)),
             toggle("-q,--quiet", "", "Show no progress", TAKE(to.quiet = true))};
@@ -309,6 +324,10 @@ std::vector<Option> commonOptions() {
 
 const std::vector<Command>& allCommands() {
     static const std::vector<Command> all{
+        {"optimize",
+         "Run a command twice, as in `optimize -- python train.py`: as it is, and with our backend in place "
+         "of Inductor. Show its step before and after. This executes your Python",
+         optimizing, true},
         {"import", "Read PyTorch's dumps, traces, logs, profiles and snapshots. Nothing in them is executed",
          paths(true) + filters()},
         {"capture",

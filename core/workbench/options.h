@@ -8,6 +8,7 @@
 #include "core/workbench/compiling.h"
 #include "core/workbench/emitting.h"
 #include "core/workbench/exporting.h"
+#include "core/workbench/optimizing.h"
 #include "core/workbench/reporting.h"
 #include "core/workbench/running.h"
 #include "core/workbench/tuning.h"
@@ -27,6 +28,7 @@ struct Arguments {
     TuneOptions tune;
     ApplyOptions apply;
     VerifyOptions verify;
+    OptimizeOptions optimize;
     EmitOptions emitting;
     CompareOptions compare;
     ExportOptions exporting; ///< Its output is also that of compare, query and report.

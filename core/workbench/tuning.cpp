@@ -16,7 +16,8 @@
 namespace fusebench {
 namespace {
 
-std::vector<Task> nativeTasks(const Batch& batch, std::optional<bool> optimizeMemory) {
+std::vector<Task> nativeTasks(const Batch& batch, const TuneOptions& options) {
+    const auto optimizeMemory = options.optimizeMemory;
     std::vector<Task> tasks;
     std::map<std::string, size_t> positions;
     for (const Subject& subject : batch.subjects()) {
@@ -35,8 +36,8 @@ std::vector<Task> nativeTasks(const Batch& batch, std::optional<bool> optimizeMe
                 tasks.push_back(
                     {about.name, about.key(), subject.title(), subject.record.run.id, 0, "", tunable});
             }
-            tasks[entry->second].cost +=
-                static_cast<double>(about.bytesMoved.value_or(0)) * plan.callsOf(kernel);
+            tasks[entry->second].cost += static_cast<double>(about.bytesMoved.value_or(0)) *
+                                         plan.callsOf(kernel) * options.repeatsOf(subject.record.name);
         }
     }
     return tasks;
@@ -120,10 +121,8 @@ DeviceLease waitForADevice(const DevicePool& devicePool, TuneOptions& options, c
     return lease;
 }
 
-TuneReport tuneNative(const Request& request, TuneOptions options, const Job& job,
-                      const TuneListener& listener) {
-    const DevicePool devicePool(options.devices, request.launcher, {}, job);
-    excuse(devicePool.timeConnecting(), options);
+TuneReport tuneNative(const DevicePool& devicePool, const Request& request, TuneOptions options,
+                      const Job& job, const TuneListener& listener) {
     Batch batch(request, job);
     batch.compile(Batch::Inputs::OrEarlier);
     batch.store(Database::Access::Write);
@@ -141,16 +140,21 @@ TuneReport tuneNative(const Request& request, TuneOptions options, const Job& jo
         settleChoices(batch, waitForADevice(devicePool, options, job, listener), options, job);
     }
     const auto setup = [&](Bench& bench) {
-        if (!bench.device().target.isCpu() && !options.top && !batch.isNarrowedToKernels()) {
+        if (options.checksPlans && !bench.device().target.isCpu() && !options.top &&
+            !batch.isNarrowedToKernels()) {
             buildPlanReferences(batch, bench);
         }
         return bench.setup(generatorVersion(bench.device().target), options.search.cache, job);
     };
-    Tuner tuner(batch.database(), devicePool, nativeTasks(batch, options.optimizeMemory), {setup}, options,
-                job, listener);
+    // One search at a time leaves most cores idle. Several devices fill them, and share the work more evenly
+    // so.
+    const TuningStyle style{setup, devicePool.statuses().size() == 1};
+    Tuner tuner(batch.database(), devicePool, nativeTasks(batch, options), style, options, job, listener);
     TuneReport report = tuner.run();
     report.plans = batch.reports();
-    checkPlans(batch, tuner, options, job, report);
+    if (options.checksPlans) {
+        checkPlans(batch, tuner, options, job, report);
+    }
     append(report.failures, batch.failures());
     return report;
 }
@@ -163,11 +167,8 @@ void checkTakesTriton(const DeviceInfo& device) {
     }
 }
 
-TuneReport tuneTriton(const Request& request, TuneOptions options, const Job& job,
-                      const TuneListener& listener) {
-    const DevicePool devicePool(options.devices, request.launcher,
-                                {.python = true, .pythonProgram = options.python}, job);
-    excuse(devicePool.timeConnecting(), options);
+TuneReport tuneTriton(const DevicePool& devicePool, const Request& request, TuneOptions options,
+                      const Job& job, const TuneListener& listener) {
     if (request.launcher.command.empty()) {
         checkTakesTriton(devicePool.openAny(job).device);
     }
@@ -186,9 +187,9 @@ TuneReport tuneTriton(const Request& request, TuneOptions options, const Job& jo
         made.toolchain = tritonToolchain(versions, bench.device());
         return made;
     };
-    TuneReport report = Tuner(kernels.database(), devicePool, kernels.tasks(options.optimizeMemory),
-                              {setup, true}, options, job, listener)
-                            .run();
+    TuneReport report =
+        Tuner(kernels.database(), devicePool, kernels.tasks(options), {setup, true}, options, job, listener)
+            .run();
     report.plans = kernels.reports();
     return report;
 }
@@ -221,13 +222,22 @@ std::string describeTrialOf(const KernelReport& kernel, const Config& wish) {
 
 TuneReport tuneKernels(const Request& request, const TuneOptions& options, const Job& job,
                        const TuneListener& listener) {
+    const DevicePool devicePool(
+        options.devices, request.launcher,
+        {.python = request.origin == Origin::Inductor, .pythonProgram = options.python}, job);
+    return tuneKernelsOn(devicePool, request, options, job, listener);
+}
+
+TuneReport tuneKernelsOn(const DevicePool& devicePool, const Request& request, const TuneOptions& options,
+                         const Job& job, const TuneListener& listener) {
     TuneOptions timed = options;
     if (options.budgetSeconds) {
         timed.search.deadline =
             std::chrono::steady_clock::now() +
             std::chrono::milliseconds(static_cast<int64_t>(*options.budgetSeconds * 1000));
     }
-    return (request.origin == Origin::Inductor ? tuneTriton : tuneNative)(request, timed, job, listener);
+    return (request.origin == Origin::Inductor ? tuneTriton : tuneNative)(devicePool, request, timed, job,
+                                                                          listener);
 }
 
 } // namespace fusebench

@@ -11,6 +11,10 @@ namespace fusebench {
 TuneReport tuneKernels(const Request& request, const TuneOptions& options, const Job& job,
                        const TuneListener& listener = {});
 
+/// The same, on devices that are at hand.
+TuneReport tuneKernelsOn(const DevicePool& devicePool, const Request& request, const TuneOptions& options,
+                         const Job& job, const TuneListener& listener = {});
+
 /// One line on the kernel's latest trial of the config that SearchOptions::config asked for.
 std::string describeTrialOf(const KernelReport& kernel, const Config& wish);
 

@@ -7,7 +7,6 @@
 #include "core/support/containers.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
-#include "core/tuning/statistics.h"
 
 #include <fmt/core.h>
 #include <set>
@@ -42,7 +41,7 @@ std::vector<Path> copyModules(const std::vector<Path>& modules, const Path& fold
     return copies;
 }
 
-/// Read by resources/python/fusebench/capture/verify.py and fusion_check.py.
+/// Read by resources/python/fusebench/hooks/verify.py and fusion_check.py.
 std::string taskText(const std::vector<Winner>& winners, const std::vector<ForcedFusion>& fusions,
                      const std::vector<Path>& modules, int steps) {
     Json task{{"steps", steps}, {"modules", modules}, {"kernels", Json::array()}, {"pairs", Json::array()}};
@@ -193,8 +192,8 @@ VerifyReport verifyWinners(const Request& request, const VerifyOptions& options,
                       {.command = options.command,
                        .workingFolder = options.workingFolder,
                        .onOutput = options.onOutput,
-                       .hooks = fusions.empty() ? "fusebench.capture.verify"
-                                                : "fusebench.capture.verify fusebench.capture.fusion_check"},
+                       .hooks = fusions.empty() ? "fusebench.hooks.verify"
+                                                : "fusebench.hooks.verify fusebench.hooks.fusion_check"},
                       folder.path(), job);
     std::ranges::for_each(takeHookNotes(folder.path()), job.warn);
 

@@ -1,4 +1,4 @@
-# GCC 12 destroys a nested aggregate twice if an initialiser after it throws. Errors here are exceptions and
+# GCC, from 12 to at least 16, destroys a nested aggregate twice if an initialiser after it throws. Errors here are exceptions and
 # results are aggregates, so with such a compiler any error could end in a crash.
 include(CheckCXXSourceRuns)
 check_cxx_source_runs([[

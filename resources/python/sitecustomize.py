@@ -9,7 +9,7 @@ def start_capture() -> None:
     if not os.environ.get("FUSEBENCH_CAPTURE_FOLDER") or sys.hexversion < 0x03080000:
         return
     try:
-        from fusebench.capture import imports
+        from fusebench.hooks import imports
 
         imports.install()
     except Exception as error:

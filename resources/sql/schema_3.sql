@@ -17,3 +17,18 @@ UPDATE trials SET status = 'out_of_memory' WHERE status = 'compile_error' AND (
     message LIKE '%was cut short%' OR message LIKE '%No space left%' OR message LIKE '%quota exceeded%' OR
     message LIKE '%Killed signal%' OR message LIKE '%Cannot allocate memory%' OR message LIKE '%MemoryError%' OR
     message LIKE '%out of memory%' OR message LIKE '%memory exhausted%');
+
+-- Which side the backend kept, for each distinct region of a graph.
+CREATE TABLE regions (
+    graph_id INTEGER NOT NULL REFERENCES graphs ON DELETE CASCADE,
+    region TEXT NOT NULL, -- A hash of its content, the GPU and the compilers.
+    nodes TEXT NOT NULL,
+    repeats INTEGER NOT NULL,
+    inductor_us REAL,
+    native_us REAL,
+    kept TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    is_final INTEGER NOT NULL,
+    device_model TEXT NOT NULL,
+    UNIQUE (region, graph_id)
+);

@@ -29,7 +29,9 @@ protected:
         }
         // These make runs of their own, which would then be the latest.
         std::ranges::stable_partition(found, [](const std::string& each) {
-            return each.find("--run ") == std::string::npos && each.find(" compare ") == std::string::npos;
+            const std::array words{"--run ", " compare ", " optimize "};
+            return std::ranges::none_of(
+                words, [&](const char* word) { return each.find(word) != std::string::npos; });
         });
         return found;
     }

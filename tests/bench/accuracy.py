@@ -4,17 +4,36 @@ import copy
 import dataclasses
 
 import torch
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
+
+NARROW = (torch.float16, torch.bfloat16, torch.float32)
 
 
 class InDoubles(TorchDispatchMode):
-    """Turns casts to 16 and 32 bits into casts to 64. A quantiser's last cast stays."""
+    """Turns operands and casts of 16 and 32 bits into 64. A quantiser's last cast stays, as does a cache."""
 
     def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
         keywords = dict(keywords or {})
-        if keywords.get("dtype") in (torch.float16, torch.bfloat16, torch.float32):
+        if keywords.get("dtype") in NARROW:
             keywords["dtype"] = torch.float64
-        return function(*arguments, **keywords)
+        target = arguments[0] if function._schema.is_mutable else None
+        dtype = target.dtype if torch.is_tensor(target) and target.is_floating_point() else torch.float64
+
+        def convert(tensor):
+            return tensor.to(dtype) if tensor.dtype in (*NARROW, torch.float64) else tensor
+
+        return function(*tree_map_only(torch.Tensor, convert, arguments), **keywords)
+
+
+class AttentionInDoubles(TorchFunctionMode):
+    """It compares its operands' types before it is dispatched."""
+
+    def __torch_function__(self, function, types, arguments=(), keywords=None):
+        if function is torch.nn.functional.scaled_dot_product_attention:
+            arguments = (*(each.double() for each in arguments[:3]), *arguments[3:])
+        return function(*arguments, **keywords or {})
 
 
 def exact_results(workload):
@@ -28,7 +47,7 @@ def exact_results(workload):
     function = workload.function
     function = copy.deepcopy(function).double() if isinstance(function, torch.nn.Module) else function
     wide = dataclasses.replace(workload, function=function, arguments=tuple(map(widen, workload.arguments)))
-    with InDoubles():
+    with AttentionInDoubles(), InDoubles():
         return wide.step(function)
 
 
@@ -50,6 +69,31 @@ def errors(workload, function):
         ratio = 0.0 if error.max() == 0 else (error.max() / allowed).item()
         found.append({"ratio": ratio, "units": (error / last_place(exact, mine.dtype)).max().item()})
     return found
+
+
+def error_ratios(workload, inductors, ours):
+    """Our error over the larger of eager's and Inductor's: of all results, and of the worst, with its size.
+
+    A result's error is the norm of its difference from fp64, over its own norm.
+    """
+    sides = [workload.step(function) for function in (workload.function, inductors, ours)]
+    exact = [each.double() for each in exact_results(workload)]
+    tiny = torch.finfo(torch.float64).tiny
+    found = torch.tensor(
+        [
+            [
+                ((result.double() - right).norm() / right.norm().clamp(min=tiny)).item()
+                for result, right in zip(side, exact, strict=True)
+            ]
+            for side in sides
+        ],
+        dtype=torch.float64,
+    )
+    # What is 0 but for rounding, as the gradient of a bias before a norm, has no digits to compare.
+    found[:, found[:2].amax(0) >= 1] = 0
+    together = found.norm(dim=1)
+    worst, position = (found[2] / found[:2].amax(0).clamp(min=tiny)).max(0)
+    return (together[2] / together[:2].max().clamp(min=tiny)).item(), worst.item(), exact[position].numel()
 
 
 def is_accurate(error):

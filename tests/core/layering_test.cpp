@@ -9,12 +9,13 @@
 namespace fusebench::testing {
 namespace {
 
-const std::vector<std::string> layers{
-    "app/",         "ui/shell/",       "ui/pages/",      "ui/dialogs/",    "ui/widgets/",   "ui/models/",
-    "ui/state/",    "core/workbench/", "core/handoff/",  "core/tables/",   "core/batch/",   "core/analysis/",
-    "core/import/", "core/cluster/",   "core/catalog/",  "core/store/",    "core/tuning/",  "core/device/",
-    "core/host/",   "core/protocol/",  "core/compiler/", "core/inductor/", "core/formats/", "core/layout/",
-    "core/plan/",   "core/graph/",     "core/support/"};
+const std::vector<std::string> layers{"app/",           "ui/shell/",      "ui/pages/",      "ui/dialogs/",
+                                      "ui/widgets/",    "ui/models/",     "ui/state/",      "core/workbench/",
+                                      "core/handoff/",  "core/tables/",   "core/batch/",    "core/analysis/",
+                                      "core/import/",   "core/cluster/",  "core/catalog/",  "core/store/",
+                                      "core/tuning/",   "core/device/",   "core/launcher/", "core/host/",
+                                      "core/protocol/", "core/compiler/", "core/inductor/", "core/formats/",
+                                      "core/layout/",   "core/plan/",     "core/graph/",    "core/support/"};
 
 size_t layerOf(std::string_view file) {
     return std::find_if(layers.begin(), layers.end(),

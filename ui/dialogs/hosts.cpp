@@ -1,6 +1,5 @@
 // Devices on other hosts.
 #include "core/cluster/host_connector.h"
-#include "core/support/shell.h"
 #include "ui/dialogs/commands.h"
 #include "ui/state/preferences.h"
 

@@ -31,8 +31,9 @@ void askToCapture(Workspace& workspace, QWidget* parent) {
                                             "warm steps, and opens the result."));
     const TextField command = form->addText(QObject::tr("Command"), "python train.py --steps 10",
                                             preferences().value("command").toString());
-    form->add({"--chdir", "--name", "--run", "--steps", "--keep", "--no-profile", "--memory-snapshot"},
-              {{"--chdir", remembered("folder", QDir::currentPath())}});
+    form->add(
+        {"--chdir", "--name", "--run", "--steps", "--keep", "--exit", "--no-profile", "--memory-snapshot"},
+        {{"--chdir", remembered("folder", QDir::currentPath())}});
     const auto place = addPlace(*form, workspace);
     form->ask(QObject::tr("Run"), [=, &workspace] {
         required(command);

@@ -184,6 +184,7 @@ private:
 QWidget* makeFusionPage(Workspace& workspace) {
     return makeTabs({{"decisions", QObject::tr("Decisions"), new DecisionsPane(workspace)},
                      {"what-ifs", QObject::tr("What-ifs"), makeWhatIfsPane(workspace)},
+                     {"regions", QObject::tr("Regions"), makeRegionsPane(workspace)},
                      {"side-by-side", QObject::tr("Inductor beside native"), makeSideBySidePane(workspace)}});
 }
 

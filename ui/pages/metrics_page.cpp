@@ -1,5 +1,4 @@
 // Any table of the run, or the result of a query, with a plot of one column against another.
-#include "core/support/text.h"
 #include "core/tables/tables.h"
 #include "core/workbench/querying.h"
 #include "ui/pages/page.h"

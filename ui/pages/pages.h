@@ -19,6 +19,7 @@ QWidget* makeMetricsPage(Workspace& workspace);
 QWidget* makeWelcome(Workspace& workspace);
 // Of the Fusion page.
 QWidget* makeWhatIfsPane(Workspace& workspace);
+QWidget* makeRegionsPane(Workspace& workspace);
 QWidget* makeSideBySidePane(Workspace& workspace);
 // Of the Kernels page.
 QWidget* makeCodePane(Workspace& workspace);

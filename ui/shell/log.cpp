@@ -1,7 +1,6 @@
 #include "ui/shell/panels.h"
 #include "ui/state/workspace.h"
 #include "ui/widgets/message_bar.h"
-#include "ui/widgets/parts.h"
 
 #include <QMainWindow>
 #include <QPlainTextEdit>

@@ -1,6 +1,5 @@
 #include "ui/state/what_ifs.h"
 
-#include "core/support/cells.h"
 #include "core/support/text.h"
 #include "core/workbench/compiling.h"
 

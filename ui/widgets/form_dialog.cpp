@@ -2,7 +2,6 @@
 
 #include "core/support/error.h"
 #include "core/support/shell.h"
-#include "core/support/text.h"
 #include "ui/state/strings.h"
 
 #include <QCheckBox>

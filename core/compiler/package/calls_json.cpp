@@ -117,14 +117,17 @@ private:
     Json describeCall(const Call& call, const Work& work) {
         if (call.kernel) {
             std::vector<int> buffers;
+            std::vector<std::array<int, 2>> overwrites; // A new buffer may be the donated input beside it.
             for (const Parameter& parameter : work.signature.parameters) {
                 const ValueId storage = program_[parameter.value].storage;
                 if (parameter.memory != storage && program_[parameter.memory].kind != Kind::Input) {
                     buffers_[storage] = bufferOf(parameter.memory);
+                } else if (parameter.memory != storage && parameter.isWritten) {
+                    overwrites.push_back({bufferOf(parameter.value), bufferOf(parameter.memory)});
                 }
                 buffers.push_back(bufferOf(parameter.value));
             }
-            return {{"kernel", *call.kernel}, {"buffers", buffers}};
+            return {{"kernel", *call.kernel}, {"buffers", buffers}, {"may_overwrite", overwrites}};
         }
         if (work.matmul) {
             const Value& matmul = program_[*work.matmul];
@@ -193,6 +196,25 @@ private:
 
 Json describeCalls(const Compilation& compilation) {
     return Describer(compilation).run();
+}
+
+Json describeLaunches(const Routine& routine, const std::function<std::string(int)>& nameOf) {
+    Json launches = Json::array();
+    for (const Launch& launch : routine.launches) {
+        launches.push_back({{"file", nameOf(launch.module)},
+                            {"entry", launch.entry},
+                            {"grid", launch.grid},
+                            {"threads", launch.threads},
+                            {"shared_bytes", launch.sharedBytes},
+                            {"arguments", launch.buffers()}});
+    }
+    return {{"temporary_bytes", routine.temporaryBytes}, {"launches", launches}};
+}
+
+Json describeData(const Argument& argument) {
+    return {
+        {"dtype", torchName(argument.dtype)}, {"bytes", argument.bytes},    {"use", argument.use},
+        {"recipe", argument.recipe.kind},     {"low", argument.recipe.low}, {"high", argument.recipe.high}};
 }
 
 } // namespace fusebench

@@ -6,7 +6,6 @@
 #include "core/plan/build_flags.h"
 #include "core/support/hash.h"
 #include "core/support/resources.h"
-#include "core/support/text.h"
 
 #include <fmt/core.h>
 
@@ -15,8 +14,6 @@ namespace {
 
 using Files = std::map<std::string, std::string>;
 
-constexpr std::array pythonFiles{"__init__.py", "_backend.py", "_check.py", "_content.py",
-                                 "_graph.py",   "_kernels.py", "_ops.py",   "_tensors.py"};
 constexpr std::array headers{"scalar.cuh", "memory.cuh", "block.cuh", "matmul.cuh", "bounded.cuh"};
 
 class Packager {
@@ -24,9 +21,13 @@ public:
     explicit Packager(const Target& target) : target_(target) {}
 
     Files run(const std::vector<PackagedGraph>& graphs) {
-        for (const std::string file : pythonFiles) {
-            files_[file] = resource("python/fusebench/runtime/" + file);
+        constexpr std::string_view runtime = "python/fusebench/runtime/";
+        for (const auto& [name, bytes] : resources()) {
+            if (name.starts_with(runtime)) {
+                files_[std::string(name.substr(runtime.size()))] = bytes;
+            }
         }
+        files_["__init__.py"] = files_.extract("_package.py").mapped();
         Json plan{{"device", target_.isCpu() ? "cpu" : "cuda"},
                   {"flags", buildFlags(target_)},
                   {"fusebench", FUSEBENCH_VERSION}};
@@ -60,12 +61,7 @@ private:
         const Tunable tunable = tunableKernel(*graph.compilation, kernel, target_);
         Json arguments = Json::array();
         for (const Argument& argument : tunable.workload.arguments) {
-            arguments.push_back({{"dtype", torchName(argument.dtype)},
-                                 {"bytes", argument.bytes},
-                                 {"use", argument.use},
-                                 {"recipe", argument.recipe.kind},
-                                 {"low", argument.recipe.low},
-                                 {"high", argument.recipe.high}});
+            arguments.push_back(describeData(argument));
         }
         Json described = describeRoutine(kernelRoutine(*graph.compilation, kernel, target_, config), stem);
         described["config"] = config.toString();
@@ -78,16 +74,7 @@ private:
     }
 
     Json describeRoutine(const Routine& routine, const std::string& stem) {
-        Json launches = Json::array();
-        for (const Launch& launch : routine.launches) {
-            launches.push_back({{"file", addSource(routine.text(launch.module), stem)},
-                                {"entry", launch.entry},
-                                {"grid", launch.grid},
-                                {"threads", launch.threads},
-                                {"shared_bytes", launch.sharedBytes},
-                                {"arguments", launch.buffers()}});
-        }
-        return {{"temporary_bytes", routine.temporaryBytes}, {"launches", launches}};
+        return describeLaunches(routine, [&](int module) { return addSource(routine.text(module), stem); });
     }
 
     /// With an #include in place of each header. Returns its path.

@@ -1,7 +1,7 @@
 // Ops that make or copy elements without arithmetic: constants, casts, clone, cat, pad, copy_.
 #include "core/compiler/passes/shapes.h"
+#include "core/graph/bind.h"
 #include "core/support/containers.h"
-#include "core/support/text.h"
 
 #include <map>
 #include <utility>
@@ -146,7 +146,19 @@ ValueId withStrideOrder(Builder& builder) {
     if (count(strides) != builder[operand].rank()) {
         throw Unsupported("it needs a stride for each dimension");
     }
-    return builder.copy(operand, builder[operand].dtype(), strides);
+    // As in eager PyTorch the strides are exact, gaps included, if the file says so.
+    const View exact{
+        .dtype = builder[operand].dtype(), .sizes = builder[operand].sizes(), .strides = strides};
+    const auto& noted = builder.node().tensor;
+    if (!noted || !noted->strides || !liesAlike(viewOf(*noted), exact) || exact.mayOverlapItself()) {
+        return builder.copy(operand, exact.dtype, strides);
+    }
+    const Value& own = builder[builder[operand].storage];
+    if (!own.isExternal() && liesAlike(builder[operand].layout, exact) &&
+        own.layout.extentBytes() == exact.extentBytes()) {
+        return builder.reshape(operand, exact.sizes);
+    }
+    return builder.add({.kind = Value::Kind::Convert, .layout = exact, .operands = {operand}});
 }
 
 /// The second operand, in the first one's shape, dtype and order.

@@ -10,7 +10,7 @@ namespace fusebench {
 namespace {
 
 struct Api {
-    CudaLibrary library{"libcublasLt.so.13"};
+    CudaLibrary library{"libcublasLt.so." + std::to_string(cudaMajorVersion())};
 
     FUSEBENCH_IMPORT(cublasLtCreate);
     FUSEBENCH_IMPORT(cublasLtGetStatusString);

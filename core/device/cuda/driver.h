@@ -41,7 +41,9 @@ struct Driver {
     FUSEBENCH_IMPORT(cuEventCreate);
     FUSEBENCH_IMPORT(cuEventDestroy);
     FUSEBENCH_IMPORT(cuEventRecord);
-    FUSEBENCH_IMPORT(cuEventElapsedTime);
+    // By its first name, which drivers before 12.8 have too.
+    decltype(&::cuEventElapsedTime) eventElapsedTime =
+        reinterpret_cast<decltype(&::cuEventElapsedTime)>(library.find("cuEventElapsedTime"));
 };
 
 /// Loads the driver on first use. Throws WorkError if there is none.

@@ -230,9 +230,9 @@ std::vector<DeviceInfo> listGpus() {
     int total = 0;
     checkCuda(driver().cuInit(0), "starting CUDA");
     checkCuda(driver().cuDriverGetVersion(&version), "asking about the driver");
-    if (version < 13000) {
-        throw WorkError(fmt::format("the NVIDIA driver supports CUDA {}.{}, and 13.0 is needed",
-                                    version / 1000, version % 1000 / 10));
+    if (version < 1000 * cudaMajorVersion()) {
+        throw WorkError(fmt::format("the NVIDIA driver supports CUDA {}.{}, and {} needs a later one",
+                                    version / 1000, version % 1000 / 10, nvrtcName()));
     }
     checkCuda(driver().cuDeviceGetCount(&total), "counting GPUs");
     std::vector<DeviceInfo> devices(total);

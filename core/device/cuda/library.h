@@ -5,10 +5,14 @@
 
 namespace fusebench {
 
+/// That of the first NVRTC that is found. The other libraries are taken from the same.
+int cudaMajorVersion();
+
 /// Stays loaded until the process ends.
 class CudaLibrary {
 public:
-    /// Looks in the toolkit that we were built with, in $CUDA_HOME, on the loader's path, and in
+    /// Looks in $FUSEBENCH_CUDA_LIBRARIES, in the toolkit that we were built with, in $CUDA_HOME, on the
+    /// loader's path, and in
     /// /usr/local/cuda. The driver is looked for on the loader's path only. Throws WorkError.
     explicit CudaLibrary(const std::string& file, bool isDriver = false);
 

@@ -15,7 +15,7 @@ namespace fusebench {
 namespace {
 
 struct Nvrtc {
-    CudaLibrary library{"libnvrtc.so.13"};
+    CudaLibrary library{"libnvrtc.so." + std::to_string(cudaMajorVersion())};
 
     FUSEBENCH_IMPORT(nvrtcVersion);
     FUSEBENCH_IMPORT(nvrtcGetNumSupportedArchs);
@@ -30,12 +30,13 @@ struct Nvrtc {
     FUSEBENCH_IMPORT(nvrtcGetPTXSize);
     FUSEBENCH_IMPORT(nvrtcGetPTX);
 
-    std::string version() const {
-        int major = 0;
-        int minor = 0;
-        nvrtcVersion(&major, &minor);
-        return fmt::format("{}.{}", major, minor);
+    std::pair<int, int> numbers() const {
+        std::pair<int, int> found;
+        nvrtcVersion(&found.first, &found.second);
+        return found;
     }
+    std::string version() const { return fmt::format("{}.{}", numbers().first, numbers().second); }
+    bool hasCache() const { return numbers() >= std::pair(12, 9); }
 
     /// NVRTC opens this one by its bare name, which fails outside the loader's path unless it is loaded
     /// already.
@@ -69,8 +70,10 @@ BuildReply compileSource(const Target& target, const std::string& source) {
     // Every sm_90 GPU has the instructions of sm_90a.
     const std::string architecture =
         "--gpu-architecture=" + target.arch + (target.arch == "sm_90" ? "a" : "");
-    // NVRTC's cache would start the driver in every builder, and a hit has no ptxas report.
-    std::vector options{architecture.c_str(), "--ptxas-options=-v", "--no-cache", "--minimal"};
+    std::vector options{architecture.c_str(), "--ptxas-options=-v", "--minimal"};
+    if (api.hasCache()) { // It would start the driver in every builder, and a hit has no ptxas report.
+        options.push_back("--no-cache");
+    }
     const std::vector<std::string> flags = buildFlags(target);
     for (const std::string& flag : flags) {
         options.push_back(flag.c_str());

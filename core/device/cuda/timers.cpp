@@ -11,7 +11,7 @@ namespace fusebench {
 namespace {
 
 struct Cupti {
-    CudaLibrary library{"libcupti.so.13"};
+    CudaLibrary library{"libcupti.so." + std::to_string(cudaMajorVersion())};
 
     FUSEBENCH_IMPORT(cuptiActivityRegisterCallbacks);
     FUSEBENCH_IMPORT(cuptiActivityEnable);
@@ -23,6 +23,11 @@ const Cupti& cupti() {
     static const Cupti loaded;
     return loaded;
 }
+
+// CUDA 12 writes the earlier record.
+static_assert(offsetof(CUpti_ActivityKernel9, start) == offsetof(CUpti_ActivityKernel10, start) &&
+              offsetof(CUpti_ActivityKernel9, gridX) == offsetof(CUpti_ActivityKernel10, gridX) &&
+              offsetof(CUpti_ActivityKernel9, gridId) == offsetof(CUpti_ActivityKernel10, gridId));
 
 /// It has no name: after a module is unloaded, CUPTI may give its kernel's name to a later one.
 struct KernelRecord {
@@ -154,7 +159,7 @@ public:
         std::vector<double> times;
         for (const auto& [start, end] : events) {
             float milliseconds = 0;
-            checkCuda(driver().cuEventElapsedTime(&milliseconds, start.get(), end.get()), "reading an event");
+            checkCuda(driver().eventElapsedTime(&milliseconds, start.get(), end.get()), "reading an event");
             times.push_back(std::round(1e6 * milliseconds) / 1000);
         }
         return times;

@@ -1,6 +1,5 @@
 #include "core/formats/profile/kineto_steps.h"
 
-#include "core/support/numbers.h"
 #include "core/support/text.h"
 
 #include <algorithm>

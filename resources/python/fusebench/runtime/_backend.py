@@ -128,7 +128,7 @@ class Match:
         if any(each.device != self.device for each in self.constants):
             self.constants = [each.to(self.device) for each in self.constants]
         return self.graph.start(
-            [*(arguments[i] for i in self.positions), *self.constants], self.device, may_copy=False
+            [*(arguments[i] for i in self.positions), *self.constants], self.device, False, self.graph.outputs
         )
 
     def outputs(self, results: list[Any]) -> list[Any]:
@@ -164,7 +164,7 @@ class Dispatcher:
                 continue
             arguments.clear()
             self.calls[match.graph.name] += 1
-            return match.outputs(run.outputs())
+            return match.outputs(run())
         return self.inductors(arguments)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from ._kernels import Builder, Routine
+from ._kernels import Entry, Module, make_launcher, stream_of
 
 # What is compared at once, so that the copies in fp64 stay small.
 CHUNK_ELEMENTS = 1 << 22
@@ -57,21 +57,23 @@ def count_wrong(actual: torch.Tensor, expected: torch.Tensor, slack: torch.Tenso
     return wrong
 
 
-def check_kernel(check: dict[str, Any], builder: Builder) -> None:
+def check_kernel(check: Entry, modules: dict[str, Module], device: torch.device) -> None:
     """Raises if it is wrong. PyTorch's own random state is not touched."""
-    generator = torch.Generator(builder.device).manual_seed(0)
+    generator = torch.Generator(device).manual_seed(0)
     tensors = [make_argument(argument, generator) for argument in check["arguments"]]
-    fault = torch.zeros(4, dtype=torch.int32, device=builder.device)
+    fault = torch.zeros(4, dtype=torch.int32, device=device)
     bounds = {
-        i: (tensor.clone(), torch.zeros(len(tensor), dtype=torch.float32, device=builder.device))
+        i: (tensor.clone(), torch.zeros(len(tensor), dtype=torch.float32, device=device))
         for i, tensor in enumerate(tensors)
         if check["arguments"][i]["use"] != "read" and len(tensor) > 0
     }
-    addresses = [each.data_ptr() for each in (*tensors, fault)]
-    expected = [
-        each.data_ptr() for i, tensor in enumerate(tensors) for each in bounds.get(i, (tensor, tensor))
-    ]
-    Routine(check["reference"], builder).launch(addresses + expected)
-    Routine(check["candidate"], builder).launch(addresses)
+    expected = [each for i, tensor in enumerate(tensors) for each in bounds.get(i, (tensor, tensor))]
+    for routine, given in (
+        (check["reference"], [*tensors, fault, *expected]),
+        (check["candidate"], [*tensors, fault]),
+    ):
+        given += [torch.empty(size, dtype=torch.uint8, device=device) for size in routine["temporary_bytes"]]
+        launcher = make_launcher(routine | {"temporary_bytes": []}, modules, device, [0] * len(given))
+        launcher(*given, stream_of(device))
     if wrong := sum(count_wrong(tensors[i], *bound) for i, bound in bounds.items()):
         raise RuntimeError(f"{check['candidate']['launches'][0]['file']} gets {wrong} elements wrong here")

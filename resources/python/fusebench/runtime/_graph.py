@@ -1,20 +1,20 @@
-"""Runs one plan's steps: our kernels, and PyTorch's own ops for all else."""
+"""One plan of a package: what it takes, and its wrapper for each device."""
 
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 
-from . import _kernels
+from ._building import build_modules
 from ._check import check_kernel
-from ._tensors import ALIGNMENT_BYTES, Memory, View
-
-Entry = dict[str, Any]
+from ._kernels import Entry, model_of
+from ._tensors import View
+from ._wrapper import Wrapper, Writer
 
 
 class UnfitError(ValueError):
@@ -43,18 +43,6 @@ def with_views(entry: Any) -> Any:
     return entry
 
 
-def buffers_in(entry: Any) -> set[int]:
-    if isinstance(entry, View):
-        return {entry.buffer}
-    if isinstance(entry, dict):
-        return {*entry.get("buffers", ()), *buffers_in(list(entry.values()))}
-    return set().union(*map(buffers_in, entry)) if isinstance(entry, list) else set()
-
-
-def find(root: Any, path: str) -> Any:
-    return functools.reduce(getattr, path.split("."), root)
-
-
 @functools.cache
 def saturates_float8() -> bool:
     """Whether this PyTorch casts what is too large to 448, and not to NaN."""
@@ -79,8 +67,8 @@ class Graph:
         self.is_deterministic: bool = described["is_deterministic"] or self.device_type == "cpu"
         self.saturates_float8: bool = described["saturates_float8"]
         self.kernels: list[Entry] = described["kernels"]
-        self.assertions: list[Entry] = entry["assertions"]
         self.steps: list[Entry] = entry["steps"]
+        self.plan = described | entry
         self.buffer_bytes: list[int] = described["buffer_bytes"]
         self.outputs: list[Any] = [
             each["view"] if isinstance(each, dict) and "view" in each else each for each in entry["outputs"]
@@ -94,33 +82,39 @@ class Graph:
             if "view" in each
         ]
         self.launched = {buffer for step in self.steps for buffer in step.get("buffers", ())}
-        self.frees: list[set[int]] = []
-        needed = buffers_in([self.outputs, self.assertions])
-        for step in reversed(self.steps):
-            self.frees.insert(0, buffers_in(step) - needed)
-            needed |= self.frees[0]
-        self.routines: dict[torch.device, list[_kernels.Routine]] = {}
+        self.wrappers: dict[tuple[torch.device, int], Wrapper] = {}
 
     def device_of(self, tensors: list[torch.Tensor]) -> torch.device:
         own = [tensor.device for tensor in tensors if tensor.device.type == self.device_type]
         return own[0] if own else torch.empty(0, device=self.device_type).device
 
-    def start(self, tensors: list[torch.Tensor], device: torch.device, may_copy: bool) -> Run:
-        """With `may_copy`, inputs may lie otherwise than planned. Raises RuntimeError for an unfit kernel."""
+    def start(
+        self, tensors: list[torch.Tensor], device: torch.device, may_copy: bool, outputs: list[Any]
+    ) -> Callable[[], list[Any]]:
+        """With `may_copy`, inputs may lie otherwise than planned. Raises RuntimeError for an unfit kernel.
+
+        The result runs the plan, and gives the outputs, which are always the same list for one caller.
+        """
         if not self.is_deterministic and torch.are_deterministic_algorithms_enabled():
             raise UnfitError(
                 f"{self.name} is not deterministic; capture in that mode, or emit with --set deterministic=on"
             )
-        buffers = self.bind(tensors, device, may_copy)
-        if device not in self.routines:
+        inputs = self.bind(tensors, device, may_copy)
+        if (device, id(outputs)) not in self.wrappers:
             if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
                 raise UnfitError(f"{self.name} must run once before a CUDA graph captures it")
             try:
                 with entered(device):
-                    self.routines[device] = self.load(device)
+                    self.wrappers[device, id(outputs)] = self.load(device, outputs)
             except OSError as error:
                 raise RuntimeError(f"{self.name} cannot be built: {error}") from error
-        return Run(self, device, buffers)
+
+        def run() -> list[Any]:
+            # The graph has autocast's casts already.
+            with entered(device), torch._C._DisableAutocast():
+                return self.wrappers[device, id(outputs)](inputs)
+
+        return run
 
     def is_checked(self, kernel: Entry, model: str) -> bool:
         is_as_planned = self.saturates_float8 == saturates_float8() or "toFloat8" not in self.source_of(
@@ -131,42 +125,31 @@ class Graph:
     def source_of(self, kernel: Entry) -> str:
         return str((self.folder / kernel["launches"][0]["file"]).read_text(encoding="utf-8"))
 
-    def load(self, device: torch.device) -> list[_kernels.Routine]:
+    def load(self, device: torch.device, outputs: list[Any]) -> Wrapper:
         """Builds the kernels, and checks each that has not been checked on this model of device."""
-        _kernels.enter(device)
         flags = [*self.flags, f"-DFB_SATURATES_FLOAT8={saturates_float8():d}"]
-        model = _kernels.model_of(device)
-        checks = [kernel["check"] for kernel in self.kernels if not self.is_checked(kernel, model)]
+        checks = [kernel["check"] for kernel in self.kernels if not self.is_checked(kernel, model_of(device))]
         # Made-up indices may be out of range, which must not end the process as the model's would.
-        checker = _kernels.Builder(self.folder, flags, device)
-        checker.build([check[part] for check in checks for part in ("reference", "candidate")])
+        routines = [check[part] for check in checks for part in ("reference", "candidate")]
+        modules = build_modules(self.folder, routines, flags, device)
         for check in checks:
-            check_kernel(check, checker)
-        builder = (
-            checker
-            if device.type == "cpu"
-            else _kernels.Builder(self.folder, [*flags, "-DFB_ASSERTS_INDICES"], device)
+            check_kernel(check, modules, device)
+        if device.type == "cuda":
+            modules = build_modules(self.folder, self.kernels, [*flags, "-DFB_ASSERTS_INDICES"], device)
+        else:
+            unbuilt = [
+                each
+                for each in self.kernels
+                if any(launch["file"] not in modules for launch in each["launches"])
+            ]
+            modules |= build_modules(self.folder, unbuilt, flags, device)
+        return Writer(self.plan, modules, device).write(
+            [each.view for each in self.inputs], self.seeds, outputs
         )
-        builder.build(self.kernels)
-        return [_kernels.Routine(kernel, builder) for kernel in self.kernels]
 
-    def why_misplaced(self, view: View, tensor: torch.Tensor, device: torch.device) -> str:
-        if not view.has_strides(tensor.stride()):
-            return f"has strides {list(tensor.stride())}, but was compiled with {list(view.strides)}"
-        if view.buffer not in self.launched or tensor.numel() == 0:
-            return ""
-        if tensor.device != device:
-            return f"is on {tensor.device}, but the kernels run on {device}"
-        planned = view.offset * view.dtype.itemsize % ALIGNMENT_BYTES
-        if tensor.data_ptr() % ALIGNMENT_BYTES != planned:
-            return (
-                f"has the wrong alignment: it starts {tensor.data_ptr() % ALIGNMENT_BYTES} bytes past a "
-                f"multiple of {ALIGNMENT_BYTES}, but was compiled for {planned}"
-            )
-        return "is negated or conjugated lazily" if tensor.is_neg() or tensor.is_conj() else ""
-
-    def bind(self, tensors: list[torch.Tensor], device: torch.device, may_copy: bool) -> dict[int, Memory]:
-        buffers: dict[int, Memory] = {}
+    def bind(self, tensors: list[torch.Tensor], device: torch.device, may_copy: bool) -> list[torch.Tensor]:
+        fitted = []
+        starts: dict[int, int] = {}
         for (name, view, is_mutated), tensor in zip(self.inputs, tensors, strict=True):
             if tensor.dtype != view.dtype:
                 raise DtypeError(
@@ -175,16 +158,17 @@ class Graph:
             if tensor.shape != view.sizes:
                 sizes = f"sizes {list(tensor.shape)}, but was compiled with {list(view.sizes)}"
                 raise UnfitError(f"{self.name}: {name} has {sizes}")
-            fault = self.why_misplaced(view, tensor, device)
+            fault = view.why_misplaced(tensor, device, view.buffer in self.launched)
             if fault and (is_mutated or not may_copy):
                 raise UnfitError(f"{self.name}: {name} {fault}")
-            memory = view.copy_of(tensor, device) if fault else view.memory_of(tensor)
-            if buffers.setdefault(view.buffer, memory).address() != memory.address():
+            fitted.append(view.within(view.copy_of(tensor, device)) if fault else tensor)
+            start = fitted[-1].data_ptr() - view.offset * view.dtype.itemsize
+            if tensor.numel() > 0 and starts.setdefault(view.buffer, start) != start:
                 raise UnfitError(
                     f"{self.name}: {name} was compiled to share its memory with an earlier input"
                 )
         self.check_overlaps(tensors)
-        return buffers
+        return fitted
 
     def check_overlaps(self, tensors: list[torch.Tensor]) -> None:
         if not any(each.is_mutated for each in self.inputs):
@@ -200,118 +184,3 @@ class Graph:
                         f"{self.name}: {other.name} and {own.name} overlap, and one is written to"
                     )
             begun.append((start + own.view.extent_bytes(), own))
-
-
-class Run:
-    def __init__(self, graph: Graph, device: torch.device, buffers: dict[int, Memory]) -> None:
-        self.graph, self.device, self.buffers = graph, device, buffers
-        self.results: dict[str, Any] = {}  # Of PyTorch's ops, where they are no tensors that the plan knows.
-        self.fault = ctypes.c_int()  # Only on the CPU. On a GPU the kernels assert, as PyTorch's do.
-
-    def finish(self) -> dict[int, Memory]:
-        """The buffers of the outputs."""
-        # The graph has autocast's casts already.
-        with entered(self.device), torch.autocast(self.device.type, enabled=False):
-            _kernels.enter(self.device)
-            for seeds in self.graph.seeds:
-                self.tensor(seeds).random_(-(2**63), None)
-            for step, frees in zip(self.graph.steps, self.graph.frees, strict=True):
-                self.take(step)
-                for buffer in frees:
-                    self.buffers.pop(buffer, None)
-            for assertion in self.graph.assertions:
-                torch._assert_async(self.tensor(assertion["view"]), assertion["message"])
-        if self.fault.value != 0:
-            raise IndexError(f"{self.graph.name}: an index is out of range")
-        for buffer in buffers_in(self.graph.outputs):
-            self.memory(buffer)  # No step writes one that is empty.
-        return self.buffers
-
-    def outputs(self) -> list[Any]:
-        self.finish()
-        return [
-            self.tensor(each) if isinstance(each, View) else self.argument(each)
-            for each in self.graph.outputs
-        ]
-
-    def take(self, step: Entry) -> None:
-        if "kernel" in step:
-            addresses = [self.memory(buffer).address() for buffer in step["buffers"]]
-            self.graph.routines[self.device][step["kernel"]].launch(
-                [*addresses, ctypes.addressof(self.fault)]
-            )
-        elif "matmul" in step:
-            self.multiply(step)
-        else:
-            self.call(step)
-
-    def memory(self, buffer: int) -> Memory:
-        if buffer not in self.buffers:
-            self.buffers[buffer] = Memory.allocate(self.graph.buffer_bytes[buffer], self.device)
-        return self.buffers[buffer]
-
-    def tensor(self, view: View) -> torch.Tensor:
-        return view.within(self.memory(view.buffer))
-
-    def multiply(self, step: Entry) -> None:
-        out, a, b, *added = map(self.tensor, step["matmul"])
-        if len(out) == 1:
-            # A bias of one dimension goes into the matmul's own kernel.
-            out, a, b, added = out[0], a[0], b[0], [c[0, 0] if c.stride(1) == 0 else c[0] for c in added]
-        if added or step["alpha"] != 1:
-            function = torch.addmm if out.dim() == 2 else torch.baddbmm
-            function(
-                added[0] if added else out,
-                a,
-                b,
-                beta=step["beta"] if added else 0,
-                alpha=step["alpha"],
-                out=out,
-            )
-        else:
-            (torch.mm if out.dim() == 2 else torch.bmm)(a, b, out=out)
-
-    def argument(self, entry: Any) -> Any:
-        if isinstance(entry, list):
-            return [self.argument(item) for item in entry]
-        if not isinstance(entry, dict):
-            return entry
-        ((kind, value),) = entry.items()
-        if kind == "device":
-            return self.device if value.startswith(self.device.type) else torch.device(value)
-        readers: dict[str, Any] = {"view": self.tensor, "result": self.results.get, "float": float}
-        return readers[kind](value) if kind in readers else find(torch, value)
-
-    def call(self, step: Entry) -> None:
-        op = find(torch.ops, step["op"])
-        if getattr(getattr(op, "_schema", None), "is_mutable", False):
-            raise NotImplementedError(
-                f"{self.graph.name}: {step['op']} changes its operands behind the plan's back"
-            )
-        keywords = {name: self.argument(value) for name, value in step["keywords"].items()}
-        values = {step["results"][0]["name"]: op(*self.argument(step["arguments"]), **keywords)}
-        parents = {result.get("of") for result in step["results"]}
-        for result in step["results"]:
-            name = result["name"]
-            value = values[name] = values[result["of"]][result["index"]] if "of" in result else values[name]
-            if "view" in result and value is not None:
-                self.adopt(name, result["view"], value)
-            elif name not in parents:
-                self.results[name] = value
-
-    def adopt(self, name: str, view: View, tensor: torch.Tensor) -> None:
-        """Later steps may write over a result, so it must have memory of its own."""
-        if tensor.dtype != view.dtype or tensor.shape != view.sizes:
-            given = f"{tensor.dtype} of sizes {list(tensor.shape)}"
-            raise RuntimeError(
-                f"{self.graph.name}: PyTorch gave {name} as {given}, and the plan needs {view}"
-            )
-        memory = view.memory_of(tensor)
-        is_shared = any(
-            each.storage.data_ptr() == memory.storage.data_ptr() for each in self.buffers.values()
-        )
-        if is_shared or memory.start_bytes != 0 or self.graph.why_misplaced(view, tensor, self.device):
-            memory = view.copy_of(
-                tensor, self.device if view.buffer in self.graph.launched else tensor.device
-            )
-        self.buffers[view.buffer] = memory

@@ -1,43 +1,33 @@
-"""Builds the kernels' sources when they are first needed, and launches them."""
+"""Loads binaries, and makes the tables by which core/launcher/launcher.cpp launches their kernels."""
 
 from __future__ import annotations
 
+import array
 import ctypes
 import functools
 import os
-import subprocess
-import sys
-import tempfile
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import types
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 
-# Takes the addresses of a launch's arguments.
-Launcher = Callable[[list[int]], None]
+from ._launcher import launch
+
 Entry = dict[str, Any]
+# Gives the address of a launch's kernel.
+Module = Callable[[Entry], int]
+# Takes tensors, and then a stream.
+Launcher = Callable[..., None]
 
 MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # A CUfunction_attribute.
-
-
-@functools.cache
-def nvrtc() -> ctypes.CDLL:
-    """PyTorch's own, which pip puts into a folder that the loader does not search."""
-    name = f"libnvrtc.so.{str(torch.version.cuda).split('.')[0]}"
-    for library in (file for folder in sys.path for file in Path(folder).glob(f"nvidia/*/lib/{name}")):
-        for builtins in library.parent.glob("libnvrtc-builtins.so.*"):
-            ctypes.CDLL(str(builtins))
-        return ctypes.CDLL(str(library))
-    return ctypes.CDLL(name)
+MOST_ARGUMENTS = 511
 
 
 @functools.cache
 def driver() -> ctypes.CDLL:
-    library = ctypes.CDLL("libcuda.so.1")
-    library.cuLaunchKernel.argtypes = [ctypes.c_void_p, *[ctypes.c_uint] * 7, *[ctypes.c_void_p] * 3]
-    return library
+    return ctypes.CDLL("libcuda.so.1")
 
 
 def check(status: int, action: str) -> None:
@@ -55,65 +45,41 @@ def primary_context(index: int) -> ctypes.c_void_p:
     return context
 
 
-def enter(device: torch.device) -> None:
-    """A thread, such as autograd's, has no context before PyTorch has launched something from it."""
-    if device.type == "cuda":
-        check(driver().cuCtxSetCurrent(primary_context(device.index)), "choosing the GPU")
+def address_of(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
-def build_cubin(file: Path, flags: list[str], capability: tuple[int, int]) -> bytes:
-    arch = "sm_{}{}".format(*capability) + ("a" if capability == (9, 0) else "")
-    words = [word.encode() for word in (*flags, f"--gpu-architecture={arch}")]
-    headers = sorted(file.parent.glob("*.cuh"))
-    texts = (ctypes.c_char_p * len(headers))(*(each.read_bytes() for each in headers))
-    names = (ctypes.c_char_p * len(headers))(*(each.name.encode() for each in headers))
-    api, program, size = nvrtc(), ctypes.c_void_p(), ctypes.c_size_t()
-    api.nvrtcCreateProgram(
-        ctypes.byref(program), file.read_bytes(), file.name.encode(), len(headers), texts, names
-    )
-    try:
-        failed = api.nvrtcCompileProgram(program, len(words), (ctypes.c_char_p * len(words))(*words)) != 0
-        (api.nvrtcGetProgramLogSize if failed else api.nvrtcGetCUBINSize)(program, ctypes.byref(size))
-        output = ctypes.create_string_buffer(size.value)
-        (api.nvrtcGetProgramLog if failed else api.nvrtcGetCUBIN)(program, output)
-    finally:
-        api.nvrtcDestroyProgram(ctypes.byref(program))
-    if failed:
-        raise RuntimeError(f"NVRTC cannot compile {file} for {arch}: {output.value.decode(errors='replace')}")
-    return output.raw
+def load_library(binary: bytes) -> Module:
+    file = os.memfd_create("kernel")  # The loader knows a library by its path, so this stays open.
+    with open(file, "wb", closefd=False) as stream:
+        stream.write(binary)
+    library = ctypes.CDLL(f"/proc/self/fd/{file}")
+    return lambda launch: address_of(library[launch["entry"] + "_entry"])
 
 
-def gpu_launcher(module: ctypes.c_void_p, launch: dict[str, Any], device: torch.device) -> Launcher:
-    function, entry, count = ctypes.c_void_p(), launch["entry"], len(launch["arguments"])
-    check(driver().cuModuleGetFunction(ctypes.byref(function), module, entry.encode()), f"finding {entry}")
-    status = driver().cuFuncSetAttribute(function, MAX_DYNAMIC_SHARED_SIZE_BYTES, launch["shared_bytes"])
-    check(status, f"asking for the shared memory of {entry}")
-    shape = (*launch["grid"], launch["threads"], 1, 1, launch["shared_bytes"])
-    array = ctypes.c_void_p * count
+def load_cubin(binary: bytes, index: int) -> Module:
+    module = ctypes.c_void_p()
+    with torch.cuda.device(index):
+        check(driver().cuCtxSetCurrent(primary_context(index)), "choosing the GPU")
+        check(driver().cuModuleLoadData(ctypes.byref(module), binary), "loading a kernel")
 
-    def run(addresses: list[int]) -> None:
-        values = array(*addresses)
-        first = ctypes.addressof(values)
-        pointers = array(*range(first, first + 8 * count, 8))
-        stream = torch.cuda.current_stream(device).cuda_stream
-        check(driver().cuLaunchKernel(function, *shape, stream, pointers, None), entry)
+    def find(launch: Entry) -> int:
+        function, entry = ctypes.c_void_p(), launch["entry"]
+        with torch.cuda.device(index):
+            status = driver().cuModuleGetFunction(ctypes.byref(function), module, entry.encode())
+            check(status, f"finding {entry}")
+            status = driver().cuFuncSetAttribute(
+                function, MAX_DYNAMIC_SHARED_SIZE_BYTES, launch["shared_bytes"]
+            )
+            check(status, f"asking for the shared memory of {entry}")
+        return address_of(function)
 
-    return run
-
-
-def build_library(file: Path, flags: list[str]) -> ctypes.CDLL:
-    with tempfile.TemporaryDirectory() as folder:
-        library = Path(folder, file.stem + ".so")
-        command = [os.environ.get("CXX") or "c++", *flags, str(file), "-o", str(library)]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-        if result.returncode != 0:
-            raise RuntimeError(f"{command[0]} cannot compile {file}: {result.stderr}")
-        return ctypes.CDLL(str(library))
+    return find
 
 
-def cpu_launcher(library: ctypes.CDLL, launch: Entry) -> Launcher:
-    function = library[launch["entry"] + "_entry"]
-    return lambda addresses: function((ctypes.c_void_p * len(addresses))(*addresses))
+@functools.cache
+def load_module(binary: bytes, device: torch.device) -> Module:
+    return load_library(binary) if device.type == "cpu" else load_cubin(binary, device.index)
 
 
 def model_of(device: torch.device) -> str:
@@ -124,49 +90,36 @@ def model_of(device: torch.device) -> str:
     return next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), "CPU")
 
 
-class Builder:
-    """Compiles and loads the package's sources for one device, which must have been entered."""
-
-    def __init__(self, folder: Path, flags: list[str], device: torch.device) -> None:
-        self.folder, self.flags, self.device = folder, flags, device
-        self.modules: dict[str, Any] = {}
-
-    def build(self, routines: list[Entry]) -> None:
-        files = list({launch["file"] for each in routines for launch in each["launches"]} - set(self.modules))
-        paths = [self.folder / file for file in files]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            if self.device.type == "cpu":
-                self.modules.update(
-                    zip(files, pool.map(lambda path: build_library(path, self.flags), paths), strict=True)
-                )
-                return
-            capability = torch.cuda.get_device_capability(self.device)
-            cubins = list(pool.map(lambda path: build_cubin(path, self.flags, capability), paths))
-        for file, cubin in zip(files, cubins, strict=True):
-            module = ctypes.c_void_p()
-            check(driver().cuModuleLoadData(ctypes.byref(module), cubin), f"loading {file}")
-            self.modules[file] = module
-
-    def launcher(self, launch: Entry) -> Launcher:
-        module = self.modules[launch["file"]]
-        return (
-            cpu_launcher(module, launch)
-            if self.device.type == "cpu"
-            else gpu_launcher(module, launch, self.device)
-        )
+def stream_of(device: torch.device) -> int:
+    return 0 if device.type == "cpu" else int(torch._C._cuda_getCurrentRawStream(device.index))
 
 
-class Routine:
-    """The launches of one kernel, whose sources have been built."""
+def make_launcher(
+    routine: Entry, modules: dict[str, Module], device: torch.device, offsets: Sequence[int]
+) -> Launcher:
+    """It takes a tensor for each of the offsets, which are in bytes, and then one for each temporary.
 
-    def __init__(self, entry: Entry, builder: Builder) -> None:
-        self.device = builder.device
-        self.temporary_bytes: list[int] = entry["temporary_bytes"]
-        self.launches = [(builder.launcher(launch), launch["arguments"]) for launch in entry["launches"]]
-
-    def launch(self, addresses: list[int]) -> None:
-        """Its temporaries follow the addresses that are given."""
-        scratch = [torch.empty(size, dtype=torch.uint8, device=self.device) for size in self.temporary_bytes]
-        addresses = addresses + [each.data_ptr() for each in scratch]
-        for launcher, arguments in self.launches:
-            launcher([addresses[argument] for argument in arguments])
+    A routine numbers its buffers likewise, but has the fault flag before the temporaries.
+    """
+    tensors = len(offsets) + len(routine["temporary_bytes"])
+    if max([tensors, *(len(each["arguments"]) for each in routine["launches"])]) > MOST_ARGUMENTS:
+        raise RuntimeError(f"a kernel takes more than {MOST_ARGUMENTS} tensors")
+    places = [*enumerate(offsets), *((tensor, 0) for tensor in range(len(offsets), tensors))]
+    places.insert(len(offsets), (tensors, 0))
+    table = [0, 0, 0]
+    if device.type == "cuda":
+        table = [
+            address_of(each)
+            for each in (driver().cuLaunchKernel, driver().cuCtxSetCurrent, primary_context(device.index))
+        ]
+    table += [tensors, len(routine["launches"])]
+    for each in routine["launches"]:
+        table += [
+            modules[each["file"]](each),
+            *each["grid"],
+            each["threads"],
+            each["shared_bytes"],
+            len(each["arguments"]),
+        ]
+        table += [word for argument in each["arguments"] for word in places[argument]]
+    return types.MethodType(launch, array.array("q", table).tobytes())

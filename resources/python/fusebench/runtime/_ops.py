@@ -11,7 +11,8 @@ from typing import Any
 
 import torch
 
-from ._graph import Entry, Graph
+from ._graph import Graph
+from ._kernels import Entry
 from ._tensors import View
 
 Function = Callable[..., tuple[Any, ...]]
@@ -85,9 +86,10 @@ class Op:
                     base.memory_of(tensors[i]) if is_there else base.copy_of(tensors[i], tensors[i].device)
                 )
         # Nobody chooses how gradients lie, so those that do not fit are copied.
-        run = self.graph.start(tensors, self.graph.device_of(tensors), may_copy=self.derivations is not None)
-        buffers = run.finish()
-        return returned([view.within(buffers[view.buffer]) for view in self.results])
+        run = self.graph.start(
+            tensors, self.graph.device_of(tensors), self.derivations is not None, self.results
+        )
+        return returned(run())
 
     def pretend(self, inputs: list[torch.Tensor], mutated: Sequence[torch.Tensor] = ()) -> Any:
         device = self.graph.device_of(self.merged(inputs, mutated))

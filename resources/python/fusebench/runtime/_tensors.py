@@ -19,9 +19,6 @@ class Memory(NamedTuple):
     def allocate(size_bytes: int, device: torch.device) -> Memory:
         return Memory(torch.empty(size_bytes, dtype=torch.uint8, device=device).untyped_storage())
 
-    def address(self) -> int:
-        return int(self.storage.data_ptr()) + self.start_bytes
-
 
 class View(NamedTuple):
     buffer: int
@@ -57,6 +54,29 @@ class View(NamedTuple):
         if strides == self.strides or 0 in self.sizes:
             return True
         return all(size == 1 or a == b for size, a, b in zip(self.sizes, strides, self.strides, strict=True))
+
+    def why_misplaced(self, tensor: torch.Tensor, device: torch.device, is_launched: bool) -> str:
+        """Our own kernels ask more of a tensor than PyTorch's ops do."""
+        if not self.has_strides(tensor.stride()):
+            return f"has strides {list(tensor.stride())}, but was compiled with {list(self.strides)}"
+        if not is_launched or tensor.numel() == 0:
+            return ""
+        if tensor.device != device:
+            return f"is on {tensor.device}, but the kernels run on {device}"
+        planned = self.offset * self.dtype.itemsize % ALIGNMENT_BYTES
+        if tensor.data_ptr() % ALIGNMENT_BYTES != planned:
+            return (
+                f"has the wrong alignment: it starts {tensor.data_ptr() % ALIGNMENT_BYTES} bytes past a "
+                f"multiple of {ALIGNMENT_BYTES}, but was compiled for {planned}"
+            )
+        return "is negated or conjugated lazily" if tensor.is_neg() or tensor.is_conj() else ""
+
+    def first(self) -> View:
+        """Index 0 of its first dimension."""
+        return self._replace(sizes=self.sizes[1:], strides=self.strides[1:])
+
+    def blank(self, device: torch.device) -> torch.Tensor:
+        return self.within(Memory.allocate(self.offset * self.dtype.itemsize + self.extent_bytes(), device))
 
     def within(self, memory: Memory) -> torch.Tensor:
         offset = max(memory.start_bytes // self.dtype.itemsize + self.offset, 0)

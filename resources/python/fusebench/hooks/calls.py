@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
-from fusebench.capture.output import guarded
+from fusebench.hooks.output import guarded
 
 
 class Function(NamedTuple):

@@ -17,15 +17,16 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from fusebench.capture import dumps
-from fusebench.capture.calls import Function, is_inside_other_work, watch_calls
-from fusebench.capture.clock import StepClock
-from fusebench.capture.imports import after_import
-from fusebench.capture.output import guarded, note
-from fusebench.capture.recorders import MemoryHistory, Profile
+from fusebench.hooks import dumps
+from fusebench.hooks.calls import Function, is_inside_other_work, watch_calls
+from fusebench.hooks.clock import StepClock
+from fusebench.hooks.imports import after_import
+from fusebench.hooks.output import guarded, note
+from fusebench.hooks.recorders import MemoryHistory, Profile
 
 WANTS_PROFILE = os.environ.get("FUSEBENCH_CAPTURE_PROFILE", "1") == "1"
 WANTS_MEMORY = os.environ.get("FUSEBENCH_CAPTURE_MEMORY", "0") == "1"
+WANTS_EXIT = os.environ.get("FUSEBENCH_CAPTURE_EXIT", "0") == "1"
 WANTED_STEPS = int(os.environ.get("FUSEBENCH_CAPTURE_STEPS", "10"))
 
 # A process that has profiled its GPU launches more slowly from then on, so there the clock comes first.
@@ -82,6 +83,8 @@ class Steps:
             return lambda: None
         if self.depth == 0:
             self.observe_call(function)
+            if self.is_timed and WANTS_EXIT:
+                raise SystemExit(0)
         self.depth += 1
         return self.leave
 

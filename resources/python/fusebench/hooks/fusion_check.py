@@ -10,8 +10,8 @@ import json
 import sys
 from typing import Any
 
-from fusebench.capture.imports import after_import
-from fusebench.capture.output import FOLDER, guarded, own_path
+from fusebench.hooks.imports import after_import
+from fusebench.hooks.output import FOLDER, guarded, own_path
 from fusebench.triton.choices import is_in_graph, sides_in
 
 PAIRS = json.loads((FOLDER / "task.json").read_text(encoding="utf-8"))["pairs"]

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, cast
 
-from fusebench.capture.output import own_path
+from fusebench.hooks.output import own_path
 
 MAX_ALLOCATOR_EVENTS = 1_000_000
 

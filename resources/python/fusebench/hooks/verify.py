@@ -18,10 +18,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from fusebench.capture.calls import Function, is_inside_other_work, watch_calls
-from fusebench.capture.imports import after_import
-from fusebench.capture.output import FOLDER, guarded, note, own_path
-from fusebench.capture.recorders import no_warnings
+from fusebench.hooks.calls import Function, is_inside_other_work, watch_calls
+from fusebench.hooks.imports import after_import
+from fusebench.hooks.output import FOLDER, guarded, note, own_path
+from fusebench.hooks.recorders import no_warnings
 from fusebench.triton.fresh import fresh_choice
 from fusebench.triton.pins import config_of, key_of
 

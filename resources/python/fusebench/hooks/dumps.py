@@ -12,8 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from fusebench.capture.imports import after_import, environments
-from fusebench.capture.output import FOLDER, guarded, own_path
+from fusebench.hooks.imports import after_import, environments
+from fusebench.hooks.output import FOLDER, guarded, own_path
 
 # These record decisions without changing them. persistent_red_perf would change which kernels run.
 METRIC_TABLES = ("slow_fusion", "kernel_autotune", "fusion_failure_due_to_indexing_mismatch")

@@ -8,7 +8,7 @@ import sys
 import time
 from typing import Any
 
-from fusebench.capture.output import own_path
+from fusebench.hooks.output import own_path
 
 MOST_STEPS = 50
 
@@ -42,18 +42,22 @@ class StepClock:
     def is_full(self) -> bool:
         return len(self.spans) >= MOST_STEPS
 
+    def times_us(self) -> list[float]:
+        if not self.is_on_gpu:
+            return [1e6 * (end - start) for start, end in self.spans]
+        self.spans[-1][1].synchronize()
+        return [1e3 * start.elapsed_time(end) for start, end in self.spans]
+
+    def device_model(self) -> str:
+        return str(self.torch.cuda.get_device_name()) if self.is_on_gpu else "host"
+
     def save(self) -> None:
         if not self.spans:
             return
-        if self.is_on_gpu:
-            self.spans[-1][1].synchronize()
-            times_us = [1e3 * start.elapsed_time(end) for start, end in self.spans]
-        else:
-            times_us = [1e6 * (end - start) for start, end in self.spans]
         rank = os.environ.get("RANK", "")
         report = {
-            "fusebench_wall_us": times_us,
-            "device_model": self.torch.cuda.get_device_name() if self.is_on_gpu else "host",
+            "fusebench_wall_us": self.times_us(),
+            "device_model": self.device_model(),
             "rank": int(rank) if rank.isdigit() else None,
         }
         partial = own_path("partial")

@@ -1,0 +1,109 @@
+#include "core/workbench/optimizing.h"
+
+#include "core/plan/timing.h"
+#include "core/support/columns.h"
+#include "core/support/json.h"
+#include "core/support/text.h"
+#include "core/tables/tables.h"
+
+namespace fusebench {
+namespace {
+
+/// Of the lowest rank.
+Json runSide(const Json& task, const OptimizeOptions& options, const Job& job) {
+    const TemporaryFolder folder;
+    writeFile(folder.path() / "task.json", dumpJson(task));
+    const int status = runCaptured({.command = options.command,
+                                    .workingFolder = options.workingFolder,
+                                    .onOutput = options.onOutput,
+                                    .hooks = "fusebench.hooks.optimize"},
+                                   folder.path(), job);
+    std::ranges::for_each(takeHookNotes(folder.path()), job.warn);
+    if (job.stopped()) {
+        throw Stopped();
+    }
+    for (const Path& file : std::set<Path>(std::filesystem::directory_iterator(folder.path()), {})) {
+        if (file.filename().string().starts_with("report-")) {
+            return Json::parse(readFile(file));
+        }
+    }
+    if (status != 0) {
+        throw WorkError(fmt::format("{} ended with status {}", options.command[0], status));
+    }
+    throw WorkError("too few steps were timed. The command must call a function made by torch.compile at "
+                    "least 10 times after it has compiled, "
+                    "in a Python that heeds PYTHONPATH");
+}
+
+OptimizeReport::Side sideOf(const Json& report) {
+    return {summarize(report.at("wallUs").get<std::vector<double>>()),
+            report.at("peakBytes").get<std::optional<int64_t>>()};
+}
+
+Table stepTable(const OptimizeReport& report) {
+    using enum Unit;
+    const auto sideColumns = [](const std::string& side) -> Columns<OptimizeReport::Side> {
+        return {{side + "_us", Us, "The median step, by the clock", GET(it.wall.medianUs)},
+                {side + "_low_us", Us, "The lower end of its 95% interval", GET(it.wall.lowUs)},
+                {side + "_high_us", Us, "Its upper end", GET(it.wall.highUs)},
+                {side + "_peak_bytes", Bytes, "By PyTorch's allocator", GET(it.peakBytes)}};
+    };
+    const auto columns =
+        Columns<OptimizeReport>()
+            .with(sideColumns("before"), PART(&it.before))
+            .with(sideColumns("after"), PART(&it.after))
+            .then(
+                {{"ratio", Ratio, "After over before", GET(it.after.wall.medianUs / it.before.wall.medianUs)},
+                 {"verdict", None, "By the intervals", GET(verdictOn(it.before.wall, it.after.wall))},
+                 {"device_model", None, "On which it was measured", GET(it.deviceModel)},
+                 {"run", None, "That has its regions", GET(it.run)}});
+    Table table = columns.heading();
+    table.rows.push_back(columns.rowOf(report));
+    return table;
+}
+
+void addRegions(const Database& database, OptimizeReport& report) {
+    const Request request{.run = report.run, .origin = Origin::Inductor};
+    Table& table = report.regions =
+        makeTable("regions", runToAddTo(database, request) ? reportsOn(database, request, false, 1)
+                                                           : std::vector<PlanReport>());
+    table.columns.emplace_back("saved_us");
+    for (size_t i = 0; i < table.rows.size(); ++i) {
+        const auto figure = [&](const char* column) { return numberIn(table.at(i, column)).value_or(0); };
+        const bool saves = toString(table.at(i, "kept")) == "native" && figure("native_us") > 0;
+        report.openRegions += figure("search_complete") == 0 ? 1 : 0;
+        table.rows[i].push_back(
+            saves ? Cell((figure("inductor_us") - figure("native_us")) * figure("repeats")) : Cell());
+    }
+    std::ranges::stable_sort(table.rows, std::greater(),
+                             [](const Row& cells) { return numberIn(cells.back()); });
+}
+
+} // namespace
+
+OptimizeReport optimize(const Request& request, const OptimizeOptions& options, const Job& job) {
+    if (options.command.empty()) {
+        throw InputError("optimize takes a command after --, as in: optimize -- python train.py");
+    }
+    checkNames(request);
+    Database::checkWritable(request.database); // Before the command runs.
+    OptimizeReport report{
+        .run = request.run.value_or(newRunLabel(Database(request.database, Database::Access::Read)))};
+    Json task{{"steps", options.steps}, {"usesBackend", false}};
+    report.before = sideOf(runSide(task, options, job));
+
+    task["usesBackend"] = true;
+    task["variables"] = {{"FUSEBENCH_DB", std::filesystem::absolute(request.database)},
+                         {"FUSEBENCH_RUN", report.run}};
+    if (options.budgetSeconds) {
+        task["variables"]["FUSEBENCH_BUDGET"] = fmt::format("{:f}s", *options.budgetSeconds);
+    }
+    const Json after = runSide(task, options, job);
+    report.after = sideOf(after);
+    report.deviceModel = after.at("deviceModel");
+    report.step = stepTable(report);
+    addRegions(Database(request.database, Database::Access::Read), report);
+    return report;
+}
+
+} // namespace fusebench

@@ -1,0 +1,36 @@
+// Runs a script with and without the backend, and sets its step side by side.
+#pragma once
+
+#include "core/catalog/catalog.h"
+#include "core/host/capture_process.h"
+
+namespace fusebench {
+
+struct OptimizeOptions {
+    std::vector<std::string> command;
+    int steps = 40; ///< Warm ones, in each run. Then the command is ended.
+    std::optional<double> budgetSeconds;
+    /// See CaptureOptions.
+    std::optional<Path> workingFolder;
+    std::function<void(std::string_view)> onOutput;
+};
+
+struct OptimizeReport {
+    struct Side {
+        Timing wall;
+        std::optional<int64_t> peakBytes; ///< By PyTorch's allocator, on a GPU.
+    };
+
+    Side before;
+    Side after;
+    std::string deviceModel;
+    std::string run;
+    Table step;    ///< One row, with those.
+    Table regions; ///< The largest saving first.
+    int openRegions = 0;
+};
+
+/// Each side is a process of its own. Throws WorkError if either fails, or has too few steps.
+OptimizeReport optimize(const Request& request, const OptimizeOptions& options, const Job& job);
+
+} // namespace fusebench

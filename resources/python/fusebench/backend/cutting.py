@@ -1,0 +1,232 @@
+"""Cuts a graph into the connected pieces that lie between its library calls.
+
+A *root* is a value that Inductor stores, and that our kernels can compute. Its *cone* is the nodes that are
+computed on the way to it and not stored, and its *leaves* are the stored values that those read.
+"""
+
+from __future__ import annotations
+
+import collections
+import operator
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch.fx import Graph, Node
+
+from fusebench.backend.graph_text import is_printable, is_static
+from fusebench.backend.layouts import Layouts
+
+COPY = torch.ops.aten.copy_.default
+# Each is a leaf, so that dropout is the same region in every layer.
+SEED = torch.ops.prims.inductor_lookup_seed.default
+# A node's epoch, which counts the side effects before it, and the most library calls on a path to it.
+Level = tuple[int, int]
+
+
+@dataclass
+class Cone:
+    nodes: set[Node] = field(default_factory=set)
+    leaves: set[Node] = field(default_factory=set)
+
+
+@dataclass
+class Site:
+    """One occurrence of a region. Its nodes are in the graph's order."""
+
+    roots: list[Node]
+    nodes: list[Node]
+    inputs: list[Node]
+    outputs: list[Node]
+
+
+def tensors_of(node: Node) -> list[Any]:
+    return list(torch.utils._pytree.tree_leaves([each.meta["val"] for each in (node, *node.all_input_nodes)]))
+
+
+def is_candidate(node: Node, device: torch.device) -> bool:
+    """Whether to ask the native compiler about it."""
+    if node.op != "call_function" or not is_static(node.meta.get("val")):
+        return False
+    if node.target is operator.getitem:
+        return is_candidate(node.args[0], device)
+    if not isinstance(node.target, torch._ops.OpOverload) or node.target.namespace not in ("aten", "prims"):
+        return False
+    if node.target._schema.is_mutable and not (node.target is COPY and node.args[0].op == "placeholder"):
+        return False
+    # The last of these depend on where their operands lie in memory.
+    unfit = ("empty", "new_empty", "_foreach", "inductor_lookup_seed", "as_strided", "resize")
+    return (
+        not node.target._opname.startswith(unfit)
+        and torch.Tag.nondeterministic_seeded not in node.target.tags
+        and is_printable([*node.args, *node.kwargs.values()])
+        and all(tensor.device == device for tensor in tensors_of(node))
+    )
+
+
+def has_side_effect(node: Node) -> bool:
+    """Then nothing moves across it."""
+    if node.op != "call_function":
+        return False
+    is_collective = "c10d" in getattr(node.target, "namespace", "")
+    return bool(is_collective or isinstance(node.target, torch._ops.HigherOrderOperator) or node.is_impure())
+
+
+class Cutter:
+    def __init__(self, graph: Graph, layouts: Layouts, compilable: set[Node]) -> None:
+        self.order = {node: position for position, node in enumerate(graph.nodes)}
+        self.stored, self.compilable = layouts.stored, compilable
+        self.cones: dict[Node, Cone] = {}  # Of all that our kernels can compute, stored or not.
+        self.roots: list[Node] = []
+        self.levels: dict[Node, Level] = {}
+        self.groups: dict[Node, Node] = {}
+
+    def is_inlined(self, node: Node) -> bool:
+        stored = self.stored.get(node)
+        if stored is not None and stored.is_in_concatenation:
+            return all(user.target is torch.ops.aten.cat.default for user in node.users) or not stored.is_new
+        return node.target is not COPY and (stored is None or not stored.is_new)
+
+    def is_leaf(self, node: Node) -> bool:
+        if node.target is SEED:
+            return self.is_leaf(node.args[0])
+        stored = self.stored.get(node)
+        # Inductor may fuse what follows a template into it, and a contest would not see that.
+        return (
+            stored is not None
+            and stored.strides is not None
+            and not (stored.is_in_concatenation or stored.is_template)
+        )
+
+    def cone_of(self, node: Node) -> Cone | None:
+        cone = Cone({node})
+        for operand in node.all_input_nodes:
+            if operand in self.cones and self.is_inlined(operand):
+                cone.nodes |= self.cones[operand].nodes
+                cone.leaves |= self.cones[operand].leaves
+            elif self.is_leaf(operand):
+                cone.leaves.add(operand)
+            else:
+                return None
+        return cone
+
+    def find_roots(self) -> None:
+        for node in self.order:
+            cone = self.cone_of(node) if node in self.compilable else None
+            if cone is not None:
+                self.cones[node] = cone
+                if not self.is_inlined(node) and (node.target is COPY or self.is_leaf(node)):
+                    self.roots.append(node)
+
+    def assign_levels(self) -> None:
+        """A path between two roots of one level meets no other level, so a region cannot wait for itself."""
+        roots, epoch = set(self.roots), 0
+        for node in self.order:
+            epoch += has_side_effect(node)
+            depth = max((self.levels[each][1] for each in node.all_input_nodes), default=0)
+            is_ours = node in roots or (node in self.cones and self.is_inlined(node))
+            self.levels[node] = (
+                epoch,
+                depth + (not is_ours and node.op == "call_function" and node.target is not SEED),
+            )
+        # Inductor computes a pointwise value just before its first use, and so do we.
+        latest: dict[Node, Level] = {}
+        for node in reversed(self.order):
+            needed = min(
+                (latest[user] for user in node.users if user.op != "output" and user.target is not COPY),
+                default=None,
+            )
+            if node in self.cones and self.is_inlined(node):
+                latest[node] = needed or (epoch + 1, 0)
+            elif node not in roots:
+                latest[node] = (self.levels[node][0], self.levels[node][1] - 1)
+            else:
+                is_movable = node.target is not COPY and self.stored[node].is_pointwise
+                if (
+                    is_movable
+                    and needed
+                    and needed[0] == self.levels[node][0]
+                    and not self.follows_root(node)
+                ):
+                    self.levels[node] = max(needed, self.levels[node])
+                latest[node] = self.levels[node]
+
+    def follows_root(self, node: Node) -> bool:
+        """Whether it can share a kernel with a root that it reads."""
+        return any(
+            leaf in self.cones and self.levels[leaf] == self.levels[node] for leaf in self.cones[node].leaves
+        )
+
+    def group_of(self, root: Node) -> Node:
+        while self.groups.setdefault(root, root) is not root:
+            root = self.groups[root]
+        return root
+
+    def join_roots(self) -> None:
+        """Those of one level, if one reads the other, or if both read the same large tensor."""
+        readers: dict[tuple[Node, Level], Node] = {}
+        for root in (each for each in self.roots if each.target is not COPY):
+            level, cone = self.levels[root], self.cones[root]
+            readers[root, level] = root
+            sizes = {leaf: leaf.meta["val"].numel() for leaf in cone.leaves if leaf.target is not SEED}
+            shared = [
+                leaf
+                for leaf, size in sizes.items()
+                if 2 * size > max(sizes.values())
+                or (leaf, level) in readers
+                and leaf in self.cones
+                and self.levels[leaf] == level
+            ]
+            for leaf in shared:
+                self.groups[self.group_of(root)] = self.group_of(readers.setdefault((leaf, level), root))
+            self.group_of(root)
+
+    def takers_of(self, node: Node, roots: set[Node]) -> set[Node]:
+        """Who reads it, through nodes that are not stored: roots, or whatever else ends such a chain."""
+        takers, seen, waiting = set(), set(), list(node.users)
+        while waiting:
+            user = waiting.pop()
+            if user in roots or not (user in self.cones and self.is_inlined(user)):
+                takers.add(user)
+            elif user not in seen:
+                seen.add(user)
+                waiting += user.users
+        return takers
+
+    def join_copies(self) -> None:
+        """A write into an input joins the region that computes it, if nothing else reads that input."""
+        roots = set(self.roots)
+        for copy in (each for each in self.roots if each.target is COPY and not each.users):
+            leaves = self.cones[copy].leaves
+            others = (self.takers_of(copy.args[0], roots) - {copy}) | {
+                leaf for leaf in leaves if leaf.op != "placeholder"
+            }
+            groups = {self.group_of(each) if each in self.groups else None for each in others}
+            if (
+                len(groups) == 1
+                and all(leaf is copy.args[0] or leaf.op != "placeholder" for leaf in leaves)
+                and (group := groups.pop())
+            ):
+                self.groups[copy] = group
+
+    def cut(self) -> list[Site]:
+        self.find_roots()
+        self.assign_levels()
+        self.join_roots()
+        self.join_copies()
+        members: dict[Node, list[Node]] = collections.defaultdict(list)
+        for root in (each for each in self.roots if each in self.groups):
+            members[self.group_of(root)].append(root)
+        return [self.site_of(roots) for roots in members.values()]
+
+    def site_of(self, roots: list[Node]) -> Site:
+        own = set(roots)
+        nodes = sorted(
+            {node for root in roots for node in self.cones[root].nodes}, key=self.order.__getitem__
+        )
+        leaves = {leaf for root in roots for leaf in self.cones[root].leaves} - own
+        inputs = list(
+            dict.fromkeys(operand for node in nodes for operand in node.all_input_nodes if operand in leaves)
+        )
+        outputs = [root for root in roots if self.takers_of(root, own) - own]
+        return Site(roots, nodes, inputs, outputs)

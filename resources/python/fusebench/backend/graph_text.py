@@ -1,0 +1,82 @@
+"""Writes FX nodes as the native compiler reads them, with no names or places of the user's."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import torch
+from torch.fx import Node
+from torch.utils._dtype_abbrs import dtype_abbrs
+
+PLAIN = (bool, int, float, str, type(None), torch.dtype, torch.layout, torch.memory_format, torch.device)
+
+
+def is_static(value: Any) -> bool:
+    if isinstance(value, (list, tuple)):
+        return bool(value) and all(map(is_static, value))
+    return (
+        isinstance(value, torch.Tensor)
+        and value.layout == torch.strided
+        and value.dtype in dtype_abbrs
+        and all(type(each) is int for each in (*value.shape, *value.stride()))
+        and value.numel() > 0
+    )
+
+
+def is_printable(argument: Any) -> bool:
+    if isinstance(argument, (list, tuple)):
+        return all(map(is_printable, argument))
+    return is_static(argument.meta.get("val")) if isinstance(argument, Node) else isinstance(argument, PLAIN)
+
+
+def annotation(value: Any, strides: tuple[int, ...] | None = None) -> str:
+    if not isinstance(value, torch.Tensor):
+        return ""
+    return f': "{dtype_abbrs[value.dtype]}{list(value.shape)}{"" if strides is None else list(strides)}"'
+
+
+class GraphText:
+    def __init__(self) -> None:
+        self.names: dict[Node, str] = {}
+        self.inputs: list[str] = []
+        self.lines: list[str] = []
+
+    def add_input(self, value: torch.Tensor, strides: tuple[int, ...]) -> str:
+        name = f"input_{len(self.inputs)}"
+        self.inputs.append(name + annotation(value, strides))
+        return name
+
+    def add_line(self, stem: str, kind: str, expression: str) -> str:
+        name = f"{stem.strip('_')}_{len(self.lines)}"
+        self.lines.append(f"{name}{kind} = {expression}")
+        return name
+
+    def term(self, argument: Any) -> str:
+        if isinstance(argument, (list, tuple)):
+            return f"[{', '.join(map(self.term, argument))}]"
+        if isinstance(argument, torch.device):
+            return f"device(type={argument.type!r})"
+        return self.names[argument] if isinstance(argument, Node) else repr(argument)
+
+    def add(self, node: Node) -> None:
+        kind = annotation(node.meta["val"])
+        if node.target is operator.getitem:
+            self.names[node] = self.add_line("getitem", kind, f"{self.term(node.args[0])}[{node.args[1]}]")
+            return
+        terms = [
+            *map(self.term, node.args),
+            *(f"{name} = {self.term(each)}" for name, each in node.kwargs.items()),
+        ]
+        self.names[node] = self.add_line(
+            node.target._opname, kind, f"torch.ops.{node.target}({', '.join(terms)})"
+        )
+
+    def laid_out(self, node: Node, strides: tuple[int, ...]) -> str:
+        call = f"torch.ops.prims.inductor_force_stride_order.default({self.names[node]}, {list(strides)})"
+        return self.add_line("output", annotation(node.meta["val"], strides), call)
+
+    def finish(self, outputs: list[str]) -> str:
+        body = [*self.lines, f"return ({''.join(f'{name}, ' for name in outputs)})"]
+        head = f"class GraphModule(torch.nn.Module):\n    def forward({', '.join(['self', *self.inputs])}):\n"
+        return head + "".join(f"        {line}\n" for line in body)

@@ -1,0 +1,59 @@
+"""Which side of a region is kept, from what its contest measured. Plain numbers in."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from typing import Any, NamedTuple
+
+# A smaller difference does not repeat from one process to the next.
+SMALLEST_GAIN = 0.01
+# The native side may hold this much more memory, as a share of what the region reads and writes, or 1 MiB.
+MEMORY_SHARE = 0.05
+
+
+class Verdict(NamedTuple):
+    kept: str = "inductor"
+    reason: str = "It has not been measured yet."
+    isFinal: bool = False  # The names are those of core/store/regions.h.
+    inductorUs: float | None = None
+    nativeUs: float | None = None
+
+
+def ratio_interval(inductor: list[float], native: list[float]) -> tuple[float, float]:
+    """The 95% interval of the median of native over Inductor, pair by pair."""
+    ratios = sorted(own / theirs for theirs, own in zip(inductor, native, strict=True))
+    outside = max(math.floor((len(ratios) - 1.96 * math.sqrt(len(ratios))) / 2) - 1, 0)
+    return ratios[outside], ratios[-1 - outside]
+
+
+def judge(result: dict[str, Any], size_bytes: int, is_final: bool) -> Verdict:
+    """`result` is the referee's. Each of its figures is a pair: Inductor's, and ours."""
+    if "error" in result:
+        return Verdict(reason=f"Its contest failed: {result['error']}", isFinal=not result["isPassing"])
+    if result["difference"]:
+        return Verdict(
+            reason=f"The native side differs from Inductor's: {result['difference']}.", isFinal=True
+        )
+    device_us, host_us = (
+        [statistics.median(side) for side in result[name]] for name in ("deviceUs", "hostUs")
+    )
+
+    def verdict(kept: str, reason: str) -> Verdict:
+        return Verdict(kept, reason, is_final, *device_us)
+
+    lowest, highest = ratio_interval(*result["deviceUs"])
+    lowest_on_host, highest_on_host = ratio_interval(*result["hostUs"])
+    more_bytes = result["peakBytes"][1] - result["peakBytes"][0]
+    host = f"{host_us[1]:.0f} µs of the host's time against {host_us[0]:.0f}"
+    if lowest > 1:
+        return verdict("inductor", f"Inductor's side is {device_us[1] / device_us[0]:.2f} times as fast.")
+    if more_bytes > max(MEMORY_SHARE * size_bytes, 1 << 20):
+        return verdict("inductor", f"The native side needs {more_bytes / (1 << 20):.0f} MiB more.")
+    if lowest_on_host > 1 + SMALLEST_GAIN and host_us[1] - host_us[0] > device_us[0] - device_us[1]:
+        return verdict("inductor", f"Launching the native side takes {host}.")
+    if highest < 1 - SMALLEST_GAIN:
+        return verdict("native", f"The native side is {device_us[0] / device_us[1]:.2f} times as fast.")
+    if highest <= 1 + SMALLEST_GAIN and highest_on_host < 1 - SMALLEST_GAIN:
+        return verdict("native", f"They tie on the device, and launching the native side takes {host}.")
+    return verdict("inductor", "It is too close to call.")
