@@ -183,12 +183,14 @@ std::string describeOptimized(const OptimizeReport& report, int top) {
     std::erase_if(shown.rows, [](const Row& cells) { return cells.back() == Cell(); });
     shown.rows.resize(std::min(count(shown.rows), top));
     for (Row& cells : shown.rows) {
+        // A rewrite is known by its name, and a region by its nodes.
+        const std::string key = toString(cells[shown.columnIndex("region")]);
         Cell& nodes = cells[shown.columnIndex("nodes")];
-        nodes = shortened(toString(nodes), 48);
+        nodes = key.starts_with("region_") ? shortened(toString(nodes), 48) : key.substr(0, key.rfind('_'));
     }
     text += layOut(shown, {"saved_us", "repeats", "inductor_us", "native_us", "graph", "nodes"});
-    text += fmt::format("{} of {} run native kernels. `fusebench export regions --run {}` lists them all.\n",
-                        kept, counted(count(report.regions.rows), "distinct region"), report.run);
+    text += fmt::format("{} of {} are ours. `fusebench export regions --run {}` lists them all.\n", kept,
+                        counted(count(report.regions.rows), "distinct region"), report.run);
     if (report.openRegions > 0) {
         text += fmt::format("The search of {} is not finished, and the next run goes on with it.\n",
                             counted(report.openRegions, "region"));

@@ -155,6 +155,9 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
         }
         report.imported = std::make_shared<std::vector<ImportedTable>>(std::move(tables));
     }
+    if (!plan || plan->origin == Origin::Inductor) { // A joint graph has rewrites, and no plan.
+        report.regions = listRegions(database, graph.id);
+    }
     if (!plan) {
         return report;
     }
@@ -166,7 +169,6 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
         report.kernels.push_back(resultsOf(database, graph.run.id, kernel, mostTrials));
     }
     if (plan->origin == Origin::Inductor) {
-        report.regions = listRegions(database, graph.id);
         linkProfile(database, report);
     }
     for (KernelReport& kernel : report.kernels) {

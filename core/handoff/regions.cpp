@@ -6,6 +6,8 @@
 #include "core/compiler/package/calls_json.h"
 #include "core/compiler/passes/decode.h"
 #include "core/compiler/passes/recipes.h"
+#include "core/compiler/passes/rewrite.h"
+#include "core/compiler/schedule/settings.h"
 #include "core/graph/bind.h"
 #include "core/inductor/imported_plan.h"
 #include "core/store/results.h"
@@ -67,8 +69,14 @@ Routine asserting(Routine routine, const Target& target) {
 
 } // namespace
 
-std::vector<std::string> opaqueNodes(const Graph& graph) {
-    const Program program = decode(bindSizes(graph, {}));
+std::vector<std::string> opaqueNodes(const Graph& graph, const PlanInputs& inputs) {
+    Program program = decode(bindSizes(graph, {}));
+    // The others would put a library call under a name that the graph does not have.
+    std::set<std::string> off = Settings::parse(inputs.settings).rewritesOff;
+    off.insert({"pad_mm", "add_mm", "split_cat"});
+    if (auto rewritten = rewritePatterns(program, off, {}).graph) {
+        program = decode(std::move(*rewritten));
+    }
     std::vector<std::string> names;
     for (const Value& value : program.values) {
         if (value.isExternal() && program.graph.nodes[value.node].kind == NodeKind::Call) {

@@ -16,7 +16,7 @@ struct RegionSetup {
 };
 
 /// The nodes of a graph that the native compiler has no kernel for.
-std::vector<std::string> opaqueNodes(const Graph& graph);
+std::vector<std::string> opaqueNodes(const Graph& graph, const PlanInputs& inputs);
 
 /// The region's native plan as resources/python/fusebench/backend reads it. Its "state" is "untuned",
 /// "failed", "partial" or "complete". With a pool, one of the last two has its binaries.

@@ -249,18 +249,19 @@ PlanTable verificationsTable() {
 
 PlanTable regionsTable() {
     const Columns<RegionRecord> columns{
-        {"region", None, "Its key, and the name of its own graph", GET(it.region)},
+        {"region", None, "Its key, and the name of its own graph. That of a rewrite begins with its name.",
+         GET(it.region)},
         {"nodes", None, "The FX nodes of one repeat", GET(it.nodes)},
         {"repeats", None, "How often the graph has it", GET(it.repeats)},
         {"inductor_us", Us, "All that Inductor runs for one repeat, with its kernels tuned",
          GET(it.inductorUs)},
-        {"native_us", Us, "The same with native kernels", GET(it.nativeUs)},
+        {"native_us", Us, "The same with native kernels, or with the rewrite", GET(it.nativeUs)},
         {"kept", None, "`inductor` or `native`", GET(it.kept)},
         {"reason", None, "In words", GET(it.reason)},
         {"search_complete", None, "0 if a later process goes on with it", GET(it.isFinal)},
         {"device_model", None, "On which it was measured", GET(it.deviceModel)},
     };
-    return planTable("regions", "distinct region of a graph that the backend compiled",
+    return planTable("regions", "distinct region or rewrite of a graph that the backend compiled",
                      "torch.compile(backend=\"fusebench\") gives them.", columns,
                      [](const PlanReport& report, const Patterns&, const auto& add) {
                          std::ranges::for_each(report.regions, add);

@@ -63,7 +63,7 @@ Table stepTable(const OptimizeReport& report) {
 }
 
 void addRegions(const Database& database, OptimizeReport& report) {
-    const Request request{.run = report.run, .origin = Origin::Inductor};
+    const Request request{.run = report.run};
     Table& table = report.regions =
         makeTable("regions", runToAddTo(database, request) ? reportsOn(database, request, false, 1)
                                                            : std::vector<PlanReport>());

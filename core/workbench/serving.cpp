@@ -64,7 +64,7 @@ private:
     Json hello(const Json& /*request*/) { return database_.path().string(); }
 
     Json survey(const Json& request) {
-        return opaqueNodes(graphOf(request));
+        return opaqueNodes(graphOf(request), {.settings = request.at("settings")});
     } // NOLINT(readability-convert-member-functions-to-static)
 
     Json store(const Json& request) {

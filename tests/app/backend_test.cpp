@@ -53,8 +53,11 @@ const Cases uses{"uses",
                  "uses",
                  {"graph_breaks_and_recompiles", "convolutions_and_eval", "autocast", "checkpointing",
                   "cuda_graphs", "dropout_follows_the_seed", "writes_into_inputs",
+                  "keeps_the_order_of_writes", "a_recomputed_dropout_draws_the_same_mask",
                   "inputs_that_lie_otherwise", "users_own_passes", "plain_inductor_is_left_alone"}};
 const Cases ranks{"ranks", "uses", {"ddp_and_fsdp"}};
+const Cases rewrites{
+    "rewrites", "rewrites", {"masks", "heads", "convolutions", "decoding", "are_measured_and_stored"}};
 const Cases faults{"faults",
                    "faults",
                    {"a_locked_database", "a_read_only_database", "a_worker_dies", "the_tuner_dies",
@@ -85,18 +88,19 @@ const auto caseName = [](const auto& each) {
 
 INSTANTIATE_TEST_SUITE_P(Everywhere, BackendCases,
                          ::testing::Combine(::testing::Values("torch", "torch-newest", "cuda"),
-                                            ::testing::Values(uses, ranks, notebook)),
+                                            ::testing::Values(uses, rewrites, ranks, notebook)),
                          caseName);
 INSTANTIATE_TEST_SUITE_P(Once, BackendCases,
                          ::testing::Combine(::testing::Values("torch"),
                                             ::testing::Values(faults, verdicts, pretrained)),
                          caseName);
 
-TEST_F(Backend, TunedConfigsAreTheOnesThatAreLaunched) {
+TEST_F(Backend, CudaCodeGetsItsTunedConfigsAndItsRewrites) {
     for (const char* version : {"torch", "torch-newest"}) {
-        const CommandResult result = runCommand(
-            withVariables({}, {programFolder().parent_path() / version / "bin/python", script("configs")}));
-        EXPECT_EQ(result.output, "XBLOCK=16 num_warps=2\nXBLOCK=16 num_warps=2\n") << result.errors;
+        const CommandResult result = runCommand(withVariables(
+            {}, {programFolder().parent_path() / version / "bin/python", script("on_fake_cuda")}));
+        EXPECT_EQ(result.status, 0) << result.errors;
+        EXPECT_EQ(result.output, "XBLOCK=16 num_warps=2\nXBLOCK=16 num_warps=2\n");
     }
 }
 

@@ -157,8 +157,57 @@ std::optional<Match> splitThenCat(const PatternContext& context, NodeId id) {
     return match;
 }
 
-constexpr std::array table{Pattern{"pad_mm", padMatmul}, Pattern{"add_mm", addToMatmul},
-                           Pattern{"split_cat", splitThenCat}};
+/// As in decoding. Such a matmul only streams its right operand, and as a sum it fuses with its neighbours.
+std::optional<Match> sumFewRows(const PatternContext& context, NodeId id) {
+    constexpr int64_t mostRows = 4;
+    constexpr int64_t shortestSide = 64;
+    const Node& node = context.node(id);
+    const size_t first = node.target == "aten.addmm.default" ? 1 : 0;
+    const bool isPlain =
+        (first == 1 || node.target == "aten.mm.default") && node.arguments.size() == first + 2;
+    const Value* result = isPlain ? context.valueOf(id) : nullptr;
+    const Value* matmul = result != nullptr ? &context.program[result->storage] : nullptr;
+    if (matmul == nullptr || matmul->kind != Value::Kind::Matmul) {
+        return std::nullopt;
+    }
+    const int64_t rows = result->sizes()[0];
+    const int64_t length = context.program[matmul->operands[0]].sizes()[2];
+    if (rows > mostRows || std::min(length, result->sizes()[1]) < shortestSide) {
+        return std::nullopt;
+    }
+    Match match{{id},
+                {},
+                fmt::format("With {}, it is {} sums of {} products for each, which read the weights once.",
+                            counted(rows, "row"), result->sizes()[1], length)};
+    const auto add = [&](const char* op, std::vector<Term> arguments) {
+        return addNode(match, fmt::format("{}_part_{}", node.name, match.replacement.size()), op,
+                       std::move(arguments));
+    };
+    const auto nameOfType = [](DType dtype) {
+        return Term::of(Term::Kind::Name, "torch." + torchName(dtype));
+    };
+    const auto widened = [&](const Term& tensor) {
+        return add("prims.convert_element_type.default",
+                   {tensor, nameOfType(arithmeticType(result->dtype()))});
+    };
+    const Term left = widened(node.arguments[first]);
+    const Term right = widened(add("aten.permute.default", {node.arguments[first + 1], listOf({1, 0})}));
+    Term sums = Term::of(Term::Kind::List, "");
+    for (int64_t row = 0; row < rows; ++row) {
+        const Term own = add("aten.select.int", {left, Term::ofInteger(0), Term::ofInteger(row)});
+        const Term sum = add("aten.sum.dim_IntList", {add("aten.mul.Tensor", {right, own}), listOf({1})});
+        sums.items.push_back(add("aten.unsqueeze.default", {sum, Term::ofInteger(0)}));
+    }
+    Term product = rows == 1 ? sums.items[0] : add("aten.cat.default", {sums});
+    if (first == 1) {
+        product = add("aten.add.Tensor", {product, widened(node.arguments[0])});
+    }
+    addNode(match, node.name, "prims.convert_element_type.default", {product, nameOfType(result->dtype())});
+    return match;
+}
+
+constexpr std::array table{Pattern{"few_rows", sumFewRows}, Pattern{"pad_mm", padMatmul},
+                           Pattern{"add_mm", addToMatmul}, Pattern{"split_cat", splitThenCat}};
 
 } // namespace
 

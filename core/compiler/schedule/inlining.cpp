@@ -56,6 +56,7 @@ public:
         }
         for (ValueId id = count(program_.values) - 1; id >= 0; --id) {
             noteUses(id);
+            noteVector(program_[id]);
             if (program_[id].kind == Kind::Scatter) {
                 auto& scatters = scatters_[program_[id].storage];
                 scatters.insert(scatters.begin(), id);
@@ -107,6 +108,32 @@ private:
                 }
             }
         }
+    }
+
+    /// If the value is a matrix times a vector, each row would compute that vector again.
+    void noteVector(const Value& sum) {
+        constexpr int64_t fewestRows = 64;
+        if (sum.kind != Kind::Reduce || sum.reduction != Reduction::Sum || sum.dimensions != std::vector{1}) {
+            return;
+        }
+        const Value& product = program_[sum.operands[0]];
+        if (product.kind != Kind::Pointwise || product.op->name != "mul" || product.rank() != 2 ||
+            product.sizes()[0] < fewestRows) {
+            return;
+        }
+        for (ValueId vector : product.operands) {
+            if (program_[vector].sizes() == Sizes{product.sizes()[1]}) {
+                while (program_[vector].isView || isWidening(program_[vector])) {
+                    vector = program_[vector].operands[0];
+                }
+                rowsOfProduct_[vector] = product.sizes()[0];
+            }
+        }
+    }
+
+    bool isWidening(const Value& value) const {
+        return value.kind == Kind::Convert &&
+               value.dtype() == arithmeticType(program_[value.operands[0]].dtype());
     }
 
     /// A reshape that does more than add or drop dimensions of size 1.
@@ -238,6 +265,11 @@ private:
                           fmt::format("Not inlined: {} takes {} operations, and max_inline_ops is {}.", name,
                                       costs_[id].ops, settings_.maxInlineOps));
         }
+        if (const auto rows = rowsOfProduct_.find(id); rows != rowsOfProduct_.end()) {
+            return refuse(Decision::Class::Heuristic, "recompute_cost",
+                          fmt::format("Not inlined: each of the {} rows of a product would compute {} again.",
+                                      rows->second, name));
+        }
         // A concatenation has the code of all its pieces.
         if (costs_[id].ops > 1 && costs_[id].ops * pieces_[id] > settings_.maxFusionOps && users > 1) {
             return refuse(
@@ -273,6 +305,7 @@ private:
     std::vector<ValueId> lastUsers_;
     std::map<ValueId, std::vector<ValueId>> scatters_; ///< Into each storage, in order.
     std::set<ValueId> splitOff_;
+    std::map<ValueId, int64_t> rowsOfProduct_; ///< For each vector that a matrix multiplies.
     std::vector<bool> needed_;
     std::vector<Users> users_;
     std::vector<Effort> costs_;

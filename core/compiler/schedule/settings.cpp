@@ -67,7 +67,9 @@ Settings Settings::parse(const std::map<std::string, std::string>& entries, Torc
                                    [](const auto& entry) { return entry.first; });
             std::ranges::sort(known);
             throw InputError(fmt::format("there is no setting '{}'; there are {}", key, join(known, ", ")));
-        } else if (!parseSwitch(key, text)) {
+        } else if (parseSwitch(key, text)) {
+            settings.rewritesOff.erase(key);
+        } else {
             settings.rewritesOff.insert(key);
         }
     }

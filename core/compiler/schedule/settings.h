@@ -22,7 +22,8 @@ struct Settings {
     bool templates = true;
     bool forceTemplate = false;
     bool benchmarkFusion = false;
-    std::set<std::string> rewritesOff; ///< "rewrite" for all, or the names of patterns.
+    /// "rewrite" for all, or the names of patterns. Only a measurement can say that a sum beats the library.
+    std::set<std::string> rewritesOff{"few_rows"};
     std::int64_t maxInlineOps = 100;
     std::int64_t maxFusionOps = 600;
     std::int64_t maxFusionRounds = 1 << 30;

@@ -69,8 +69,7 @@ std::string_view InputFile::head() {
     fillHead();
     if (head_.starts_with("\xff\xfe") || head_.starts_with("\xfe\xff")) {
         const Source nothing = [](char*, size_t) { return size_t{0}; };
-        source_ = fromUtf16(std::exchange(head_, {}),
-                            std::exchange(hasEnded_, false) ? nothing : std::move(source_));
+        source_ = fromUtf16(std::exchange(head_, {}), std::exchange(hasEnded_, false) ? nothing : source_);
     } else if (head_.starts_with(byteOrderMark)) {
         head_.erase(0, byteOrderMark.size());
     }

@@ -86,7 +86,7 @@ def the_tuner_dies():
 def no_memory():
     with falls_back("free memory") as (stack, _):
         if DEVICE == "cpu":
-            stack.enter_context(mock.patch.object(search.Search, "free_bytes", return_value=-1))
+            stack.enter_context(mock.patch.object(search, "has_room_for", return_value=False))
         else:
             ballast = [
                 torch.empty(torch.cuda.mem_get_info()[0] - (1 << 30), dtype=torch.uint8, device=DEVICE)

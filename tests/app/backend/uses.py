@@ -3,6 +3,7 @@
 import copy
 import os
 import tempfile
+from unittest import mock
 
 import common
 import torch
@@ -102,6 +103,41 @@ def writes_into_inputs():
     with runs_native_kernels():
         assert_close(compiled(function)(*inputs), function(*twins))
     assert_close(inputs, twins)
+
+
+@torch.library.custom_op("tests::increment", mutates_args=["x"])
+def increment(x: torch.Tensor) -> None:
+    x.add_(1)
+
+
+def keeps_the_order_of_writes():
+    def diagonal(x, _w, _mask):
+        x.mul_(2).fill_diagonal_(0)
+
+    def custom(x, _w, _mask):
+        increment(x.mul_(2))
+
+    def masked(x, w, mask):
+        product, shares = x @ w, x.softmax(-1)
+        earlier = (product + 1) * shares.log()
+        product[mask], shares[mask] = 0, 0
+        return earlier * 2 + product + shares
+
+    def aliased(x, w, _mask):
+        product = x @ w
+        return product * 2 + torch.view_as_real(torch.view_as_complex(product.view(8, 4, 2))).view(8, 8).t()
+
+    for function in (diagonal, custom, masked, aliased):
+        inputs = [normal(8, 8), normal(8, 8), normal(8, 8) > 0]
+        twins = [each.clone() for each in inputs]
+        assert_close((compiled(function)(*inputs), inputs), (function(*twins), twins), rtol=1e-4, atol=1e-4)
+
+
+def a_recomputed_dropout_draws_the_same_mask():
+    x = normal(16, 64).requires_grad_()
+    y = compiled(lambda x: checkpoint(lambda x: F.dropout(x.exp(), 0.5), x, use_reentrant=False))(x)
+    with mock.patch.dict(os.environ, FUSEBENCH_KEEP="inductor"):  # The backward compiles only now.
+        assert_close(torch.autograd.grad(y.sum(), x)[0], y.detach())
 
 
 def inputs_that_lie_otherwise():

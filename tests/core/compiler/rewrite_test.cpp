@@ -55,6 +55,36 @@ TEST(Rewrite, APaddedMatmulGivesTheSameResult) {
               machine.run(compile(graph, with("rewrite=off")), inputs).at("output_0").bytes);
 }
 
+TEST(Rewrite, AMatmulOfFewRowsBecomesSumsThatReadEachWeightOnce) {
+    const std::vector<std::string> gated{"t = aten.t.default(w)",     "a = aten.addmm.default(c, x, t)",
+                                         "s = aten.t.default(v)",     "b = aten.mm.default(x, s)",
+                                         "y = aten.mul.Tensor(a, b)", "return (y,)"};
+    const auto graphWith = [&](int rows) {
+        return graphOf(
+            fmt::format(R"(x: "bf16[{}, 256]", w: "bf16[96, 256]", v: "bf16[96, 256]", c: "bf16[96]")", rows),
+            gated);
+    };
+    EXPECT_EQ(compile(graphWith(1), with("template=off")).plan.libraryCalls(), 2);
+    EXPECT_EQ(decisionBy(compile(graphWith(1), {}).plan, "few_rows").basis, Decision::Class::Forced);
+    EXPECT_GT(compile(graphWith(5), with("few_rows=on")).plan.libraryCalls(), 0);
+    const Plan fed =
+        planOf(R"(x: "bf16[1, 256]", w: "bf16[256, 96]")",
+               {"e = aten.exp.default(x)", "y = aten.mm.default(e, w)", "return (y,)"}, with("few_rows=on"));
+    EXPECT_THAT(decisionBy(fed, "recompute_cost").reason, HasSubstr("each of the 96 rows"));
+    for (const int rows : {1, 3}) {
+        const Compilation summed = compile(graphWith(rows), with("few_rows=on"));
+        EXPECT_EQ(summed.plan.libraryCalls(), 0);
+        EXPECT_LE(summed.plan.calls.size(), rows == 1 ? 1U : 2U);
+        EXPECT_LT(summed.plan.calls[0].bytesMoved(), 2 * 96 * 256 * 2 * 11 / 10);
+        for (const MachineKind kind : {MachineKind::Cpu, MachineKind::EmulatedCuda}) {
+            Machine machine(kind);
+            EXPECT_EQ(
+                describeWrong(machine.check(summed, defaultConfigs(summed, machine.target())).comparisons),
+                "");
+        }
+    }
+}
+
 // PyTorch issue 95022: a kernel's name listed ops that it never ran.
 TEST(Rewrite, ANodeForSeveralKeepsAllTheirOriginsAndTheSourceLine) {
     const std::vector<std::string> linear{"# File: model.py:7 in forward, code: y = a @ b",

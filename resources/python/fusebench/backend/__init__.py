@@ -1,4 +1,4 @@
 """The backend of torch.compile: Inductor, with the faster side of each region.
 
-entry -> lowering -> layouts -> regions -> search (contest, referee) -> replacing -> native_call
+entry -> rewrites -> lowering -> layouts -> regions -> search (contest, referee) -> replacing -> native_call
 """

@@ -17,11 +17,16 @@ def note_graph(is_finished: bool) -> None:
     latest.is_finished = is_finished
 
 
+def note_rewrites(are_final: bool) -> None:
+    """It holds for the graphs that this thread compiles next."""
+    latest.are_rewrites_final = are_final
+
+
 def install() -> None:
     save_graph, save_pair = FxGraphCache._save_graph, AOTAutogradCache.save
 
     def save_finished_graph(key: str, *arguments: Any, **keywords: Any) -> None:
-        if getattr(latest, "is_finished", True):
+        if getattr(latest, "is_finished", True) and getattr(latest, "are_rewrites_final", True):
             unsaved_keys.discard(key)
             save_graph(key, *arguments, **keywords)
         else:

@@ -11,8 +11,10 @@ from typing import Any
 
 import torch
 from torch._inductor import config
+from torch._inductor.debug import DebugContext
 from torch._inductor.graph import GraphLowering
 from torch._inductor.virtualized import V
+from torch.fx import GraphModule
 
 from fusebench import programs
 from fusebench.backend import process
@@ -22,6 +24,9 @@ from fusebench.backend.native_call import NativeSide, with_definitions
 from fusebench.backend.regions import Region
 from fusebench.backend.replacing import region_alone
 
+# Checking holds a region's tensors several times over, in processes that each have a context of their own.
+COPIES = 4
+CONTEXTS_BYTES = 3 << 29
 # Its source alone is wanted: no dumps, no compiling ahead, and nothing that a whole graph does only once.
 ALONE = {
     "trace.enabled": False,
@@ -32,17 +37,30 @@ ALONE = {
 }
 
 
+def source_of(module: GraphModule, inputs: list[Any], **keywords: Any) -> str:
+    """The wrapper that Inductor writes for it."""
+    with config.patch(ALONE), V.set_debug_handler(DebugContext()):
+        graph = GraphLowering(module, inputs, shape_env=V.fake_mode.shape_env, **keywords)
+        with V.set_graph_handler(graph), V.set_extern_kernel_nodes([]):
+            graph.run(*inputs)
+            return str(graph.codegen()[0].value)
+
+
 def wrapper_of(
     region: Region, device: torch.device, is_inference: bool, side: NativeSide | None = None
 ) -> str:
-    module, inputs = region_alone(region, device, side)
-    with config.patch(ALONE):
-        graph = GraphLowering(
-            module, inputs, shape_env=V.fake_mode.shape_env, is_inference=is_inference, layout_opt=False
-        )
-        with V.set_graph_handler(graph), V.set_extern_kernel_nodes([]):
-            graph.run(*inputs)
-            return with_definitions(graph.codegen()[0].value, [side] if side else [])
+    source = source_of(*region_alone(region, device, side), is_inference=is_inference, layout_opt=False)
+    return with_definitions(source, [side] if side else [])
+
+
+def has_room_for(device: torch.device, size_bytes: int) -> bool:
+    """Whether other processes can check and time that much. PyTorch's cache gives way if it must."""
+    if device.type != "cuda":
+        return True
+    wanted_bytes = COPIES * size_bytes + CONTEXTS_BYTES
+    if torch.cuda.mem_get_info(device)[0] < wanted_bytes and not torch.cuda.is_current_stream_capturing():
+        torch.cuda.empty_cache()
+    return bool(torch.cuda.mem_get_info(device)[0] >= wanted_bytes)
 
 
 def entry_for(side: NativeSide, sources: list[str]) -> dict[str, Any]:
@@ -94,8 +112,8 @@ class Referee:
             except programs.FusebenchError as error:
                 yield {"error": str(error), "isPassing": True}
                 return
-            yield result
-            if result.get("isFatal") and (rest := entries[position + 1 :]):
+            if result.get("isFatal"):
                 self.child.close()
                 self.child = start_referee()
-                self.child.send({"device": str(self.device), "contests": rest})
+                self.child.send({"device": str(self.device), "contests": entries[position + 1 :]})
+            yield result

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import collections
 import operator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,6 +45,21 @@ def tensors_of(node: Node) -> list[Any]:
     return list(torch.utils._pytree.tree_leaves([each.meta["val"] for each in (node, *node.all_input_nodes)]))
 
 
+def is_write_into_input(node: Node) -> bool:
+    return bool(node.target is COPY and node.args[0].op == "placeholder")
+
+
+def is_drawn_once(node: Node) -> bool:
+    """Our random numbers need not be Inductor's, so nothing may draw them again, as checkpointing does."""
+    if node.target is not torch.ops.prims.inductor_random.default:
+        return False
+    lookup = node.args[1]
+    if lookup.target is not SEED or len(lookup.users) > 1:
+        return False
+    seeds = lookup.args[0]
+    return bool(seeds.op == "call_function" and all(user.target is SEED for user in seeds.users))
+
+
 def is_candidate(node: Node, device: torch.device) -> bool:
     """Whether to ask the native compiler about it."""
     if node.op != "call_function" or not is_static(node.meta.get("val")):
@@ -52,7 +68,9 @@ def is_candidate(node: Node, device: torch.device) -> bool:
         return is_candidate(node.args[0], device)
     if not isinstance(node.target, torch._ops.OpOverload) or node.target.namespace not in ("aten", "prims"):
         return False
-    if node.target._schema.is_mutable and not (node.target is COPY and node.args[0].op == "placeholder"):
+    if node.target._schema.is_mutable and not is_write_into_input(node):
+        return False
+    if node.target._opname.startswith("inductor_rand") and not is_drawn_once(node):
         return False
     # The last of these depend on where their operands lie in memory.
     unfit = ("empty", "new_empty", "_foreach", "inductor_lookup_seed", "as_strided", "resize")
@@ -72,12 +90,36 @@ def has_side_effect(node: Node) -> bool:
     return bool(is_collective or isinstance(node.target, torch._ops.HigherOrderOperator) or node.is_impure())
 
 
+def storages_of(nodes: Iterable[Node]) -> set[int]:
+    values = torch.utils._pytree.tree_leaves([node.meta.get("val") for node in nodes])
+    return {
+        each.untyped_storage()._cdata
+        for each in values
+        if isinstance(each, torch.Tensor) and each.layout == torch.strided
+    }
+
+
+def written_by(node: Node) -> list[Node]:
+    """The operands that a node with a side effect may change."""
+    schema = getattr(node.target, "_schema", None)
+    if not isinstance(node.target, torch._ops.OpOverload) or schema is None or not schema.is_mutable:
+        return list(node.all_input_nodes)
+    given = dict(zip((each.name for each in schema.arguments), node.args, strict=False)) | dict(node.kwargs)
+    written = [given.get(each.name) for each in schema.arguments if each.is_write]
+    return [each for each in torch.utils._pytree.tree_leaves(written) if isinstance(each, Node)]
+
+
 class Cutter:
     def __init__(self, graph: Graph, layouts: Layouts, compilable: set[Node]) -> None:
         self.order = {node: position for position, node in enumerate(graph.nodes)}
         self.stored, self.compilable = layouts.stored, compilable
+        # But for the writes into inputs, which end the graph.
+        self.effects = [
+            node for node in graph.nodes if has_side_effect(node) and not is_write_into_input(node)
+        ]
         self.cones: dict[Node, Cone] = {}  # Of all that our kernels can compute, stored or not.
         self.roots: list[Node] = []
+        self.stale: set[Node] = set()  # Not stored, and what they read has been written over since.
         self.levels: dict[Node, Level] = {}
         self.groups: dict[Node, Node] = {}
 
@@ -101,7 +143,7 @@ class Cutter:
     def cone_of(self, node: Node) -> Cone | None:
         cone = Cone({node})
         for operand in node.all_input_nodes:
-            if operand in self.cones and self.is_inlined(operand):
+            if operand in self.cones and self.is_inlined(operand) and operand not in self.stale:
                 cone.nodes |= self.cones[operand].nodes
                 cone.leaves |= self.cones[operand].leaves
             elif self.is_leaf(operand):
@@ -111,12 +153,17 @@ class Cutter:
         return cone
 
     def find_roots(self) -> None:
+        readers: dict[int, list[Node]] = collections.defaultdict(list)  # By storage.
         for node in self.order:
             cone = self.cone_of(node) if node in self.compilable else None
             if cone is not None:
                 self.cones[node] = cone
+                for storage in storages_of(cone.leaves):
+                    readers[storage].append(node)
                 if not self.is_inlined(node) and (node.target is COPY or self.is_leaf(node)):
                     self.roots.append(node)
+            for storage in storages_of(written_by(node)) if has_side_effect(node) else ():
+                self.stale.update(readers.pop(storage, ()))
 
     def assign_levels(self) -> None:
         """A path between two roots of one level meets no other level, so a region cannot wait for itself."""
@@ -193,20 +240,22 @@ class Cutter:
                 waiting += user.users
         return takers
 
+    def group_for(self, copy: Node, roots: set[Node]) -> Node | None:
+        """The region that computes what it writes, if nothing else reads that input or changes the value."""
+        target, leaves = copy.args[0], self.cones[copy].leaves
+        if any(leaf.op == "placeholder" and leaf is not target for leaf in leaves):
+            return None
+        others = (self.takers_of(target, roots) | leaves) - {copy, target}
+        if not others or not others <= self.groups.keys() or len(set(map(self.group_of, others))) > 1:
+            return None
+        start = min(map(self.order.__getitem__, others))
+        is_crossed = any(start < self.order[each] < self.order[copy] for each in self.effects)
+        return None if is_crossed else self.group_of(others.pop())
+
     def join_copies(self) -> None:
-        """A write into an input joins the region that computes it, if nothing else reads that input."""
         roots = set(self.roots)
         for copy in (each for each in self.roots if each.target is COPY and not each.users):
-            leaves = self.cones[copy].leaves
-            others = (self.takers_of(copy.args[0], roots) - {copy}) | {
-                leaf for leaf in leaves if leaf.op != "placeholder"
-            }
-            groups = {self.group_of(each) if each in self.groups else None for each in others}
-            if (
-                len(groups) == 1
-                and all(leaf is copy.args[0] or leaf.op != "placeholder" for leaf in leaves)
-                and (group := groups.pop())
-            ):
+            if (group := self.group_for(copy, roots)) is not None:
                 self.groups[copy] = group
 
     def cut(self) -> list[Site]:

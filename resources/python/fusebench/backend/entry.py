@@ -23,7 +23,10 @@ def version() -> str:
 
 def mark(settings: dict[str, Any]) -> dict[str, Any]:
     """The settings by which Inductor compiles a graph as ours. Nothing, if we cannot take part."""
+    if process.has_failed:  # So that the graph comes from Inductor's cache, and goes into it.
+        return {}
     with process.failing_safely():
+        process.seconds_left()  # It checks the variable.
         from fusebench.backend import lowering
 
         lowering.install()
@@ -32,7 +35,12 @@ def mark(settings: dict[str, Any]) -> dict[str, Any]:
             for index in range(torch.cuda.device_count() * torch.cuda.is_initialized())
         ]
         others = settings.get(MARKER, getattr(torch._inductor.config, MARKER))
-        return {MARKER: {**others, "fusebench": f"{version()} {process.keep()} {gpus}"}}
+        return {
+            MARKER: {
+                **others,
+                "fusebench": f"{version()} {process.keep()} {sorted(process.rewrites_off())} {gpus}",
+            }
+        }
     return {}
 
 

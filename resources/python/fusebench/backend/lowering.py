@@ -2,107 +2,62 @@
 
 from __future__ import annotations
 
-import collections
 import functools
 import hashlib
 from typing import Any
 
-import torch
 from torch._inductor import compile_fx, config
 from torch._inductor.graph import GraphLowering
 from torch.fx import GraphModule
 from torch.utils._ordered_set import OrderedSet
 
-from fusebench.backend import caching, entry, process
+from fusebench.backend import caching, process
 from fusebench.backend.cutting import is_candidate
 from fusebench.backend.layouts import Layouts, rehearse
 from fusebench.backend.native_call import NativeSide, with_definitions
+from fusebench.backend.participation import describe_setup, device_of, native_settings, takes_part
 from fusebench.backend.regions import compilable_among, find_regions
 from fusebench.backend.replacing import Replacer
+from fusebench.backend.rewrites import hook
 from fusebench.backend.search import Search
-from fusebench.backend.server import server_for
+from fusebench.backend.server import Server, server_for
 from fusebench.backend.triton_configs import fix_configs
-from fusebench.runtime._graph import saturates_float8
 
 # A training forward leaves the rest of the budget to its backward, which costs more.
 FORWARD_SHARE = 0.45
-# They change the kernels that Inductor writes for a region.
-INDUCTORS_SETTINGS = (
-    "max_autotune",
-    "max_autotune_pointwise",
-    "coordinate_descent_tuning",
-    "benchmark_fusion",
-    "combo_kernels",
-)
 
 
-def device_of(module: GraphModule) -> torch.device | None:
-    """Nothing for a graph that we leave alone."""
-    values = (node.meta.get("val") for node in module.graph.nodes)
-    devices = collections.Counter(value.device for value in values if isinstance(value, torch.Tensor))
-    others = [device for device, _ in devices.most_common() if device.type not in ("cpu", "meta")]
-    if others:
-        return others[0]
-    # The host's graphs must not spend the budget of a job that has a GPU.
-    return (
-        torch.device("cpu")
-        if devices and (process.keep() == "native" or not torch.cuda.is_initialized())
-        else None
-    )
+def phase_of(keywords: dict[str, Any]) -> str:
+    if keywords.get("is_backward"):
+        return "backward"
+    return "inference" if keywords.get("is_inference") else "forward"
 
 
-def takes_part(keywords: dict[str, Any]) -> bool:
-    if "fusebench" not in getattr(config, entry.MARKER):
-        return False
-    # Timing must not choose the kernels of a deterministic compile, and only a Python wrapper can call ours.
-    for name in ("deterministic", "cpp_wrapper", "fx_wrapper", "aot_mode"):
-        if keywords.get(name) or getattr(config, name, False):
-            process.say(f"Inductor's own code runs, since its setting {name} is on")
-            return False
-    return True
-
-
-def start_search(module: GraphModule, device: torch.device, keywords: dict[str, Any]) -> tuple[Search, str]:
-    """With the words for all that its results depend on."""
-    server = server_for(device)
-    switches = {
-        "deterministic": torch.are_deterministic_algorithms_enabled(),
-        "float8_saturation": saturates_float8_here(),
-    }
-    settings = {name: "on" for name, is_on in switches.items() if is_on}
-    inductors = [getattr(config, name) for name in INDUCTORS_SETTINGS]
-    versions = f"{entry.version()} {torch.__version__} {server.device_model}"
-    setup = f"{versions} {process.keep()} {settings} {inductors}"
+def start_search(module: GraphModule, server: Server, phase: str) -> Search:
     text = module.print_readable(print_output=False, include_stride=True)
-    phase = (
-        "backward"
-        if keywords.get("is_backward")
-        else "inference"
-        if keywords.get("is_inference")
-        else "forward"
-    )
-    name = f"{phase}_{hashlib.sha256((setup + text).encode()).hexdigest()[:8]}"
+    name = f"{phase}_{hashlib.sha256((describe_setup(server) + text).encode()).hexdigest()[:8]}"
     graph = {"model": process.model_name(), "name": name, "phase": phase, "transformed": text}
     return Search(
-        server, graph, settings, process.Allowance(FORWARD_SHARE if phase == "forward" else 1)
-    ), setup
-
-
-def saturates_float8_here() -> bool:
-    with torch.utils._python_dispatch._disable_current_modes():
-        return saturates_float8()
+        server, graph, native_settings(), process.Allowance(FORWARD_SHARE if phase == "forward" else 1)
+    )
 
 
 def choose_sides(
-    module: GraphModule, search: Search, setup: str, keywords: dict[str, Any]
+    module: GraphModule, search: Search, keywords: dict[str, Any]
 ) -> tuple[list[NativeSide], Layouts | None]:
     candidates = [node for node in module.graph.nodes if is_candidate(node, search.server.device)]
     # Our kernels round only what they store.
     if not candidates or config.emulate_precision_casts or not config.triton.codegen_upcast_to_fp32:
         return [], None
-    compilable = compilable_among(candidates, search.server)
-    layouts = rehearse(module, keywords)
-    return search.choose(find_regions(module.graph, layouts, compilable, setup)), layouts
+    compilable = compilable_among(candidates, search.server, search.settings)
+    try:
+        layouts = rehearse(module, keywords)
+    except Exception:  # Inductor is about to meet that error itself. Later graphs are none the worse for it.
+        process.log.info("Inductor cannot lower the graph", exc_info=True)
+        return [], None
+    return search.choose(
+        find_regions(module.graph, layouts, compilable, describe_setup(search.server))
+    ), layouts
 
 
 class Lowering(GraphLowering):  # type: ignore[misc]
@@ -122,9 +77,9 @@ class Lowering(GraphLowering):  # type: ignore[misc]
         if device is None:
             caching.note_graph(is_finished=True)
             return
-        search, setup = start_search(module, device, keywords)
+        search = start_search(module, server_for(device), phase_of(keywords))
         with search.server.in_use():
-            sides, layouts = choose_sides(module, search, setup, keywords)
+            sides, layouts = choose_sides(module, search, keywords)
         if sides and layouts is not None:
             replacer = Replacer([(site, side) for side in sides for site in side.region.sites])
             # Inductor chooses layouts by the graph as a whole, and must choose as it did in the rehearsal.
@@ -173,4 +128,5 @@ class Lowering(GraphLowering):  # type: ignore[misc]
 @functools.cache
 def install() -> None:
     caching.install()
+    hook.install()
     compile_fx.GraphLowering = Lowering

@@ -81,6 +81,14 @@ class NativeSide:
         return native_region
 
 
+def names_behind(name: str) -> set[str]:
+    """A buffer, and those of which a library call has made it a view."""
+    buffer = V.graph.name_to_buffer.get(name)
+    return {name}.union(
+        *map(names_behind, buffer.get_inputs_that_alias_output() if buffer is not None else ())
+    )
+
+
 class NativeResult(ir.InputsKernel):  # type: ignore[misc]
     """Only a buffer, though of the one kind that Inductor takes as stored and will reuse."""
 
@@ -122,7 +130,7 @@ class NativeCall(ir.ExternKernel):  # type: ignore[misc]
             and known is not None
             and name in scheduler.current_node.last_usage
             and known.can_free()
-            and [each.get_name() for each in self.inputs].count(name) == 1
+            and sum(name in names_behind(each.get_name()) for each in self.inputs) == 1
             and name not in V.graph.mutated_buffers
             and given.get_layout().offset == 0
         )

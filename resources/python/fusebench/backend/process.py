@@ -15,6 +15,9 @@ from pathlib import Path
 log = logging.getLogger("fusebench")
 
 UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600}
+REWRITES = ("dense_causal_mask", "repeated_heads", "convolution_as_matmul", "cast_into_matmul", "few_rows")
+# With less, a tuner could not even start.
+FEWEST_SECONDS = 1
 
 spent_seconds = 0.0
 has_failed = False
@@ -25,6 +28,15 @@ def keep() -> str:
     if side not in ("faster", "native", "inductor"):
         raise ValueError(f"FUSEBENCH_KEEP takes faster, native or inductor, not {side!r}")
     return side
+
+
+def rewrites_off() -> set[str]:
+    names = set(os.environ.get("FUSEBENCH_REWRITES_OFF", "").replace(",", " ").split())
+    if unknown := names - {"all", *REWRITES}:
+        raise ValueError(
+            f"FUSEBENCH_REWRITES_OFF takes all, or some of {', '.join(REWRITES)}, not {min(unknown)!r}"
+        )
+    return set(REWRITES) if "all" in names or keep() == "inductor" else names
 
 
 def seconds_left() -> float:

@@ -5,13 +5,14 @@ It is a process of its own, so that neither a fault nor its memory and random nu
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TextIO
 
 import torch
 from torch._inductor.async_compile import AsyncCompile
@@ -133,17 +134,19 @@ def by_turns(sides: list[Any], measure: Callable[[Any], float]) -> list[list[flo
     return [side[1:] for side in times]
 
 
+def apply_settings(settings: dict[str, Any]) -> None:
+    for path, value in settings.items():
+        *owners, name = path.split(".")
+        setattr(functools.reduce(getattr, owners, torch.backends), name, value)
+
+
 def load(entry: dict[str, Any], device: torch.device) -> list[Any]:
     if device.type == "cuda":
         torch.cuda.set_device(device)  # For this thread.
     return [PyCodeCache.load(source).call for source in entry["sources"]]
 
 
-def main() -> None:
-    replies = os.fdopen(os.dup(1), "w", encoding="utf-8")
-    os.dup2(2, 1)
-    AsyncCompile.wait_pool_ready()  # Its compilers are forks, which must come before CUDA does.
-    request = json.loads(sys.stdin.readline())
+def hold_contests(request: dict[str, Any], replies: TextIO) -> None:
     device = torch.device(request["device"])
     if device.type == "cuda":
         torch.cuda.set_device(device)
@@ -153,6 +156,7 @@ def main() -> None:
     # Only now, since a compiler would take the host's time from a contest.
     for entry, calls in zip(request["contests"], loading, strict=True):
         try:
+            apply_settings(entry.get("settings", {}))
             result = Contest(entry, calls.result(), device).hold()
         except Exception as error:
             is_passing = isinstance(error, (torch.OutOfMemoryError, MemoryError, OSError))
@@ -166,3 +170,11 @@ def main() -> None:
         print(json.dumps(result), file=replies, flush=True)
         if device.type == "cuda":
             torch.cuda.empty_cache()
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)
+    AsyncCompile.wait_pool_ready()  # Its compilers are forks, which must come before CUDA does.
+    for line in sys.stdin:
+        hold_contests(json.loads(line), replies)

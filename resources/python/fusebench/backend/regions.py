@@ -36,13 +36,13 @@ class Region:
         return {"name": self.key, "readable": self.text, "donated": self.donated}
 
 
-def compilable_among(candidates: list[Node], server: Server) -> set[Node]:
+def compilable_among(candidates: list[Node], server: Server, settings: dict[str, str]) -> set[Node]:
     text = GraphText()
     for node in candidates:
         for operand in (each for each in node.all_input_nodes if each not in text.names):
             text.names[operand] = text.add_input(operand.meta["val"], operand.meta["val"].stride())
         text.add(node)
-    opaque = set(server.ask("survey", readable=text.finish([])))
+    opaque = set(server.ask("survey", readable=text.finish([]), settings=settings))
     return {node for node in candidates if text.names[node] not in opaque}
 
 

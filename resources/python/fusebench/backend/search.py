@@ -6,26 +6,19 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-import torch
-
 from fusebench.backend import process
 from fusebench.backend.claims import claimed
-from fusebench.backend.contest import Referee, entry_for, wrapper_of
+from fusebench.backend.contest import Referee, entry_for, has_room_for, wrapper_of
 from fusebench.backend.native_call import NativeSide, why_unfit
 from fusebench.backend.regions import Region
 from fusebench.backend.server import Server
 from fusebench.backend.triton_configs import Configs, with_configs
-from fusebench.backend.verdicts import Verdict, judge
+from fusebench.backend.verdicts import Verdict, judge, stored_verdicts
 from fusebench.runtime._kernels import Entry
 
 # Of the time that is left, for the native kernels and then for Triton's. The contests get the rest.
 NATIVE_SHARE = 0.45
 TRITON_SHARE = 0.55
-# Checking holds a region's tensors several times over, in processes that each have a context of their own.
-COPIES = 4
-CONTEXTS_BYTES = 3 << 29
-# With less, the tuner could not even start.
-FEWEST_SECONDS = 1
 
 
 class Search:
@@ -59,7 +52,7 @@ class Search:
         self.regions = regions
         self.verdicts = dict.fromkeys((region.key for region in regions), Verdict())
         self.look_up(regions)
-        if self.open_among(regions) and self.allowance.seconds() > FEWEST_SECONDS:
+        if self.open_among(regions) and self.allowance.seconds() > process.FEWEST_SECONDS:
             with process.failing_safely(), self.server.in_use(), self.allowance.spending():
                 self.share(self.fitting(self.open_among(regions)))
         sides = self.native_sides(
@@ -80,9 +73,9 @@ class Search:
                     "native", "FUSEBENCH_KEEP is native.", side.plan["state"] == "complete"
                 )
         else:
-            for record in filter(None, self.server.ask("find", regions=[region.key for region in regions])):
-                if record["isFinal"] or record["nativeUs"] is not None:
-                    self.verdicts[record["region"]] = Verdict(*(record[name] for name in Verdict._fields))
+            self.verdicts |= stored_verdicts(
+                self.server.ask("find", regions=[region.key for region in regions])
+            )
 
     def native_sides(self, regions: list[Region], build: bool) -> list[NativeSide]:
         """Those that are tuned and checked. The others get a verdict that says why not."""
@@ -104,21 +97,9 @@ class Search:
                 self.verdicts[region.key] = Verdict()
         return sides
 
-    def free_bytes(self, wanted_bytes: int) -> int:
-        """For the tensors of other processes. PyTorch's cache gives way if it must."""
-        if self.server.device.type != "cuda":
-            return wanted_bytes
-        if (
-            torch.cuda.mem_get_info(self.server.device)[0] < wanted_bytes + CONTEXTS_BYTES
-            and not torch.cuda.is_current_stream_capturing()
-        ):
-            torch.cuda.empty_cache()
-        return int(torch.cuda.mem_get_info(self.server.device)[0]) - CONTEXTS_BYTES
-
     def fitting(self, regions: list[Region]) -> list[Region]:
         self.store_regions(regions, {})  # So that `fusebench tune` finds those that do not fit, too.
-        free_bytes = self.free_bytes(COPIES * max(map(Region.size_bytes, regions)))
-        fitting = [region for region in regions if COPIES * region.size_bytes() <= free_bytes]
+        fitting = [region for region in regions if has_room_for(self.server.device, region.size_bytes())]
         for region in regions:
             if region not in fitting and self.verdicts[region.key].nativeUs is None:
                 self.verdicts[region.key] = Verdict(
@@ -128,7 +109,7 @@ class Search:
         return fitting
 
     def share(self, waiting: list[Region]) -> None:
-        while waiting and self.allowance.seconds() > FEWEST_SECONDS:
+        while waiting and self.allowance.seconds() > process.FEWEST_SECONDS:
             with claimed(waiting, self.server.database) as own:
                 self.look_up(waiting)  # Another rank may just have finished them.
                 if unsettled := self.open_among(own):
@@ -153,7 +134,7 @@ class Search:
 
     def tune(self, regions: list[Region], origin: str, share: float, **fields: Any) -> None:
         repeats = {region.key: len(region.sites) for region in regions}
-        if repeats and self.allowance.seconds() > FEWEST_SECONDS:
+        if repeats and self.allowance.seconds() > process.FEWEST_SECONDS:
             self.server.tune(
                 share * self.allowance.seconds(),
                 model=self.regions_model(),
@@ -233,13 +214,9 @@ class Search:
 
     def store(self, **parts: str) -> None:
         records = [
-            self.verdicts[region.key]._asdict()
-            | {
-                "region": region.key,
-                "nodes": " ".join(node.name for node in region.sites[0].nodes),
-                "repeats": len(region.sites),
-                "deviceModel": self.server.device_model,
-            }
+            self.verdicts[region.key].record(
+                region.key, region.sites[0].nodes, len(region.sites), self.server.device_model
+            )
             for region in self.regions
         ]
         self.server.ask("store", graphs=[self.graph | parts | {"regions": records}])
@@ -248,7 +225,11 @@ class Search:
         """The best, for the Triton kernels that are left in the whole graph's wrapper."""
         self.store(wrapper=wrapper)
         triton = self.server.ask("triton", wrapper=wrapper)
-        if triton["open"] and self.allowance.seconds() > FEWEST_SECONDS and self.free_bytes(0) >= 0:
+        if (
+            triton["open"]
+            and self.allowance.seconds() > process.FEWEST_SECONDS
+            and has_room_for(self.server.device, 0)
+        ):
             with process.failing_safely(), self.server.in_use(), self.allowance.spending():
                 graphs = {self.graph["name"]: 1}
                 self.server.tune(

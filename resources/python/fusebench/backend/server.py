@@ -31,8 +31,6 @@ def architecture_of(device: torch.device) -> str:
 
 class Server:
     def __init__(self, device: torch.device) -> None:
-        if device.type not in ("cpu", "cuda") or (device.type == "cuda" and torch.version.hip):
-            raise programs.FusebenchError(f"the device {device} is no NVIDIA GPU")
         self.device = device
         self.device_model = model_of(device)
         self.database = ""

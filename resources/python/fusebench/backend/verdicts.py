@@ -19,6 +19,21 @@ class Verdict(NamedTuple):
     inductorUs: float | None = None
     nativeUs: float | None = None
 
+    def record(self, key: str, nodes: list[Any], repeats: int, device_model: str) -> dict[str, Any]:
+        names = " ".join(node.name for node in nodes)
+        return self._asdict() | {
+            "region": key,
+            "nodes": names,
+            "repeats": repeats,
+            "deviceModel": device_model,
+        }
+
+
+def stored_verdicts(records: list[dict[str, Any] | None]) -> dict[str, Verdict]:
+    """By key, those that are final or have times."""
+    known = [each for each in records if each and (each["isFinal"] or each["nativeUs"] is not None)]
+    return {each["region"]: Verdict(*(each[name] for name in Verdict._fields)) for each in known}
+
 
 def ratio_interval(inductor: list[float], native: list[float]) -> tuple[float, float]:
     """The 95% interval of the median of native over Inductor, pair by pair."""

@@ -1,0 +1,174 @@
+"""Each rewrite: where it fires and equals eager PyTorch, gradients included, and where it must not."""
+
+import os
+from unittest import mock
+
+import common
+import torch
+import torch.nn.functional as F
+from common import DEVICE, compiled, normal
+from fusebench.backend import lowering
+from fusebench.backend.rewrites import choosing
+from torch._inductor.utils import run_and_get_code
+from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
+
+LENGTH = 16
+
+
+def fired(function, *inputs, runs=False, **settings):
+    """The names of the rewrites that are made. If it `runs`, its results are checked too."""
+    names, edit = [], choosing.Rewriter.edit
+
+    def note(rewriter, choices):
+        names.extend(each.key.rpartition("_")[0] for each in choices if each.verdict.kept == "native")
+        edit(rewriter, choices)
+        rewriter.module.graph.lint()
+
+    def results(form):
+        result = form(*inputs)
+        leaves = [each for each in inputs if each.requires_grad]
+        return [result, *(torch.autograd.grad(result.square().sum(), leaves) if leaves else ())]
+
+    torch.compiler.reset()
+    with (
+        mock.patch.object(choosing.Rewriter, "edit", note),
+        torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
+    ):
+        if runs:
+            assert_close(
+                results(compiled(function, **settings)),
+                results(function),
+                rtol=1e-3,
+                atol=1e-3,
+                check_stride=False,
+            )
+        else:
+            with mock.patch.object(lowering.Lowering, "__init__", side_effect=InterruptedError):
+                try:
+                    compiled(function, **settings)(*inputs)
+                except torch._dynamo.exc.ShortenTraceback as error:
+                    assert isinstance(error.inner_exception, InterruptedError), error
+    return names
+
+
+def operands(heads=4, shared=4, queries=LENGTH, trains=True):
+    sizes = [(heads, queries), (shared, LENGTH), (shared, LENGTH)]
+    return [normal(2, *each, 8).requires_grad_(trains) for each in sizes]
+
+
+def masked(rule):
+    def function(q, k, v, *others):
+        rows, columns = (torch.arange(each.shape[2], device=DEVICE) for each in (q, k))
+        return F.scaled_dot_product_attention(q, k, v, rule(rows[:, None], columns, *others))
+
+    return function
+
+
+def repeated(tensor):
+    return tensor[:, :, None].expand(-1, -1, 2, -1, -1).flatten(1, 2)
+
+
+def masks():
+    def unpacked(i, j):
+        """As transformers finds sequences in positions."""
+        sequences = (torch.diff(j, prepend=j[:1] - 1) != 1).cumsum(0)
+        return (j <= i) & (sequences[i] == sequences[j])
+
+    found = ["dense_causal_mask"]
+    assert fired(masked(unpacked), *operands(), runs=True) == found
+    assert fired(masked(lambda i, j: i + j >= 0), *operands(trains=False), runs=True) == found
+    assert fired(masked(lambda i, j: j <= i), *operands(queries=8, trains=False), runs=True) == found
+    assert fired(masked(lambda i, j: (j <= i) & (i - j < LENGTH)), *operands()) == found
+    assert fired(masked(lambda i, j: torch.where(j <= i, 0, torch.finfo().min)), *operands()) == found
+    for rule in (
+        lambda i, j: (j <= i) & (i - j < LENGTH - 1),  # A sliding window.
+        lambda i, j: (j <= i) & (i // 8 == j // 8),  # Packed.
+        lambda i, j: (j <= i) & (j < 12),  # Padded.
+        lambda i, j: j <= i + 1,  # Shifted.
+        lambda i, j: torch.where(j <= i, 0.0, -100.0),
+        lambda i, j: torch.where(j <= i, 0.1 * (j - i), -torch.inf),
+        lambda i, j: (j <= i) | (torch.rand(LENGTH, device=DEVICE) < 1e-9),
+        lambda i, j: torch.stack([j <= i, j <= i + 1])[:, None],
+    ):
+        assert fired(masked(rule), *operands()) == []
+    keep = torch.ones(LENGTH, dtype=torch.bool, device=DEVICE)
+    assert fired(masked(lambda i, j, keep: (j <= i) & keep), *operands(), keep) == []
+    assert fired(masked(lambda i, j: j <= i + 8), *operands(queries=8)) == []
+    assert fired(masked(lambda i, j: (j <= i) & (i - j < 64)), *operands(), dynamic=True) == []
+
+
+def heads():
+    def grouped(repeat):
+        return lambda q, k, v, *mask: F.scaled_dot_product_attention(q, repeat(k), repeat(v), *mask)
+
+    def both(q, k, v):
+        return checkpoint(masked(lambda i, j: j <= i), q, repeated(k), repeated(v), use_reentrant=False)
+
+    assert fired(both, *operands(shared=2), runs=True) == ["dense_causal_mask", "repeated_heads"]
+    keep = normal(2, 1, 1, LENGTH) > -0.5
+    assert fired(grouped(repeated), *operands(shared=2, queries=1, trains=False), keep, runs=True) == [
+        "repeated_heads"
+    ]
+    assert fired(grouped(lambda x: x.repeat_interleave(2, 1)), *operands(shared=2)) == ["repeated_heads"]
+    assert fired(grouped(lambda x: x.repeat(1, 2, 1, 1)), *operands(shared=2)) == []
+    assert (
+        fired(grouped(lambda x: x[:, None].expand(-1, 2, -1, -1, -1).flatten(1, 2)), *operands(shared=2))
+        == []
+    )
+    assert fired(grouped(lambda x: repeated(x) * 2), *operands(shared=2)) == []
+
+
+def convolutions():
+    def patches(**settings):
+        return lambda *given: F.conv2d(*given, **{"stride": (4, 2)} | settings).flatten(2).transpose(1, 2) + 1
+
+    image, weight, bias = (normal(*sizes).requires_grad_() for sizes in ((2, 4, 9, 8), (6, 4, 4, 2), (6,)))
+    found = ["convolution_as_matmul"]
+    assert fired(patches(), image, weight, bias, runs=True) == found
+    assert (
+        fired(patches(), image.detach().contiguous(memory_format=torch.channels_last), weight, runs=True)
+        == found
+    )
+    twice = lambda x, w: F.conv1d(F.conv1d(x, w, stride=2), w, stride=2)  # noqa: E731
+    assert fired(twice, normal(2, 4, 16).requires_grad_(), normal(4, 4, 2), runs=True)
+    for settings in ({"stride": 2}, {"stride": 4}, {"padding": 1}, {"dilation": 2}):
+        assert fired(patches(**settings), image, weight) == []
+    assert fired(patches(groups=2), image, normal(6, 2, 4, 2)) == []
+    with mock.patch.dict(os.environ, FUSEBENCH_REWRITES_OFF="repeated_heads,convolution_as_matmul"):
+        assert fired(patches(), image, weight) == []
+
+
+def decoding():
+    def step(x, cache, position, norm, attend, gate, down):
+        cache.index_copy_(0, position, F.rms_norm(x, (64,), norm) @ attend.t())
+        x = x + cache.softmax(0).sum(0)
+        return x + F.linear(F.silu(x @ gate.t()), down, norm)
+
+    for rows in (1, 2):
+        inputs = [
+            normal(rows, 64),
+            normal(8, 64),
+            torch.arange(rows, device=DEVICE),
+            normal(64),
+            *(normal(64, 64) / 8 for _ in range(3)),
+        ]
+        twins = [each.clone() for each in inputs]
+        result, (wrapper,) = run_and_get_code(compiled(step, dynamic=False), *inputs)
+        assert_close((result, inputs), (step(*twins), twins), rtol=1e-4, atol=1e-4)
+        assert "extern_kernels." not in wrapper
+
+
+def are_measured_and_stored():
+    import fusebench
+
+    with mock.patch.dict(os.environ, FUSEBENCH_KEEP="faster"):
+        fired(masked(lambda i, j: j <= i), *operands())
+    (row,) = fusebench.open().query(
+        "SELECT * FROM regions WHERE region LIKE 'dense_causal_mask%' AND native_us > 0"
+    )
+    assert row["inductor_us"] > 0 and row["search_complete"] and "_backward" in row["nodes"], row
+
+
+if __name__ == "__main__":
+    common.run_cases(globals())
