@@ -109,6 +109,9 @@ TEST_F(Backend, OnlyAFinishedSearchIsCachedAndThenNeedsNoDatabase) {
     EXPECT_THAT(lines("regions", {"kept", "search_complete"}), Each("inductor|0"));
     EXPECT_EQ(start(), "native compiled\n");
     EXPECT_THAT(lines("regions", {"kept", "search_complete"}), Each("native|1"));
+    EXPECT_THAT(lines("graphs", {"phase", "kernel_launches"}),
+                ::testing::IsSupersetOf({"forward|0", "backward|0"}));
+    EXPECT_THAT(lines("calls", {"name"}), Contains(::testing::StartsWith("fusebench.region_")));
 
     const size_t trials = table("trials").size();
     EXPECT_EQ(start({"FUSEBENCH_BUDGET=0s", "TORCHINDUCTOR_FX_GRAPH_CACHE=0"}), "native compiled\n");

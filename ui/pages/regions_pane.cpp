@@ -28,11 +28,11 @@ private:
         }
     }
 
-    TableView* list_ = new TableView("regions", workspace,
-                                     {"kept repeats inductor_us native_us reason nodes",
-                                      "inductor_us native_us", "reason nodes", "",
-                                      tr("With torch.compile(backend=\"fusebench\"), Inductor's plan lists "
-                                         "here which side won each region.")});
+    TableView* list_ =
+        new TableView("regions", workspace,
+                      {"kept repeats inductor_us native_us reason nodes", "", "reason nodes", "",
+                       tr("With torch.compile(backend=\"fusebench\"), Inductor's plan lists "
+                          "here which side won each region.")});
 };
 
 } // namespace

@@ -117,6 +117,7 @@ private:
     Json describeCall(const Call& call, const Work& work) {
         if (call.kernel) {
             std::vector<int> buffers;
+            std::vector<int> written;                   // Positions among those.
             std::vector<std::array<int, 2>> overwrites; // A new buffer may be the donated input beside it.
             for (const Parameter& parameter : work.signature.parameters) {
                 const ValueId storage = program_[parameter.value].storage;
@@ -125,9 +126,13 @@ private:
                 } else if (parameter.memory != storage && parameter.isWritten) {
                     overwrites.push_back({bufferOf(parameter.value), bufferOf(parameter.memory)});
                 }
+                written.insert(written.end(), parameter.isWritten ? 1 : 0, count(buffers));
                 buffers.push_back(bufferOf(parameter.value));
             }
-            return {{"kernel", *call.kernel}, {"buffers", buffers}, {"may_overwrite", overwrites}};
+            return {{"kernel", *call.kernel},
+                    {"buffers", buffers},
+                    {"written", written},
+                    {"may_overwrite", overwrites}};
         }
         if (work.matmul) {
             const Value& matmul = program_[*work.matmul];

@@ -493,6 +493,10 @@ private:
             term.text.starts_with("math.")) {
             return {};
         }
+        if (term.text.starts_with("fusebench_region_")) {
+            callRegion(term);
+            return {};
+        }
         if (!startsWithAny(term.text,
                            {"extern_kernels.", "aten.", "torch.", "inductor_ops.", "_quantized."})) {
             throw InputError("unknown");
@@ -518,6 +522,21 @@ private:
         }
         wrapper_.calls.push_back(std::move(made));
         return result.value_or(Object{.resultOf = count(wrapper_.calls) - 1});
+    }
+
+    /// One of our backend's. Its name ends with the positions that it writes, as in "_writes_2_3".
+    void callRegion(const Term& term) {
+        const size_t mark = std::min(term.text.find("_writes"), term.text.size());
+        const auto written = split(std::string_view(term.text).substr(mark), '_');
+        WrapperCall made{.name = replaceAll(term.text.substr(0, mark), "fusebench_", "fusebench."),
+                         .line = line_};
+        for (int position = 0; position < count(term.items); ++position) {
+            for (WrapperArgument argument : flatten(valueOf(term.items[position]))) {
+                argument.isWritten = contains(written, std::to_string(position));
+                made.arguments.push_back(std::move(argument));
+            }
+        }
+        wrapper_.calls.push_back(std::move(made));
     }
 
     /// workspace_0[a : b].view(splits, length).sum(dim=0), perhaps with .to(dtype): how a mix-order reduction

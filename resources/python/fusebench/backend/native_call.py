@@ -50,7 +50,19 @@ class NativeSide:
 
     def __init__(self, region: Region, plan: Entry, device: torch.device) -> None:
         self.region, self.plan, self.device = region, plan, device
-        self.names = [f"fusebench_{region.key}_{call}" for call in range(len(plan["steps"]))]
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        return [self.name_of(position, call) for position, call in enumerate(self.plan["steps"])]
+
+    def name_of(self, position: int, call: Entry) -> str:
+        """It tells core/formats/inductor/wrapper.cpp which arguments are written."""
+        first, temporaries = (
+            len(call["buffers"]),
+            len(self.plan["kernels"][call["kernel"]]["temporary_bytes"]),
+        )
+        written = [*call["written"], *range(first, first + temporaries)]
+        return f"fusebench_{self.region.key}_{position}_writes_{'_'.join(map(str, written))}"
 
     @functools.cached_property
     def packed(self) -> str:

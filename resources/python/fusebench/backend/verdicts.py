@@ -61,6 +61,8 @@ def judge(result: dict[str, Any], size_bytes: int, is_final: bool) -> Verdict:
     lowest_on_host, highest_on_host = ratio_interval(*result["hostUs"])
     more_bytes = result["peakBytes"][1] - result["peakBytes"][0]
     host = f"{host_us[1]:.0f} µs of the host's time against {host_us[0]:.0f}"
+    if lowest > 1 and device_us[1] < (1 + SMALLEST_GAIN) * device_us[0]:
+        return verdict("inductor", "Inductor's side is slightly faster.")
     if lowest > 1:
         return verdict("inductor", f"Inductor's side is {device_us[1] / device_us[0]:.2f} times as fast.")
     if more_bytes > max(MEMORY_SHARE * size_bytes, 1 << 20):

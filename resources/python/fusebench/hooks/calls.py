@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import sys
+import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from fusebench.hooks.output import guarded
 
@@ -23,11 +24,31 @@ def identify(target: Any) -> Function:
     return Function(id(type(owner)), id(owner))
 
 
-class Observer(Protocol):
+class Observer:
+    """Sees the main thread's outermost calls."""
+
+    def __init__(self) -> None:
+        self.depth = 0
+
+    def observe_call(self, function: Function) -> None:
+        raise NotImplementedError
+
+    def ends_script(self) -> bool:
+        raise NotImplementedError
+
     def enter(self, function: Function) -> Callable[[], None]:
         """Returns what to call when the function returns."""
+        if threading.current_thread() is not threading.main_thread():
+            return lambda: None
+        if self.depth == 0:
+            self.observe_call(function)
+            if self.ends_script():
+                raise SystemExit(0)
+        self.depth += 1
+        return self.leave
 
-    def leave(self) -> None: ...
+    def leave(self) -> None:
+        self.depth -= 1
 
 
 def is_inside_other_work() -> bool:
@@ -74,6 +95,15 @@ def watch_calls(observer: Observer, eval_frame: Any) -> None:
         return original(context, fn)
 
     # These may run after a graph break, where Dynamo compiles every function that it meets.
-    for function in (compile_function, try_attach, attach, identify, observer.enter, observer.leave):
+    for function in (
+        compile_function,
+        try_attach,
+        attach,
+        identify,
+        observer.enter,
+        observer.leave,
+        Observer.enter,
+        observer.ends_script,
+    ):
         eval_frame.skip_code(function.__code__)
     eval_frame.OptimizeContext.__call__ = compile_function

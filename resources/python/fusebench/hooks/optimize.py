@@ -10,11 +10,9 @@ import collections
 import json
 import os
 import sys
-import threading
-from collections.abc import Callable
 from typing import Any
 
-from fusebench.hooks.calls import Function, is_inside_other_work, watch_calls
+from fusebench.hooks.calls import Function, Observer, is_inside_other_work, watch_calls
 from fusebench.hooks.clock import StepClock
 from fusebench.hooks.imports import after_import, environments
 from fusebench.hooks.output import FOLDER, guarded, own_path
@@ -25,27 +23,17 @@ COLD_STEPS = 3
 FEWEST_STEPS = 6
 
 
-class Timer:
+class Timer(Observer):
     def __init__(self) -> None:
-        self.depth = 0
+        super().__init__()
         self.compilations = 0
         self.calls: collections.Counter[Function] = collections.Counter()  # Since the latest compilation.
         self.clocks: dict[Function, StepClock] = collections.defaultdict(StepClock)
         self.has_reset_peak = False
         self.is_done = False
 
-    def enter(self, function: Function) -> Callable[[], None]:
-        if threading.current_thread() is not threading.main_thread():
-            return lambda: None
-        if self.depth == 0:
-            self.observe_call(function)
-            if self.is_done:
-                raise SystemExit(0)
-        self.depth += 1
-        return self.leave
-
-    def leave(self) -> None:
-        self.depth -= 1
+    def ends_script(self) -> bool:
+        return self.is_done
 
     @guarded
     def observe_call(self, function: Function) -> None:

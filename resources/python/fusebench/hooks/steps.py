@@ -18,7 +18,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fusebench.hooks import dumps
-from fusebench.hooks.calls import Function, is_inside_other_work, watch_calls
+from fusebench.hooks.calls import Function, Observer, is_inside_other_work, watch_calls
 from fusebench.hooks.clock import StepClock
 from fusebench.hooks.imports import after_import
 from fusebench.hooks.output import guarded, note
@@ -54,7 +54,7 @@ class Window:
         self.memory: MemoryHistory | None = None
 
 
-class Steps:
+class Steps(Observer):
     def __init__(self) -> None:
         self.is_done = False  # With the recorders.
         self.clocks: dict[Function, StepClock] = collections.defaultdict(StepClock)
@@ -63,7 +63,7 @@ class Steps:
         self.is_timed = False
         self.script_profiles = False
         self.is_switching = False  # We are starting or stopping a recorder ourselves.
-        self.depth = 0
+        super().__init__()
         self.attempts = 0
         self.saved_steps = 0
         self.window: Window | None = None
@@ -77,19 +77,12 @@ class Steps:
     def enter(self, function: Function) -> Callable[[], None]:
         if self.is_timed:
             return lambda: None
-        if threading.current_thread() is not threading.main_thread():
-            if not self.calls:
-                self.explain("compiled functions were called only outside the main thread")
-            return lambda: None
-        if self.depth == 0:
-            self.observe_call(function)
-            if self.is_timed and WANTS_EXIT:
-                raise SystemExit(0)
-        self.depth += 1
-        return self.leave
+        if threading.current_thread() is not threading.main_thread() and not self.calls:
+            self.explain("compiled functions were called only outside the main thread")
+        return super().enter(function)
 
-    def leave(self) -> None:
-        self.depth -= 1
+    def ends_script(self) -> bool:
+        return self.is_timed and WANTS_EXIT
 
     @guarded
     def explain(self, reason: str) -> None:
