@@ -40,6 +40,16 @@ OptimizeReport::Side sideOf(const Json& report) {
             report.at("peakBytes").get<std::optional<int64_t>>()};
 }
 
+/// Processes differ by more than the steps of one do, so the interval spans those of both.
+OptimizeReport::Side sideOfBoth(const Json& first, const Json& second) {
+    Json pooled = first;
+    pooled["wallUs"].insert(pooled["wallUs"].end(), second.at("wallUs").begin(), second.at("wallUs").end());
+    OptimizeReport::Side side = sideOf(pooled);
+    side.wall.lowUs = std::min(sideOf(first).wall.lowUs, sideOf(second).wall.lowUs);
+    side.wall.highUs = std::max(sideOf(first).wall.highUs, sideOf(second).wall.highUs);
+    return side;
+}
+
 Table stepTable(const OptimizeReport& report) {
     using enum Unit;
     const auto sideColumns = [](const std::string& side) -> Columns<OptimizeReport::Side> {
@@ -89,10 +99,10 @@ OptimizeReport optimize(const Request& request, const OptimizeOptions& options, 
     Database::checkWritable(request.database); // Before the command runs.
     OptimizeReport report{
         .run = request.run.value_or(newRunLabel(Database(request.database, Database::Access::Read)))};
-    Json task{{"steps", options.steps}, {"usesBackend", false}};
-    report.before = sideOf(runSide(task, options, job));
+    const Json plain{{"steps", options.steps}, {"usesBackend", false}};
+    const Json before = runSide(plain, options, job);
 
-    task["usesBackend"] = true;
+    Json task{{"steps", options.steps}, {"usesBackend", true}};
     task["variables"] = {{"FUSEBENCH_DB", std::filesystem::absolute(request.database)},
                          {"FUSEBENCH_RUN", report.run}};
     if (options.budgetSeconds) {
@@ -100,6 +110,7 @@ OptimizeReport optimize(const Request& request, const OptimizeOptions& options, 
     }
     const Json after = runSide(task, options, job);
     report.after = sideOf(after);
+    report.before = sideOfBoth(before, runSide(plain, options, job));
     report.deviceModel = after.at("deviceModel");
     report.step = stepTable(report);
     addRegions(Database(request.database, Database::Access::Read), report);

@@ -30,7 +30,8 @@ struct OptimizeReport {
     int openRegions = 0;
 };
 
-/// Each side is a process of its own. Throws WorkError if either fails, or has too few steps.
+/// Each run is a process of its own: Inductor, ours, and Inductor again. Throws WorkError if one fails, or
+/// has too few steps.
 OptimizeReport optimize(const Request& request, const OptimizeOptions& options, const Job& job);
 
 } // namespace fusebench

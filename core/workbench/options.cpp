@@ -325,7 +325,7 @@ std::vector<Option> commonOptions() {
 const std::vector<Command>& allCommands() {
     static const std::vector<Command> all{
         {"optimize",
-         "Run a command twice, as in `optimize -- python train.py`: as it is, and with our backend in place "
+         "Run a command, as in `optimize -- python train.py`: as it is, and with our backend in place "
          "of Inductor. Show its step before and after. This executes your Python",
          optimizing, true},
         {"import", "Read PyTorch's dumps, traces, logs, profiles and snapshots. Nothing in them is executed",
