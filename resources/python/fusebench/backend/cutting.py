@@ -57,7 +57,8 @@ def is_drawn_once(node: Node) -> bool:
     if lookup.target is not SEED or len(lookup.users) > 1:
         return False
     seeds = lookup.args[0]
-    return bool(seeds.op == "call_function" and all(user.target is SEED for user in seeds.users))
+    is_fresh = seeds.target is torch.ops.prims.inductor_seeds.default  # Not from a saved state.
+    return is_fresh and all(user.target is SEED for user in seeds.users)
 
 
 def is_candidate(node: Node, device: torch.device) -> bool:
