@@ -216,6 +216,23 @@ private:
         return found;
     }
 
+    /// Work that inlining would repeat, though it adds next to no bytes.
+    std::optional<std::string> whyTooRepetitive(ValueId id) const {
+        const std::string& name = program_.nameOf(id);
+        if (const auto rows = rowsOfProduct_.find(id); rows != rowsOfProduct_.end()) {
+            return fmt::format("each of the {} rows of a product would compute {} again.", rows->second,
+                               name);
+        }
+        // Along a chain of small tensors, each user would load all those before it.
+        constexpr size_t mostRepeatedLoads = 16;
+        const int64_t users = count(users_[id].shares);
+        if (users > 1 && costs_[id].loads.size() > mostRepeatedLoads) {
+            return fmt::format("each of the {} of {} would load {} tensors.", counted(users, "user"), name,
+                               costs_[id].loads.size());
+        }
+        return std::nullopt;
+    }
+
     Decision judge(ValueId id) const {
         const std::string& name = program_.nameOf(id);
         const int64_t users = count(users_[id].shares);
@@ -265,11 +282,6 @@ private:
                           fmt::format("Not inlined: {} takes {} operations, and max_inline_ops is {}.", name,
                                       costs_[id].ops, settings_.maxInlineOps));
         }
-        if (const auto rows = rowsOfProduct_.find(id); rows != rowsOfProduct_.end()) {
-            return refuse(Decision::Class::Heuristic, "recompute_cost",
-                          fmt::format("Not inlined: each of the {} rows of a product would compute {} again.",
-                                      rows->second, name));
-        }
         // A concatenation has the code of all its pieces.
         if (costs_[id].ops > 1 && costs_[id].ops * pieces_[id] > settings_.maxFusionOps && users > 1) {
             return refuse(
@@ -284,12 +296,8 @@ private:
         if (recomputing > storing) {
             return refuse(Decision::Class::Heuristic, "recompute_cost", "Not inlined: " + comparison);
         }
-        // Small tensors add next to no bytes, so along a chain each user would load all those before it.
-        constexpr size_t mostRepeatedLoads = 16;
-        if (users > 1 && costs_[id].loads.size() > mostRepeatedLoads) {
-            return refuse(Decision::Class::Heuristic, "recompute_cost",
-                          fmt::format("Not inlined: each of the {} of {} would load {} tensors.",
-                                      counted(users, "user"), name, costs_[id].loads.size()));
+        if (const auto reason = whyTooRepetitive(id)) {
+            return refuse(Decision::Class::Heuristic, "recompute_cost", "Not inlined: " + *reason);
         }
         return {.verdict = Decision::Verdict::Accepted,
                 .rule = "inlined",
