@@ -1,5 +1,6 @@
 #include "app/cli/answers.h"
 
+#include "core/analysis/diagnosis.h"
 #include "core/support/cells.h"
 #include "core/support/text.h"
 #include "core/tables/tables.h"
@@ -57,6 +58,44 @@ Answer answerAbout(const std::vector<Explanation>& explanations, const std::stri
         sections.push_back(text);
     }
     answer.text = join(sections, "\n");
+    return answer;
+}
+
+Answer answerAboutKernel(const std::vector<Summary>& summaries, const std::string& pattern, int top) {
+    Answer answer{"", tableWith("model_name graph kernel_name shape module file line time_us floor_us floor "
+                                "cause why alternative")};
+    std::vector<std::string> sections;
+    std::vector<std::string> names;
+    for (const Summary& summary : summaries) {
+        for (const Item& item : summary.account.items) {
+            names.insert(names.end(), item.call ? 1 : 0, item.name);
+        }
+        for (const Diagnosis& each : diagnose(summary, pattern)) {
+            const DescribedPlan& plan = summary.plans[each.where.plan];
+            const GraphRecord& graph = plan.report->graph;
+            const CallFacts& facts = plan.calls[each.where.call];
+            const std::string& name = plan.plan().calls[each.where.call].name;
+            const std::string& module = summary.account.folded(facts.module);
+            const bool hasLine = !facts.place.file.empty();
+            answer.table.rows.push_back(
+                row(graph.model, graph.name, name, facts.arithmetic.shape, module, facts.place.file) +
+                (hasLine ? row(facts.place.line) : Row(1)) +
+                row(each.timeUs, each.floorUs, each.floorIs, each.cause, each.why, each.alternative));
+            sections.push_back(
+                singleLine(fmt::format("{}: {} {}", graph.title(), name, facts.arithmetic.shape)) + "\n" +
+                fact("Module", module) +
+                fact("Source", hasLine ? fmt::format("{}:{}", facts.place.file, facts.place.line) : "") +
+                fact("Time", each.describeTime()) + fact("Cause", each.why) +
+                fact("Better", each.alternative));
+        }
+    }
+    if (sections.empty()) {
+        throwNoMatch("kernel", {pattern}, names);
+    }
+    sections.resize(std::min(count(sections), top));
+    answer.text =
+        join(sections, "\n") +
+        "\nCauses are inferred from launches, registers and indices. No hardware counter was read.\n";
     return answer;
 }
 

@@ -30,14 +30,19 @@ void addOption(CLI::App& command, const Option& option, Arguments& arguments) {
     }
 }
 
-/// `explain [PATH] [A B]`
+/// `explain [PATH] [KERNEL | A B]`
 void settleParties(Arguments& arguments) {
     auto& words = arguments.parties;
-    if (std::error_code ignored;
-        words.size() > 3 || (words.size() == 1 && !std::filesystem::exists(words[0], ignored))) {
-        throw InputError("explain takes two things to compare, or none; a PATH that exists may come first");
+    if (words.size() > 3) {
+        throw InputError("explain takes a kernel, two things to compare, or nothing; a PATH may come first");
     }
-    if (words.size() % 2 == 1) {
+    // A file may well have the name of an FX node.
+    std::error_code ignored;
+    const bool exists = !words.empty() && std::filesystem::exists(words[0], ignored);
+    const bool looksLikePath = exists && (words[0].find_first_of("./") != std::string::npos ||
+                                          std::filesystem::is_directory(words[0], ignored));
+    if (words.size() == 3 || (words.size() == 1 && (exists || words[0].find('/') != std::string::npos)) ||
+        looksLikePath) {
         arguments.request.paths = {words[0]};
         words.erase(words.begin());
     }

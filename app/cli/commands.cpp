@@ -2,6 +2,7 @@
 
 #include "app/cli/answers.h"
 #include "app/cli/plan_changes.h"
+#include "app/cli/step_summary.h"
 #include "app/cli/summaries.h"
 #include "core/analysis/headroom.h"
 #include "core/formats/output/csv.h"
@@ -56,22 +57,20 @@ public:
     }
 
     int summary() {
+        const auto summaries = summarizeModels(request_, terminal_.job());
         std::vector<std::string> sections;
-        std::vector<std::pair<std::string, Table>> tables{
-            {"kinds", {}}, {"kernels", {}}, {"findings", {}}, {"peak", {}}};
         std::vector<std::string> notes;
-        for (const auto& reports : modelsToSummarize(request_, terminal_.job())) {
-            const Summary summary = summarize(reports);
+        for (const Summary& summary : summaries) {
             sections.push_back(describeSummary(summary, arguments_.top));
             notes.push_back(fmt::format("{}: {} {} {}", summary.model, summary.headline,
-                                        summary.costs.description, summary.peakLine));
-            for (auto table = tables.begin();
-                 const auto* part : {&summary.kinds, &summary.kernels, &summary.findings, &summary.peak}) {
-                table->second.columns = part->table.columns;
-                append((table++)->second.rows, part->table.rows);
-            }
+                                        join(summary.notes, " "), join(summary.peak.sentences, " ")));
         }
-        return finish({}, join(sections, "\n"), {.tables = tables, .lists = {{"notes", notes}}});
+        JsonDocument document{.lists = {{"notes", notes}}};
+        for (const char* name : {"findings", "phases", "modules", "source_lines", "kinds", "kernels", "idle",
+                                 "peak", "memory_owners"}) {
+            document.tables.emplace_back(name, tableOfSummaries(name, summaries));
+        }
+        return finish({}, join(sections, "\n"), document);
     }
 
     int query() {
@@ -95,6 +94,12 @@ public:
         return finishFile(file);
     }
 
+    int timeline() {
+        const Path file = arguments_.exporting.output.value();
+        writeTimeline(request_, file, terminal_.job());
+        return finishFile(file);
+    }
+
     int draw() {
         writeDrawing(request_, arguments_.draw, terminal_.job());
         return finishFile(arguments_.draw.file);
@@ -105,6 +110,11 @@ public:
             const auto reports = plansSideBySide(request_, terminal_.job());
             return finish({}, describeSideBySide(reports, arguments_.top),
                           {tablesOf({reports}, {"graphs", "groupings"})});
+        }
+        if (arguments_.parties.size() == 1) {
+            const Answer answer = answerAboutKernel(summarizeModels(request_, terminal_.job()),
+                                                    arguments_.parties[0], arguments_.top);
+            return finish({}, answer.text, {.tables = {{"kernels", answer.table}}});
         }
         const auto reports = plansToExplain(request_, terminal_.job());
         const auto& parties = arguments_.parties;
@@ -236,10 +246,14 @@ public:
         if (!output.empty() && output != "-") {
             writeFile(output, writeCsv(report.kernels));
         }
-        return finish(
-            {.failures = report.failures},
-            output == "-" ? writeCsv(report.kernels) : describeComparison(report),
-            {.tables = {{"kernels", report.kernels}, {"totals", report.totals}, {"work", report.work}}});
+        return finish({.failures = report.failures},
+                      output == "-" ? writeCsv(report.kernels) : describeComparison(report, arguments_.top),
+                      {.tables = {{"kernels", report.kernels},
+                                  {"totals", report.totals},
+                                  {"work", report.work},
+                                  {"parts", report.changes.parts},
+                                  {"settings", report.changes.settings}},
+                       .lists = {{"causes", report.causes}}});
     }
 
     int exporting() {
@@ -341,7 +355,8 @@ int runCommand(const Arguments& arguments, Terminal& terminal) {
         {"verify", &Commands::verify},    {"emit", &Commands::emitting},
         {"compare", &Commands::compare},  {"summary", &Commands::summary},
         {"query", &Commands::query},      {"report", &Commands::report},
-        {"draw", &Commands::draw},        {"optimize", &Commands::optimizing}};
+        {"draw", &Commands::draw},        {"optimize", &Commands::optimizing},
+        {"timeline", &Commands::timeline}};
     return (Commands(arguments, terminal).*commands.at(arguments.command))();
 }
 

@@ -11,26 +11,6 @@
 
 namespace fusebench {
 
-std::string describeSummary(const Summary& summary, int top) {
-    const auto first = [&](Table table, std::string_view columns) {
-        table.rows.resize(std::min<size_t>(table.rows.size(), top));
-        for (Row& cells : table.rows) { // Inductor's names can take a whole line.
-            for (Cell& each : cells) {
-                each = std::holds_alternative<std::string>(each) ? shortened(toString(each), 72) : each;
-            }
-        }
-        return table.rows.empty() ? "" : "\n" + layOut(table, tableWith(columns).columns);
-    };
-    return singleLine(fmt::format("{}: {} {}", summary.model, summary.headline, summary.costs.description)) +
-           "\n" + first(summary.kinds.table, "kind share time_us bytes_moved calls") +
-           first(summary.kernels.table, "kernel_name share time_us bytes_moved calls phase") +
-           first(summary.findings.table,
-                 "finding share estimated_gain_us estimated_gain_bytes phase subject") +
-           "\n" + singleLine(summary.peakLine) +
-           first(summary.peak.table, "made_by share total_bytes buffers each_bytes") +
-           (summary.peak.table.rows.empty() ? "\n" : "");
-}
-
 std::string describeEdited(const PlanReport& report, const std::vector<std::string>& kernels,
                            const Config& wish) {
     std::string text;
@@ -114,7 +94,7 @@ std::string describeApplied(const ApplyReport& report) {
     return text + describeNextSteps(report.done, report.nextSteps);
 }
 
-std::string describeComparison(const CompareReport& report) {
+std::string describeComparison(const CompareReport& report, int top) {
     std::vector<std::string> sections{
         layOut(report.kernels, {"model_name", "phase", "relation", "before_us", "after_us", "ratio",
                                 "verdict", "before_kernels", "after_kernels"})};
@@ -131,6 +111,17 @@ std::string describeComparison(const CompareReport& report) {
     if (!timed.rows.empty()) {
         sections.push_back(layOut(timed, {"model_name", "wall_before_us", "wall_after_us", "wall_ratio",
                                           "wall_verdict", "wall_after_measured"}));
+    }
+    if (Table parts = report.changes.parts; !parts.rows.empty()) {
+        parts.rows.resize(std::min(count(parts.rows), top));
+        sections.push_back(layOut(parts, parts.columns) +
+                           "These are of the two median steps, and have no interval.\n");
+    }
+    if (!report.changes.settings.rows.empty()) {
+        sections.push_back(layOut(report.changes.settings, report.changes.settings.columns));
+    }
+    for (const std::string& cause : report.causes) {
+        sections.push_back(singleLine(cause) + "\n");
     }
     return join(sections, "\n");
 }
@@ -168,7 +159,8 @@ Answer answerWithTotals(const VerifyReport& report) {
 std::string describeOptimized(const OptimizeReport& report, int top) {
     Table sides = tableWith("side step_us low_us high_us peak_bytes");
     for (const auto& [name, side] :
-         {std::pair("torch.compile", report.before), {"with Fusebench", report.after}}) {
+         {std::pair("torch.compile", report.before),
+          {report.setting.empty() ? "with Fusebench" : report.setting.c_str(), report.after}}) {
         sides.rows.push_back(
             row(std::string(name), side.wall.medianUs, side.wall.lowUs, side.wall.highUs, side.peakBytes));
     }
@@ -177,6 +169,9 @@ std::string describeOptimized(const OptimizeReport& report, int top) {
         fmt::format("Wall time on {}, with the median's 95% interval: {:.3f} times the speed, {}.\n\n",
                     report.deviceModel, report.before.wall.medianUs / report.after.wall.medianUs,
                     replaceAll(toString(report.step.at(0, "verdict")), "_", " "));
+    if (!report.setting.empty()) {
+        return text;
+    }
     Table shown = report.regions;
     const auto kept = std::ranges::count(shown.rows, Cell("native"),
                                          [&](const Row& cells) { return cells[shown.columnIndex("kept")]; });

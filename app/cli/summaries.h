@@ -10,7 +10,6 @@
 
 namespace fusebench {
 
-std::string describeSummary(const Summary& summary, int top);
 /// The latest trial of each of the kernels that has these values.
 std::string describeEdited(const PlanReport& report, const std::vector<std::string>& kernels,
                            const Config& wish);
@@ -22,7 +21,7 @@ std::string describeNextSteps(const std::string& done, const std::vector<std::st
 std::string describeApplied(const ApplyReport& report);
 Answer answerWithTotals(const VerifyReport& report);
 
-std::string describeComparison(const CompareReport& report);
+std::string describeComparison(const CompareReport& report, int top);
 
 std::string describeOptimized(const OptimizeReport& report, int top);
 

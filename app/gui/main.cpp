@@ -1,6 +1,7 @@
 // fusebench-gui: the window.
 #include "core/support/containers.h"
 #include "core/support/text.h"
+#include "core/workbench/options.h"
 #include "ui/shell/main_window.h"
 #include "ui/shell/theme.h"
 #include "ui/state/preferences.h"
@@ -90,7 +91,7 @@ void open(const QCommandLineParser& parser, MainWindow& window, Workspace& works
     }
     parser.isSet("demo") ? workspace.openDemo() : workspace.openPaths(paths);
     workspace.findDevices();
-    window.show();
+    parser.isSet("demo") && !parser.isSet("screenshot") ? window.showMaximized() : window.show();
 }
 
 int run(int argc, char** argv) {
@@ -102,7 +103,8 @@ int run(int argc, char** argv) {
          {"version", "Show the version."},
          {"db", "The database (default: $FUSEBENCH_DB, or under the XDG data folder).", "FILE"},
          {"page",
-          "Start on this page: summary, graph, fusion, kernels, tuning, memory or metrics; or on one of its "
+          "Start on this page: summary, timeline, graph, fusion, kernels, tuning, memory, metrics or "
+          "results; or on one of its "
           "tabs, such as kernels/roofline.",
           "NAME"},
          {"demo", "Open a recording of GPT-2, with a tour and larger type. It needs no GPU and no Python."},
@@ -110,6 +112,7 @@ int run(int argc, char** argv) {
          {"graph", "Open this graph, or the one of this phase.", "NAME"},
          {"select", "Select this FX node or kernel.", "NAME"},
          {"origin", "Show this plan: inductor (the default, where there is one) or native.", "NAME"},
+         {"size", "Of the window, as in 1920x1080.", "WIDTHxHEIGHT"},
          {"screenshot", "Save the window once it is drawn, and exit.", "FILE.png"}});
     // Parsed before Qt starts, since that needs a display.
     if (!parser.parse(QStringList(argv, argv + argc))) {
@@ -147,6 +150,14 @@ int run(int argc, char** argv) {
     MainWindow window(workspace);
     if (isPersonal) {
         window.restoreLayout();
+    }
+    if (parser.isSet("size")) {
+        const auto extentAt = [&](int position) {
+            return static_cast<int>(
+                Given{"--size", parser.value("size").section('x', position, position).toStdString()}.number(
+                    100, 10000));
+        };
+        window.resize(extentAt(0), extentAt(1));
     }
     open(parser, window, workspace);
     return parser.isSet("screenshot") ? saveScreenshot(window, workspace, parser.value("screenshot"))

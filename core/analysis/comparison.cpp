@@ -160,7 +160,8 @@ private:
     Model modelOf(int side, const std::string& name, Origin origin) const {
         Model model;
         for (const PlanReport& report : reports_.at(side)) {
-            if (report.graph.model == name && report.plan.origin == origin) {
+            if (report.graph.model == name &&
+                (report.hasPlan() ? report.plan.origin : Origin::Inductor) == origin) {
                 model.plans.push_back(&report);
                 append(model.libraryCalls, libraryCallsOf(report.plan));
                 model.isTuned |= std::ranges::any_of(
@@ -181,6 +182,9 @@ private:
         std::map<Phase, std::array<Side, 2>> phases;
         for (const int side : {0, 1}) {
             for (const PlanReport* report : models.at(side).plans) {
+                if (!report->hasPlan()) {
+                    continue;
+                }
                 Side& own = phases[report->graph.phase].at(side);
                 append(own.traits, traitsOf(report->plan, report->loadGraph()));
                 for (int kernel = 0; kernel < count(report->kernels); ++kernel) {
@@ -248,6 +252,9 @@ private:
                 options_.after, std::string(coversAll ? "gpu_work" : "generated_kernels")) +
             wall.cells());
 
+        if (origin == Origin::Inductor && !isNarrowed_) {
+            addCauses(before, after);
+        }
         const std::string title = fmt::format("{} ({})", names[1], nameOf(origin));
         const std::string cause = coversAll ? compareWork(names[1], before.steps, after.steps) : "";
         judge(title, coversAll ? "GPU work takes" : "kernels take", total, cause);
@@ -261,6 +268,18 @@ private:
         }
         if (!wallPasses) {
             complainOfGaps(title, total, coversAll || before.libraryCalls == after.libraryCalls);
+        }
+    }
+
+    void addCauses(const Model& before, const Model& after) {
+        const auto summaryOf = [](const Model& model) {
+            std::vector<PlanReport> reports;
+            std::ranges::transform(model.plans, std::back_inserter(reports),
+                                   [](const PlanReport* each) { return *each; });
+            return summarize(std::move(reports));
+        };
+        if (std::string cause = report_.changes.add(summaryOf(before), summaryOf(after)); !cause.empty()) {
+            report_.causes.push_back(std::move(cause));
         }
     }
 

@@ -2,6 +2,7 @@
 // alike.
 #pragma once
 
+#include "core/analysis/step_changes.h"
 #include "core/catalog/catalog.h"
 #include "core/catalog/request.h"
 #include "core/support/table.h"
@@ -20,6 +21,8 @@ struct CompareReport {
     Table kernels; ///< A row for each match, the largest change first.
     Table totals;  ///< A row for each model and origin.
     Table work;    ///< A row for each category of a profiled step's work.
+    StepChanges changes;
+    std::vector<std::string> causes; ///< A sentence for each model whose steps could be compared.
     std::vector<std::string> warnings;
     std::vector<std::string> failures;
 };

@@ -162,12 +162,6 @@ std::string Costs::format(double cost) const {
     return isTime() ? formatTime(cost) : formatBytes(std::llround(cost));
 }
 
-std::vector<Cell> Costs::cells(std::optional<double> cost) const {
-    return !cost ? Row(2)
-                 : (isTime() ? Row{std::round(*cost * 1e3) / 1e3, {}}
-                             : Row{{}, static_cast<int64_t>(std::llround(*cost))});
-}
-
 std::vector<std::optional<double>> costsOfKernels(const PlanReport& report, const Costs& costs) {
     std::vector<std::optional<double>> totals(report.plan.kernels.size());
     for (size_t call = 0; call < report.plan.calls.size(); ++call) {

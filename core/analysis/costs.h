@@ -26,8 +26,6 @@ struct Costs {
     bool isTime() const { return basis != Basis::Bytes; }
     /// "1.20 ms" or "48.0 MiB"
     std::string format(double cost) const;
-    /// The time and the bytes, of which one is unknown.
-    std::vector<Cell> cells(std::optional<double> cost) const;
 };
 
 /// Forward and backward in one, before they are parted. It never runs.

@@ -1,8 +1,10 @@
 #include "core/catalog/catalog.h"
 
+#include "core/catalog/captured_settings.h"
 #include "core/catalog/profile_link.h"
 #include "core/inductor/measurement_tables.h"
 #include "core/store/dumps.h"
+#include "core/store/timelines.h"
 
 namespace fusebench {
 namespace {
@@ -146,6 +148,9 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
     report.loadGraph = [path = database.path(), graph, stage] {
         return loadGraph(Database(path, Database::Access::Read), graph, stage);
     };
+    report.loadTimelines = [path = database.path(), model = graph.modelId] {
+        return loadTimelines(Database(path, Database::Access::Read), model);
+    };
     if (sibling != nullptr && sibling->graph.modelId == graph.modelId) {
         report.imported = sibling->imported;
     } else {
@@ -170,6 +175,7 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
     }
     if (plan->origin == Origin::Inductor) {
         linkProfile(database, report);
+        dropSettingsThatAreOn(report);
     }
     for (KernelReport& kernel : report.kernels) {
         const Trial* best = kernel.bestTrial();

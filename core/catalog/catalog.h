@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/catalog/request.h"
+#include "core/formats/profile/timeline.h"
 #include "core/store/graphs.h"
 #include "core/store/plans.h"
 #include "core/store/regions.h"
@@ -69,6 +70,9 @@ struct PlanReport {
 
     /// The stage of the graph whose nodes the plan names. It is parsed only when it is needed.
     std::function<std::optional<Graph>()> loadGraph = [] { return std::nullopt; };
+
+    /// Those of the graph's model, the lowest rank first.
+    std::function<std::vector<Timeline>()> loadTimelines = [] { return std::vector<Timeline>(); };
 
     bool hasPlan() const { return record.id != 0; }
 };

@@ -52,7 +52,8 @@ struct Node {
     /// Where known: a parameter's path, such as "blocks.0.up.weight", or for an op that uses it
     /// "blocks.0.up".
     std::string modulePath;
-    bool isDonated = false; ///< An input whose memory the graph may overwrite.
+    std::optional<std::string> module; ///< The one that ran it, if `capture` recorded that.
+    bool isDonated = false;            ///< An input whose memory the graph may overwrite.
     /// For a node that a rewrite made: the nodes that it stands for, as they were in the file.
     struct Origin {
         std::string name;

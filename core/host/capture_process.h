@@ -33,7 +33,8 @@ struct CaptureOptions {
     /// and its input is empty. Otherwise it shares our three streams and our terminal, whose Ctrl-C
     /// it gets while we live on.
     std::function<void(std::string_view)> onOutput;
-    /// The UUID of the one GPU that the command is to see. If empty, it sees what we do.
+    /// The UUID of the GPU that the command is to see, or several between commas. If empty, it sees what we
+    /// do.
     std::string gpu;
     /// In place of those that dump: modules of resources/python, whose install() runs in each of the
     /// command's processes that imports PyTorch. They read and write in the folder.

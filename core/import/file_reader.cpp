@@ -1,14 +1,18 @@
 #include "core/import/file_reader.h"
 
 #include "core/formats/files/line_reader.h"
+#include "core/formats/inductor/aot_wrapper.h"
 #include "core/formats/inductor/best_config.h"
 #include "core/formats/inductor/metric_csv.h"
+#include "core/formats/inductor/node_modules.h"
 #include "core/formats/inductor/output_code_log.h"
 #include "core/formats/python/fx_readable.h"
 #include "core/formats/python/fx_runnable.h"
 #include "core/formats/trace/secrets.h"
+#include "core/formats/trace/torch_settings.h"
 #include "core/inductor/evidence.h"
 #include "core/inductor/measurement_tables.h"
+#include "core/store/timelines.h"
 #include "core/support/text.h"
 
 namespace fusebench {
@@ -34,6 +38,14 @@ FileContents withTables(const NamedTables& tables, const std::string& path) {
     return contents;
 }
 
+FileContents contentsOf(const Profile& profile, const std::string& path) {
+    FileContents contents = withTables(tablesOf(profile), path);
+    if (profile.timeline) {
+        contents.attachments.push_back(asAttachment(*profile.timeline, path));
+    }
+    return contents;
+}
+
 /// A user's own model has a forward() too, but does not free each ATen op's operands after a semicolon.
 bool isFxGraph(std::string_view text, const std::string& name, bool wasNamed) {
     const bool isPrinted = has(text, ";  ") && has(text, "def forward(self") && has(text, " = torch.ops.");
@@ -54,6 +66,8 @@ FileContents FileReader::asPart(Part part, const std::string& path, std::string 
             readSchedulerIr(text, path);
         } else if (part == Part::Provenance) {
             readProvenance(text, path);
+        } else if (part == Part::Modules) {
+            readNodeModules(text, path);
         } else if (part == Part::Runnable) {
             readRunnable(text, path);
         } else {
@@ -92,7 +106,10 @@ std::optional<FileContents> FileReader::readCode(const std::string& path, std::s
         return FileContents{{}, {{"kernel_module", path, std::move(text)}}};
     }
     if (isRunnable(text)) {
-        return asPart(Part::Runnable, path, maskEnvironment(text));
+        const std::string masked = maskEnvironment(text);
+        FileContents contents = withTables(tablesOf(settingsInRunnable(masked)), path);
+        contents.dumps = asPart(Part::Runnable, path, masked).dumps;
+        return contents;
     }
     if (isFxGraph(text, name, wasNamed)) {
         // Inductor's passes turn every view into a reshape.
@@ -110,6 +127,10 @@ FileContents FileReader::readTrace(InputFile& file) {
         file,
         [&](TraceCompilation&& compilation) {
             addEvents(compilation, events);
+            if (!compilation.failure.empty()) {
+                job_.warn(file.path() + ": compilation " + compilation.compileId +
+                          " failed, and is read as far as it got: " + compilation.failure);
+            }
             for (TraceGraph& graph : compilation.graphs) {
                 Dump dump{.phase = graph.phase,
                           .compileId = compilation.compileId.empty() ? std::nullopt
@@ -138,7 +159,7 @@ FileContents FileReader::readTrace(InputFile& file) {
         contents.dumps.push_back(std::move(entry.second));
     }
     if (contents.dumps.empty() && contents.attachments.empty()) {
-        throw InputError(file.path(), 0, "this trace has no graph, graph break or recompilation in it");
+        throw InputError(file.path(), 0, "this trace has no compilation in it");
     }
     return contents;
 }
@@ -189,7 +210,7 @@ std::optional<FileContents> FileReader::read(InputFile& file, bool wasNamed) {
         return std::nullopt;
     }
     if (isKinetoTrace(head)) {
-        return withTables(tablesOf(readProfile(file, job_)), path);
+        return contentsOf(readProfile(file, job_), path);
     }
     if (isStepTimes(head)) {
         return withTables(tablesOf(readStepTimes(textOf(file), path)), path);
@@ -200,8 +221,15 @@ std::optional<FileContents> FileReader::read(InputFile& file, bool wasNamed) {
     if (isProvenance(head)) {
         return asPart(Part::Provenance, path, textOf(file));
     }
+    if (isNodeModules(head)) {
+        return asPart(Part::Modules, path, textOf(file));
+    }
     if (isTorchTrace(head)) {
         return readTrace(file);
+    }
+    // The copy in Inductor's cache lacks its C++ kernels.
+    if (isAotWrapper(head) && (wasNamed || !path.ends_with(".wrapper.cpp"))) {
+        return asPart(Part::Wrapper, path, textOf(file));
     }
     const bool mayBeCode = isSchedulerIr(head) || has(head, "def forward(") || has(head, "\nimport torch") ||
                            has(head, "\nimport triton") || lowercaseName(path).starts_with("fx_graph_");

@@ -43,7 +43,7 @@ bool settle(Dump& set, const Dump& rival) {
 std::optional<std::string> setOf(const Path& file) {
     for (const std::string_view name :
          {"fx_graph_readable", "fx_graph_runnable", "fx_graph_transformed", "ir_pre_fusion", "ir_post_fusion",
-          "output_code", "inductor_provenance_tracking_node_mappings"}) {
+          "output_code", "fusebench_modules", "inductor_provenance_tracking_node_mappings"}) {
         if (const std::string stem(split(file.filename().string(), '.')[0]); stem.starts_with(name)) {
             return stem.substr(name.size());
         }

@@ -131,11 +131,6 @@ private:
         const Path whole = fs::absolute(file.path()).lexically_normal();
         if (auto contents = reader_.read(file, wasNamed)) {
             found_.push_back({whole, std::move(*contents)});
-        } else if (whole.filename() == "output_code.cpp") {
-            const std::string loss = "AOTInductor's C++ wrapper is not read, so the kernels' sources and the "
-                                     "reuse of buffers are missing";
-            wasNamed ? throw InputError(file.path(), 0, loss)
-                     : warnings_.push_back(file.path() + ": " + loss);
         } else if (whole.filename().string().starts_with("ir_p") &&
                    file.head().substr(0, 200).find("_graph_") != std::string::npos && !wasNamed) {
             warnings_.push_back(file.path() +

@@ -107,6 +107,7 @@ private:
     static void take(WrapperStorage& storage, DType dtype, const std::optional<Sizes>& sizes) {
         storage.dtype = storage.dtype.value_or(dtype);
         if (sizes && !storage.elements) {
+            storage.sizes = sizes;
             storage.elements = product(*sizes);
         }
     }

@@ -19,12 +19,13 @@ enum class Part : std::uint8_t {
     Wrapper,
     FusionLog,  ///< JSON; see encodeLog().
     TraceFacts, ///< JSON; see encodeFacts().
+    Modules,
 };
 
 /// The database stores these names.
 constexpr auto enumNames(Part) {
     return std::array{"readable",   "runnable", "transformed", "ir_pre_fusion", "ir_post_fusion",
-                      "provenance", "wrapper",  "fusion_log",  "trace_facts"};
+                      "provenance", "wrapper",  "fusion_log",  "trace_facts",   "modules"};
 }
 
 /// A text that need not be in memory, since a long trace has more of them than would fit.

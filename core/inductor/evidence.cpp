@@ -1,5 +1,6 @@
 #include "core/inductor/evidence.h"
 
+#include "core/formats/inductor/node_modules.h"
 #include "core/formats/python/fx_readable.h"
 #include "core/formats/python/fx_runnable.h"
 #include "core/graph/bind.h"
@@ -52,6 +53,14 @@ void applyFacts(const TraceFacts& facts, Graph& graph) {
                                       : parameter.modulePath.substr(0, dot == std::string::npos ? 0 : dot);
                 isParameter[id] = node.isView() || node.opName() == "convert_element_type";
             }
+        }
+    }
+}
+
+void applyModules(const NodeModules& modules, Graph& graph) {
+    for (Node& node : graph.nodes) {
+        if (const auto found = modules.find(node.name); found != modules.end()) {
+            node.module = found->second;
         }
     }
 }
@@ -134,6 +143,8 @@ Evidence readEvidence(const Dump& dump, const Job& job, const Bindings& bound) {
         e.transformed->phase = e.phase;
         e.transformed->hasLayouts = true; // It is never compiled, so nothing is assumed of it.
         applyFacts(e.facts, *e.transformed);
+        tryPart(dump, Part::Modules, "the nodes' modules are inferred", job,
+                [&](Text text, Text file) { applyModules(readNodeModules(text, file), *e.transformed); });
     }
     for (auto* graph : {&e.readable, &e.transformed}) {
         if (*graph && e.wrapper) {

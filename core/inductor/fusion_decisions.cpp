@@ -1,4 +1,5 @@
 // An imported plan's fusions and refusals.
+#include "core/inductor/footprint.h"
 #include "core/inductor/fusion_rules.h"
 #include "core/inductor/imported_plan.h"
 #include "core/inductor/scheduler_nodes.h"
@@ -92,8 +93,13 @@ private:
             refused_.emplace(early, late);
         }
         // Inductor names a mismatch only while its table of mismatches is switched on.
-        const FusionRule& rule = ruleFor(
-            entry.reason == "no shared data" && !indices.empty() ? "indexing mismatch" : entry.reason);
+        std::string_view cause = entry.reason == "no shared data" && !indices.empty()
+                                     ? "indexing mismatch"
+                                     : std::string_view(entry.reason);
+        if (entry.reason.starts_with("no shared data") && readDisjointSlices(first, second)) {
+            cause = "disjoint slices";
+        }
+        const FusionRule& rule = ruleFor(cause);
         decision.rule = rule.name;
         decision.basis = rule.basis;
         decision.setting = rule.setting;
@@ -105,21 +111,47 @@ private:
         plan_.decisions.push_back(std::move(decision));
     }
 
+    std::vector<const IrDependency*> dependenciesOf(const std::vector<std::string>& members,
+                                                    bool writes) const {
+        std::vector<const IrDependency*> all;
+        for (const std::string& member : members) {
+            if (const auto node = nodes_.find(member); node != nodes_.end()) {
+                for (const IrDependency& each : writes ? node->second->writes : node->second->reads) {
+                    all.push_back(&each);
+                }
+            }
+        }
+        return all;
+    }
+
+    /// Whether they have buffers in common, but no element of those.
+    bool readDisjointSlices(const std::vector<std::string>& first,
+                            const std::vector<std::string>& second) const {
+        const auto footprintOf = [](const IrDependency* of) {
+            return parseFootprint(of->index + " over " + of->ranges);
+        };
+        std::vector<const IrDependency*> touched = dependenciesOf(first, false);
+        append(touched, dependenciesOf(first, true));
+        bool meet = false;
+        for (const IrDependency* read : dependenciesOf(second, false)) {
+            for (const IrDependency* other : touched) {
+                if (read->buffer != other->buffer) {
+                    continue;
+                }
+                const auto a = footprintOf(read);
+                const auto b = footprintOf(other);
+                if (!a || !b || !areDisjoint(*a, *b)) {
+                    return false;
+                }
+                meet = true;
+            }
+        }
+        return meet;
+    }
+
     /// The first buffer that both touch at different indices; one that the first writes, if there is any.
     std::string indicesOf(const std::vector<std::string>& first,
                           const std::vector<std::string>& second) const {
-        const auto dependenciesOf = [&](const std::vector<std::string>& members, bool writes) {
-            std::vector<const IrDependency*> all;
-            for (const std::string& member : members) {
-                const auto node = nodes_.find(member);
-                for (size_t i = 0;
-                     node != nodes_.end() && i < (writes ? node->second->writes : node->second->reads).size();
-                     ++i) {
-                    all.push_back(&(writes ? node->second->writes : node->second->reads)[i]);
-                }
-            }
-            return all;
-        };
         for (const bool writes : {true, false}) {
             for (const IrDependency* a : dependenciesOf(first, writes)) {
                 for (const IrDependency* b : dependenciesOf(second, false)) {

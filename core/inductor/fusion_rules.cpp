@@ -13,6 +13,10 @@ constexpr auto rules = std::to_array<FusionRule>({
      "benchmark_fusion, benchmark_epilogue_fusion"},
     {"register spilling", "spills", measured,
      "A kernel spilled registers when Inductor built it to time the fusion.", "benchmark_fusion"},
+    {"disjoint slices", "disjoint_slices", heuristic,
+     "They take disjoint slices of one buffer, so no loop order makes them share anything. On a GPU, a combo "
+     "kernel runs both in one launch.",
+     "combo_kernels", true},
     {"indexing mismatch", "index_mismatch", heuristic,
      "They touch the same buffer, but at different indices or in another loop order, so Inductor counts "
      "nothing as shared.",

@@ -112,6 +112,13 @@ const Columns<Within<double, StepTimes>> wallColumns{
     {"rank", None, "Of the process", GET(it.whole.rank)},
 };
 
+const Columns<Within<OptimizerMemory, StepTimes>> optimizerColumns{
+    {"optimizer", None, "Its class", GET(it.item.name)},
+    {"parameter_bytes", Bytes, "Of the parameters that it updates", GET(it.item.parameterBytes)},
+    {"state_bytes", Bytes, "Of its own state, on their device", GET(it.item.stateBytes)},
+    {"rank", None, "Of the process", GET(it.whole.rank)},
+};
+
 const Columns<Within<MemorySample, DeviceMemory>> timelineColumns{
     {"device", None, "The GPU's index", GET(it.whole.device)},
     {"event", None, "Its position in the allocator's history", GET(it.item.event)},
@@ -146,6 +153,29 @@ const Columns<Within<TraceEvent, TraceCompilation>> eventColumns{
     {"detail", None, "The rest of what Dynamo says", GET(masked(it.item, it.item.detail))},
 };
 
+const Columns<Within<CompileTime, TraceCompilation>> compilationColumns{
+    {"compile_id", None, "Dynamo's", GET(it.whole.compileId)},
+    {"rank", None, "Of the process", GET(it.whole.rank)},
+    {"stage", None, "`frame`, `backward` or `autotuning`", GET(it.item.stage)},
+    {"time_us", Us, "By PyTorch's own clock", GET(it.item.timeUs)},
+    {"function", None, "That was compiled", GET(it.item.function)},
+    {"file", None, "Where it is defined", GET(it.item.file)},
+    {"line", None, "In that file", GET_IF(it.item.line > 0, it.item.line)},
+    {"failure", None, "The error that ended the compilation", GET(it.whole.failure)},
+};
+
+const Columns<NamedSettings::value_type> settingColumns{
+    {"name", None, "A library, or a setting such as `inductor.max_autotune`", GET(it.first)},
+    {"value", None, "Its version or value", GET(it.second)},
+};
+
+void addSettings(const NamedSettings& settings, NamedTables& tables) {
+    Table& table = tables.try_emplace("torch_settings", settingColumns.heading()).first->second;
+    for (const auto& setting : settings) {
+        table.rows.push_back(settingColumns.rowOf(setting));
+    }
+}
+
 template <class Item, class Whole>
 void addRows(Table& table, const Columns<Within<Item, Whole>>& columns, const std::vector<Item>& items,
              const Whole& whole) {
@@ -161,13 +191,17 @@ std::vector<TableNote> measurementTables() {
     const char* profile = "Capture gives a profile, and so does torch.profiler's export_chrome_trace().";
     const char* snapshot = "Capture can give a snapshot, and so does torch.cuda.memory._dump_snapshot().";
     return {
+        {"compilations", "stage of a compilation", "TORCH_TRACE=DIR gives them.",
+         compilationColumns.heading()},
         {"dynamo_events", "graph break or recompilation",
          "TORCH_TRACE=DIR gives graph breaks and recompilations.", eventColumns.heading()},
+        {"optimizers", "optimizer of the script", "Capture gives them.", optimizerColumns.heading()},
         {"profile_kernels", "device kernel and the op that launched it", profile, kernelColumns.heading()},
         {"profile_regions", "call within a compiled graph", profile, regionColumns.heading()},
         {"snapshot_peak", "block that is live at the peak", snapshot, peakColumns.heading()},
         {"snapshot_timeline", "allocation or free", snapshot, timelineColumns.heading()},
         {"steps", "profiled step", profile, stepColumns.heading()},
+        {"torch_settings", "version or setting", "TORCH_TRACE=DIR gives them.", settingColumns.heading()},
         {"wall_steps", "step that was timed without a profiler", "Capture gives them.",
          wallColumns.heading()}};
 }
@@ -189,6 +223,7 @@ NamedTables tablesOf(const Profile& profile) {
 NamedTables tablesOf(const StepTimes& times) {
     NamedTables tables;
     addRows(tables["wall_steps"], wallColumns, times.wallUs, times);
+    addRows(tables["optimizers"], optimizerColumns, times.optimizers, times);
     return tables;
 }
 
@@ -203,6 +238,14 @@ NamedTables tablesOf(const MemorySnapshot& snapshot) {
 
 void addEvents(const TraceCompilation& compilation, NamedTables& tables) {
     addRows(tables["dynamo_events"], eventColumns, compilation.events, compilation);
+    addRows(tables["compilations"], compilationColumns, compilation.times, compilation);
+    addSettings(compilation.settings, tables);
+}
+
+NamedTables tablesOf(const NamedSettings& settings) {
+    NamedTables tables;
+    addSettings(settings, tables);
+    return tables;
 }
 
 } // namespace fusebench

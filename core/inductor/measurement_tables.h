@@ -14,10 +14,12 @@ using NamedTables = std::map<std::string, Table>;
 
 /// "steps", "profile_kernels" and "profile_regions".
 NamedTables tablesOf(const Profile& profile);
+/// "wall_steps" and "optimizers".
 NamedTables tablesOf(const StepTimes& times);
+NamedTables tablesOf(const NamedSettings& settings);
 /// "snapshot_timeline" and "snapshot_peak".
 NamedTables tablesOf(const MemorySnapshot& snapshot);
-/// Appends to "dynamo_events".
+/// Appends to "dynamo_events", "compilations" and "torch_settings".
 void addEvents(const TraceCompilation& compilation, NamedTables& tables);
 
 /// All of them.

@@ -147,6 +147,25 @@ bool Traffic::isEpilogue(int first, int second) const {
            contains(std::array{"pointwise", "tiled_pointwise", "cpp"}, plan_.kernels[*kernel].kind);
 }
 
+bool Traffic::holdsPartialResults(const Content& content, int reader) const {
+    const auto reduces = [&](const Call& call) {
+        return call.kernel && plan_.kernels[*call.kernel].kind.find("reduction") != std::string::npos;
+    };
+    const auto largestRead = [](const Call& call) {
+        int64_t largest = 0;
+        for (const Transfer& each : call.transfers) {
+            largest = std::max(largest, each.isWrite ? 0 : each.bytes.value_or(0));
+        }
+        return largest;
+    };
+    const Call& first = plan_.calls[content.writer.value()];
+    const Call& second = plan_.calls[reader];
+    const int64_t bytes = content.write != nullptr ? content.write->bytes.value_or(0) : 0;
+    const bool isReduced = bytes <= largestRead(first) / 2;
+    const bool shareANode = !first.nodes.empty() && contains(second.nodes, first.nodes.back());
+    return reduces(first) && reduces(second) && isReduced && (shareANode || bytes >= largestRead(second));
+}
+
 std::vector<MissedFusion> Traffic::missedFusions() const {
     if (!plan_.facts.isStraight) {
         return {};
@@ -171,7 +190,7 @@ std::vector<MissedFusion> Traffic::missedFusions() const {
             }
         };
         for (int i = 0; i < count(content.reads); ++i) {
-            if (content.writer) {
+            if (content.writer && !holdsPartialResults(content, content.reads[i].first)) {
                 consider(*content.writer, content.reads[i].first);
             }
             for (int j = std::max(i - nearestReaders, 0); j < i; ++j) {

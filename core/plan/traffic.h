@@ -54,6 +54,8 @@ public:
 private:
     bool needs(int later, int earlier) const;
     bool isEpilogue(int first, int second) const;
+    /// Between the two stages of a split reduction, which are apart so that the first fills the GPU.
+    bool holdsPartialResults(const Content& content, int reader) const;
 
     const Plan& plan_;
     std::vector<Content> contents_;

@@ -106,13 +106,13 @@ Decision finalRefusal(const Plan& plan, const Traffic& traffic, int first, int s
     return decision;
 }
 
-std::vector<Finding> rankMissedFusions(const Plan& plan) {
+std::vector<RankedFusion> rankMissedFusions(const Plan& plan) {
     const Traffic traffic(plan);
     const auto keyOf = [&](int call) {
         return plan.calls[call].kernel ? plan.kernels[*plan.calls[call].kernel].identity
                                        : plan.calls[call].name;
     };
-    std::vector<Finding> findings;
+    std::vector<RankedFusion> findings;
     std::map<std::tuple<std::string, std::string, int64_t>, size_t> positions;
     for (const MissedFusion& missed : traffic.missedFusions()) {
         const auto [entry, isNew] = positions.emplace(
@@ -121,8 +121,9 @@ std::vector<Finding> rankMissedFusions(const Plan& plan) {
             findings.push_back({missed, 0, finalRefusal(plan, traffic, missed.first, missed.second)});
         }
         ++findings[entry->second].repeats;
+        findings[entry->second].places.push_back(missed);
     }
-    std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+    std::stable_sort(findings.begin(), findings.end(), [](const RankedFusion& a, const RankedFusion& b) {
         return a.totalBytesSaved() > b.totalBytesSaved();
     });
     return findings;

@@ -16,15 +16,16 @@ std::string describeIndices(const Traffic& traffic, int first, int second);
 Decision finalRefusal(const Plan& plan, const Traffic& traffic, int first, int second);
 
 /// A missed fusion, with all its repeats in other layers.
-struct Finding {
+struct RankedFusion {
     MissedFusion example; ///< The first.
     int repeats = 0;
     Decision decision;
+    std::vector<MissedFusion> places; ///< One for each repeat.
 
     int64_t totalBytesSaved() const { return example.bytesSaved * repeats; }
 };
 
 /// The costliest first.
-std::vector<Finding> rankMissedFusions(const Plan& plan);
+std::vector<RankedFusion> rankMissedFusions(const Plan& plan);
 
 } // namespace fusebench

@@ -67,9 +67,10 @@ bool saveAttachment(Database& database, RowId model, const Attachment& attachmen
 
 std::vector<Attachment> listAttachments(const Database& database, RowId model,
                                         const std::optional<std::string>& kind) {
-    Statement rows(
-        database, "SELECT kind, file, body FROM attachments WHERE model_id = ?1 AND "
-                  "(kind = ?2 OR (?2 IS NULL AND kind NOT IN ('kernel_module', 'best_config'))) ORDER BY id");
+    Statement rows(database,
+                   "SELECT kind, file, body FROM attachments WHERE model_id = ?1 AND "
+                   "(kind = ?2 OR (?2 IS NULL AND kind NOT IN ('kernel_module', 'best_config', 'timeline'))) "
+                   "ORDER BY id");
     rows.with(model, kind);
     std::vector<Attachment> attachments;
     for (Attachment each; rows.next(each.kind, each.file, each.body);) {

@@ -21,7 +21,7 @@ std::optional<Graph> loadGraph(const Database& database, const GraphRecord& grap
                                Stage stage = Stage::Readable);
 
 struct Attachment {
-    std::string kind; ///< "kernel_module", "best_config", or the name of a table.
+    std::string kind; ///< "kernel_module", "best_config", "timeline", or the name of a table.
     std::string file;
     std::string body;
 };

@@ -105,8 +105,10 @@ std::string columnTitle(std::string_view column) {
     for (const std::string_view suffix : {"_us", "_bytes", "_name", "_gb_s"}) {
         column.remove_suffix(column.ends_with(suffix) ? suffix.size() : 0);
     }
-    return column == "num_regs" ? "registers"
-                                : replaceAll(replaceAll(std::string(column), "_us_", "_time_"), "_", " ");
+    if (column == "num_regs" || column == "tflop_s") {
+        return column == "num_regs" ? "registers" : "TFLOP/s";
+    }
+    return replaceAll(replaceAll(std::string(column), "_us_", "_time_"), "_", " ");
 }
 
 } // namespace fusebench

@@ -137,10 +137,14 @@ std::string formatBytes(std::int64_t bytes) {
 }
 
 std::string formatTime(double microseconds) {
-    if (microseconds >= 10000) {
-        return fmt::format("{:.2f} ms", microseconds / 1000);
+    const double size = std::abs(microseconds);
+    if (size >= 1e6) {
+        return fmt::format("{:.2f} s", microseconds / 1e6);
     }
-    return fmt::format("{:.{}f} µs", microseconds, microseconds < 100 ? 2 : 1);
+    if (size >= 1e3) {
+        return fmt::format("{:.{}f} ms", microseconds / 1e3, size < 1e4 ? 3 : 2);
+    }
+    return fmt::format("{:.{}f} µs", microseconds, size < 100 ? 2 : 1);
 }
 
 std::string formatRate(double gigabytesPerSecond) {

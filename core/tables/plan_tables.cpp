@@ -32,7 +32,7 @@ struct MemoryRow {
 };
 
 struct MissedRow {
-    const Finding& finding;
+    const RankedFusion& finding;
     const Call& first;
     const Call& second;
 };
@@ -174,7 +174,7 @@ PlanTable missedFusionsTable() {
             });
     return planTable("missed_fusions", "pair that could share a kernel", "", columns,
                      [](const PlanReport& report, const Patterns& kernels, const auto& add) {
-                         for (const Finding& finding : rankMissedFusions(report.plan)) {
+                         for (const RankedFusion& finding : rankMissedFusions(report.plan)) {
                              const MissedRow missed{finding, report.plan.calls[finding.example.first],
                                                     report.plan.calls[finding.example.second]};
                              if (matchesAny(kernels, missed.first.name) ||

@@ -4,6 +4,7 @@
 #include "core/tables/groupings.h"
 #include "core/tables/model_tables.h"
 #include "core/tables/plan_table.h"
+#include "core/tables/step_tables.h"
 
 namespace fusebench {
 namespace {
@@ -21,6 +22,29 @@ const Columns<PlanReport> trailing{
     {"plan", Unit::None, "Its id", GET_IF(it.hasPlan(), it.record.id)},
 };
 
+const Columns<PlanReport> modelColumn{leading.front()};
+const Columns<PlanReport> runColumn{trailing.front()};
+
+/// Of each graph, Inductor's plan if it is among them, since that is what ran.
+std::vector<std::vector<PlanReport>> byModel(std::span<const PlanReport> reports) {
+    std::map<RowId, std::map<RowId, const PlanReport*>> chosen;
+    for (const PlanReport& report : reports) {
+        const PlanReport*& own = chosen[report.graph.modelId][report.graph.id];
+        const auto rank = [](const PlanReport& each) {
+            return std::pair(each.record.isCurrent, each.plan.origin);
+        };
+        own = own == nullptr || rank(report) > rank(*own) ? &report : own;
+    }
+    std::vector<std::vector<PlanReport>> models;
+    for (const auto& model : chosen) {
+        auto& graphs = models.emplace_back();
+        for (const auto& graph : model.second) {
+            graphs.push_back(*graph.second);
+        }
+    }
+    return models;
+}
+
 const std::vector<PlanTable>& planTables() {
     static const std::vector all{graphsTable(),        kernelsTable(),    trialsTable(),
                                  decisionsTable(),     memoryTable(),     callsTable(),
@@ -33,6 +57,10 @@ std::vector<TableNote> allTables() {
     std::vector<TableNote> notes;
     std::ranges::transform(planTables(), std::back_inserter(notes), &PlanTable::note);
     notes.push_back(groupingsNote());
+    for (TableNote& note : stepTables()) {
+        note.heading = sideBySide({modelColumn.heading(), note.heading, runColumn.heading()});
+        notes.push_back(std::move(note));
+    }
     append(notes, modelTables());
     return notes;
 }
@@ -87,6 +115,13 @@ Table makeTable(std::string_view name, std::span<const PlanReport> reports,
             return table;
         }
     }
+    if (std::ranges::count(stepTables(), name, &TableNote::name) > 0) {
+        std::vector<Summary> summaries;
+        for (auto& model : byModel(reports)) {
+            summaries.push_back(summarize(std::move(model)));
+        }
+        return tableOfSummaries(name, summaries);
+    }
     for (const TableNote& note : modelTables()) {
         if (note.name == name) {
             return makeModelTable(note, reports);
@@ -96,6 +131,17 @@ Table makeTable(std::string_view name, std::span<const PlanReport> reports,
         throwNoMatch("table", {std::string(name)}, tableNames());
     }
     return groupingsTable(reports);
+}
+
+Table tableOfSummaries(std::string_view name, std::span<const Summary> summaries) {
+    Table table = sideBySide({modelColumn.heading(), stepTable(name, Summary()).table, runColumn.heading()});
+    for (const Summary& summary : summaries) {
+        const PlanReport& first = summary.reports->at(0);
+        for (const Row& cells : stepTable(name, summary).table.rows) {
+            table.rows.push_back(modelColumn.rowOf(first) + cells + runColumn.rowOf(first));
+        }
+    }
+    return table;
 }
 
 std::string howToGet(std::string_view name) {

@@ -8,6 +8,8 @@
 
 namespace fusebench {
 
+struct Summary;
+
 /// The medians before and after, their difference with its interval, the number of pairs, and the verdict.
 std::vector<Cell> changeCells(const std::optional<Change>& change);
 
@@ -17,6 +19,9 @@ std::vector<std::string> tableNames();
 /// InputError for an unknown name.
 Table makeTable(std::string_view name, std::span<const PlanReport> reports,
                 const std::vector<std::string>& kernels = {});
+
+/// One of step_tables.h, with the rows of several models.
+Table tableOfSummaries(std::string_view name, std::span<const Summary> summaries);
 
 /// One row of the table `trials`.
 std::vector<Cell> trialRow(const PlanReport& report, const std::string& kernel, const Measured<Trial>& trial);

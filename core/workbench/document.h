@@ -17,7 +17,7 @@ struct Document {
     std::optional<Plan> outline;   ///< With such a graph: the plan as it is drawn.
     DrawingOptions drawingOptions; ///< As it opens: a large graph has its layers folded.
     std::shared_ptr<const PlanDrawing> drawing;
-    std::vector<Finding> findings;
+    std::vector<RankedFusion> findings;
     bool hasInductorPlan = false;
 
     const Plan& plan() const { return report.plan; }

@@ -1,13 +1,14 @@
 #include "core/workbench/explaining.h"
 
 #include "core/import/import.h"
+#include "core/store/timelines.h"
 #include "core/workbench/compiling.h"
 #include "core/workbench/document.h"
 
 #include <fmt/core.h>
 
 namespace fusebench {
-std::vector<PlanReport> plansToExplain(Request request, const Job& job) {
+std::vector<PlanReport> plansToExplain(Request request, const Job& job, bool withProfiles) {
     std::vector<GraphRecord> graphs =
         request.paths.empty() ? std::vector<GraphRecord>() : importPaths(request, job).graphs;
     const Database database(request.database, Database::Access::Read);
@@ -21,7 +22,7 @@ std::vector<PlanReport> plansToExplain(Request request, const Job& job) {
         if (!plan && graph.ops && request.origin != Origin::Inductor) {
             plan = ensureNativePlan(database, graph, job);
         }
-        if (plan) {
+        if (plan || (withProfiles && graph.id == 0 && !loadTimelines(database, graph.modelId).empty())) {
             reports.push_back(
                 reportOn(database, graph, plan, reports.empty() ? nullptr : &reports.back(), 1));
         }

@@ -1,6 +1,7 @@
 #include "core/workbench/optimizing.h"
 
 #include "core/plan/timing.h"
+#include "core/store/dumps.h"
 #include "core/support/columns.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
@@ -9,6 +10,12 @@
 namespace fusebench {
 namespace {
 
+constexpr const char* storedStep = "optimized_step";
+
+bool isRegion(const GraphRecord& graph) {
+    return graph.name.starts_with("region_");
+}
+
 /// Of the lowest rank.
 Json runSide(const Json& task, const OptimizeOptions& options, const Job& job) {
     const TemporaryFolder folder;
@@ -16,6 +23,7 @@ Json runSide(const Json& task, const OptimizeOptions& options, const Job& job) {
     const int status = runCaptured({.command = options.command,
                                     .workingFolder = options.workingFolder,
                                     .onOutput = options.onOutput,
+                                    .gpu = options.gpus,
                                     .hooks = "fusebench.hooks.optimize"},
                                    folder.path(), job);
     std::ranges::for_each(takeHookNotes(folder.path()), job.warn);
@@ -66,6 +74,7 @@ Table stepTable(const OptimizeReport& report) {
                 {{"ratio", Ratio, "After over before", GET(it.after.wall.medianUs / it.before.wall.medianUs)},
                  {"verdict", None, "By the intervals", GET(verdictOn(it.before.wall, it.after.wall))},
                  {"device_model", None, "On which it was measured", GET(it.deviceModel)},
+                 {"setting", None, "That was tried in place of the backend", GET(it.setting)},
                  {"run", None, "That has its regions", GET(it.run)}});
     Table table = columns.heading();
     table.rows.push_back(columns.rowOf(report));
@@ -102,7 +111,10 @@ OptimizeReport optimize(const Request& request, const OptimizeOptions& options, 
     const Json plain{{"steps", options.steps}, {"usesBackend", false}};
     const Json before = runSide(plain, options, job);
 
-    Json task{{"steps", options.steps}, {"usesBackend", true}};
+    Json task{{"steps", options.steps}, {"usesBackend", options.setting.empty()}};
+    if (!options.setting.empty()) {
+        task["setting"] = report.setting = options.setting;
+    }
     task["variables"] = {{"FUSEBENCH_DB", std::filesystem::absolute(request.database)},
                          {"FUSEBENCH_RUN", report.run}};
     if (options.budgetSeconds) {
@@ -113,8 +125,62 @@ OptimizeReport optimize(const Request& request, const OptimizeOptions& options, 
     report.before = sideOfBoth(before, runSide(plain, options, job));
     report.deviceModel = after.at("deviceModel");
     report.step = stepTable(report);
-    addRegions(Database(request.database, Database::Access::Read), report);
+    Database database(request.database, Database::Access::Write);
+    addRegions(database, report);
+    database.transaction([&] {
+        const RunRecord run = ensureRun(database, report.run);
+        const auto graphs = listGraphs(database, run);
+        const auto own =
+            std::ranges::find_if(graphs, [](const GraphRecord& graph) { return !isRegion(graph); });
+        saveAttachment(database, own != graphs.end() ? own->modelId : ensureModel(database, run, "step"),
+                       {storedStep, timestamp(), encodeTable(report.step)});
+    });
     return report;
+}
+
+Table optimizedStepOf(const Database& database, const RunRecord& run) {
+    Table step;
+    for (const GraphRecord& graph : listGraphs(database, run)) {
+        if (const auto stored = listAttachments(database, graph.modelId, storedStep); !stored.empty()) {
+            step = decodeTable(stored.back().body);
+        }
+    }
+    return step;
+}
+
+Table regionBoardOf(const Database& database, const RunRecord& run) {
+    struct Entry {
+        std::optional<RegionRecord> verdict;
+        std::string nodes;
+        int64_t trials = 0;
+        std::optional<int64_t> spillBytes;
+    };
+    std::map<std::string, Entry> entries;
+    for (const PlanReport& report : reportsOn(database, listGraphs(database, run), std::nullopt, false, 1)) {
+        for (const RegionRecord& record : report.regions) {
+            entries[record.region].verdict = record;
+            entries[record.region].nodes = record.nodes;
+        }
+        for (size_t i = 0; isRegion(report.graph) && i < report.kernels.size(); ++i) {
+            Entry& entry = entries[report.graph.name];
+            entry.nodes = entry.nodes.empty() ? report.plan.kernels[i].name : entry.nodes;
+            entry.trials += report.kernels[i].trialCount;
+            entry.spillBytes = std::max(entry.spillBytes, report.kernels[i].resources().spillStoreBytes);
+        }
+    }
+    Table board = tableWith("region what state repeats inductor_us native_us trials spill_bytes reason");
+    for (const auto& [region, entry] : entries) {
+        const RegionRecord verdict = entry.verdict.value_or(RegionRecord());
+        const char* kept = verdict.kept == Origin::Native ? "ours" : "Inductor's";
+        const std::string state =
+            !entry.verdict ? "searching" : (verdict.isFinal ? kept : std::string(kept) + ", so far");
+        const std::string what =
+            region.starts_with("region_") ? entry.nodes : region.substr(0, region.rfind('_'));
+        board.rows.push_back(
+            row(region, what, state, entry.verdict ? std::optional(verdict.repeats) : std::nullopt,
+                verdict.inductorUs, verdict.nativeUs, entry.trials, entry.spillBytes, verdict.reason));
+    }
+    return board;
 }
 
 } // namespace fusebench

@@ -10,7 +10,10 @@ struct OptimizeOptions {
     std::vector<std::string> command;
     int steps = 40; ///< Warm ones, in each run. Then the command is ended.
     std::optional<double> budgetSeconds;
+    /// "mode=reduce-overhead", or one of Inductor's options. It is tried in place of the backend.
+    std::string setting;
     /// See CaptureOptions.
+    std::string gpus;
     std::optional<Path> workingFolder;
     std::function<void(std::string_view)> onOutput;
 };
@@ -25,6 +28,7 @@ struct OptimizeReport {
     Side after;
     std::string deviceModel;
     std::string run;
+    std::string setting;
     Table step;    ///< One row, with those.
     Table regions; ///< The largest saving first.
     int openRegions = 0;
@@ -33,5 +37,11 @@ struct OptimizeReport {
 /// Each run is a process of its own: Inductor, ours, and Inductor again. Throws WorkError if one fails, or
 /// has too few steps.
 OptimizeReport optimize(const Request& request, const OptimizeOptions& options, const Job& job);
+
+/// The run's latest OptimizeReport::step. With no rows if there is none.
+Table optimizedStepOf(const Database& database, const RunRecord& run);
+
+/// A row for each region of the run, also while its search goes on.
+Table regionBoardOf(const Database& database, const RunRecord& run);
 
 } // namespace fusebench

@@ -183,12 +183,16 @@ const Options optimizing{
      TAKE(to.optimize.steps = static_cast<int>(given.number(fewestSamples, 10000)))},
     {"--budget", "60s", "Budget", "The most to spend on tuning", "$FUSEBENCH_BUDGET, or 60s",
      TAKE(to.optimize.budgetSeconds = given.seconds())},
+    {"--with", "KEY=VALUE", "Setting to try",
+     "Instead of the backend, try this: mode=reduce-overhead, or an option of Inductor's", "our backend",
+     TAKE(given.assignment(), to.optimize.setting = given.text)},
 };
 
 const Options explaining{
-    {"PARTIES", "", "", "[PATH] [A B]: each an FX node, scheduler node, buffer, kernel or file:line", "",
+    {"PARTIES", "", "",
+     "[PATH] [KERNEL | A B]: A and B are each an FX node, scheduler node, buffer, kernel or file:line", "",
      TAKE(to.parties.push_back(given.text)), Option::Form::Words},
-    top("How many missed fusions or differences to show"),
+    top("How many missed fusions, kernels or differences to show"),
     toggle("--side-by-side", "", "Instead, show where the native plan groups ops otherwise than Inductor's",
            TAKE(to.sideBySide = true)),
 };
@@ -292,6 +296,7 @@ const Options emitting{
 const Options comparing{
     word("BEFORE", "A run's label", TAKE(to.compare.before = given.text)),
     word("AFTER", "Another's", TAKE(to.compare.after = given.text)),
+    top("How many modules, ops and causes of idle time to show"),
     output("Write the kernels' table there as CSV; - is standard output", ""),
     {"--fail-above", "PERCENT", "",
      "Exit with 1 if a model's GPU work or wall time is clearly slower and by more than this, or is unknown",
@@ -334,9 +339,11 @@ const std::vector<Command>& allCommands() {
          "Run a command, as in `capture -- python train.py`, with PyTorch's dumps on, and import them. This "
          "executes your Python",
          capturing + launcher, true},
-        {"summary", "Show where each model's time goes, what holds its peak, and what is worth a look",
-         paths() + filters() + Options{top("How many kernels and findings to show")}},
-        {"explain", "Say why A and B were or were not fused; with neither, rank the missed fusions",
+        {"summary", "Show where each model's step goes, who owns its memory, and what to change",
+         paths() + filters() + Options{top("How many rows of each table to show")}},
+        {"explain",
+         "Say why KERNEL is slow, or why A and B were or were not fused; with neither, rank the missed "
+         "fusions",
          explaining + kernelFilters()},
         {"compile",
          "Make the native plan: fused kernels, and the decisions behind them. With --origin inductor, build "
@@ -357,7 +364,7 @@ const std::vector<Command>& allCommands() {
          kernelFilters() + verifying + launcher, true},
         {"emit", "Write the tuned native plans as a Python package of PyTorch custom ops",
          paths() + filters() + planInputs() + emitting},
-        {"compare", "Set two runs side by side: which kernels changed, and which are faster or slower",
+        {"compare", "Set two runs side by side: which modules, ops, idle time, settings and kernels changed",
          comparing + names()},
         {"export", "Write a table as CSV", exporting() + kernelFilters()},
         {"query", "Run a SELECT over the tables of `export`, and write the result as CSV",
@@ -366,6 +373,9 @@ const std::vector<Command>& allCommands() {
              kernelFilters()},
         {"report", "Write one HTML file for those who do not have Fusebench",
          paths() + filters() + Options{output("Where to write", "", true)}},
+        {"timeline",
+         "Write one model's median step, with its modules, lines and idle causes, as a trace for Perfetto",
+         paths() + filters() + Options{output("Where to write the JSON", "", true)}},
         {"draw", "Write one graph with its kernels as SVG, or as DOT for Graphviz",
          paths() + filters() + drawing},
         {"devices", "List what can be tuned on, and what else runs there",

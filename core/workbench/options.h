@@ -37,7 +37,7 @@ struct Arguments {
     CaptureOptions capture;
     std::optional<std::string> device; ///< For capture.
     std::optional<Path> keep;          ///< Where capture leaves its dumps.
-    std::vector<std::string> parties;  ///< For explain: none, or two.
+    std::vector<std::string> parties;  ///< For explain: none, a kernel, or two parties.
     bool sideBySide = false;           ///< For explain.
     int top = 10;                      ///< For explain and summary.
 };

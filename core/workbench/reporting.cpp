@@ -1,12 +1,15 @@
 #include "core/workbench/reporting.h"
 
 #include "core/analysis/headroom.h"
+#include "core/analysis/step/step_lanes.h"
 #include "core/analysis/summary.h"
 #include "core/formats/output/markup.h"
 #include "core/formats/output/pictures.h"
+#include "core/formats/output/timelines.h"
 #include "core/plan/memory.h"
 #include "core/support/resources.h"
 #include "core/support/text.h"
+#include "core/tables/step_tables.h"
 #include "core/workbench/document.h"
 #include "core/workbench/explaining.h"
 #include "core/workbench/exporting.h"
@@ -67,25 +70,49 @@ std::string describeGraph(const Path& database, const PlanReport& report, const 
     return html + "</details>\n";
 }
 
-std::string describeModel(const Path& database, const std::vector<PlanReport>& reports, const Job& job) {
-    const Summary summary = summarize(reports);
-    const GraphRecord& graph = reports.at(0).graph;
+std::string describeFindings(const Summary& summary) {
+    constexpr size_t most = 10;
+    std::string html;
+    for (const Finding& finding :
+         std::span(summary.findings).first(std::min(most, summary.findings.size()))) {
+        html += fmt::format(
+            "<li>{}{}{}<p class=\"note\">{}</p></li>\n", tag("b", finding.subject),
+            tag("p", describeGain(finding, summary.account.costs)), tag("p", finding.advice),
+            escapeMarkup(shortPlace(finding.place) + " " + finding.module + " " + finding.evidence));
+    }
+    return html.empty() ? "" : tag("h3", "What to change") + "<ol>\n" + html + "</ol>\n";
+}
+
+std::string describeModel(const Path& database, const Summary& summary, const Job& job) {
+    const GraphRecord& graph = summary.graphAt(0);
+    const auto part = [&](const char* title, const std::string& note, const char* name, const char* columns,
+                          size_t mostRows) {
+        return section(title, note, withShortPlaces(stepTable(name, summary).table), columns, mostRows);
+    };
     std::string html = tag("h2", summary.model) +
                        tag("p", fmt::format("Run {}{}{}.", graph.run.label,
                                             graph.torchVersion ? ", PyTorch " + *graph.torchVersion : "",
                                             graph.captureGpu ? ", captured on " + *graph.captureGpu : "")) +
-                       tag("p", summary.headline + " " + summary.costs.description);
-    html += section("By kind", "", summary.kinds.table, "kind share time_us bytes_moved calls", 20);
-    html += section("By kernel", "", summary.kernels.table,
-                    "kernel_name share time_us bytes_moved calls kind phase", 15);
+                       tag("h3", summary.headline) + tag("p", join(summary.notes, " "));
+    html += writeTimelineSvg(lanesOf(summary.account, summary.memory));
+    html += describeFindings(summary);
+    html += part("By module", "", "modules",
+                 "module phase share time_us bytes_moved launches saved_bytes source", 20);
+    html += part("By source line", "", "source_lines",
+                 "source phase share time_us bytes_moved launches module", 15);
     html +=
-        section("Findings", "Gains are estimates, and those of one kernel overlap.", summary.findings.table,
-                "finding share estimated_gain_us estimated_gain_bytes phase subject detail", 15);
-    html += section("Memory", summary.peakLine, summary.peak.table,
-                    "made_by share total_bytes buffers each_bytes", 8);
-    html += tag("h3", "Graphs");
-    for (const PlanReport& report : reports) {
-        html += job.stopped() ? throw Stopped() : describeGraph(database, report, job);
+        part("By kernel", "Library calls go by their shape.", "kernels",
+             "what shape phase share time_us bytes_moved calls tflop_s bandwidth_gb_s of_limit module", 20);
+    html += part("By kind", "", "kinds", "kind share time_us bytes_moved calls", 20);
+    html += part("Idle time", "", "idle", "cause share time_us subject source", 10);
+    html += part("Memory", join(summary.peak.sentences, " "), "peak",
+                 "made_by share total_bytes buffers each_bytes kept_for", 8);
+    html += part("Memory by owner", "", "memory_owners", "owner module shape tensors total_bytes source", 12);
+    for (const PlanReport& report : *summary.reports) {
+        if (report.hasPlan()) {
+            html += &report == summary.reports->data() ? tag("h3", "Graphs") : "";
+            html += job.stopped() ? throw Stopped() : describeGraph(database, report, job);
+        }
     }
     return html;
 }
@@ -95,14 +122,28 @@ std::string describeModel(const Path& database, const std::vector<PlanReport>& r
 void writeReport(const Request& request, const Path& file, const Job& job) {
     checkOutput(file, request.database);
     std::string body;
-    for (const auto& reports : modelsToSummarize(request, job)) {
-        job.progress("Reporting on " + reports.at(0).graph.model);
-        body += describeModel(request.database, reports, job);
+    for (const Summary& summary : summarizeModels(request, job)) {
+        job.progress("Reporting on " + summary.model);
+        body += describeModel(request.database, summary, job);
     }
     const std::string_view page = resource("report/page.html");
     const size_t end = page.find("</body>");
     writeFile(file, fmt::format("{}{}<p class=\"note\">Written by Fusebench {} at {}.</p>\n{}",
                                 page.substr(0, end), body, FUSEBENCH_VERSION, timestamp(), page.substr(end)));
+}
+
+void writeTimeline(const Request& request, const Path& file, const Job& job) {
+    checkOutput(file, request.database);
+    const auto summaries = summarizeModels(request, job);
+    if (summaries.size() != 1) {
+        throw InputError("timeline takes one model; choose it with --model");
+    }
+    const Summary& summary = summaries[0];
+    if (summary.account.timeline() == nullptr) {
+        throw InputError(summary.model + " has no profile; `capture` takes one");
+    }
+    writeFile(file, writeChromeTrace(lanesOf(summary.account, summary.memory),
+                                     summary.model + ": " + summary.headline));
 }
 
 void writeDrawing(const Request& request, const DrawOptions& options, const Job& job) {

@@ -18,4 +18,7 @@ struct DrawOptions {
 /// Throws InputError unless the request names one graph.
 void writeDrawing(const Request& request, const DrawOptions& options, const Job& job);
 
+/// One model's median step, as a trace that Perfetto opens. Throws InputError if it has no profile.
+void writeTimeline(const Request& request, const Path& file, const Job& job);
+
 } // namespace fusebench

@@ -18,14 +18,18 @@ std::vector<PlanReport> reportsToSummarize(const Database& database, const std::
     return reports;
 }
 
-std::vector<std::vector<PlanReport>> modelsToSummarize(const Request& request, const Job& job) {
+std::vector<Summary> summarizeModels(const Request& request, const Job& job) {
     std::vector<std::vector<PlanReport>> models;
-    for (PlanReport& report : plansToExplain(request, job)) {
+    for (PlanReport& report : plansToExplain(request, job, true)) {
         const auto model = std::ranges::find(models, report.graph.modelId,
                                              [](const auto& each) { return each[0].graph.modelId; });
         (model == models.end() ? models.emplace_back() : *model).push_back(std::move(report));
     }
-    return models;
+    std::vector<Summary> summaries;
+    for (auto& reports : models) {
+        job.stopped() ? throw Stopped() : summaries.push_back(summarize(std::move(reports)));
+    }
+    return summaries;
 }
 
 } // namespace fusebench

@@ -10,6 +10,6 @@ std::vector<PlanReport> reportsToSummarize(const Database& database, const std::
                                            Origin origin, const Job& job);
 
 /// For each model of the request. Paths are imported first, and a graph with no plan gets a native one.
-std::vector<std::vector<PlanReport>> modelsToSummarize(const Request& request, const Job& job);
+std::vector<Summary> summarizeModels(const Request& request, const Job& job);
 
 } // namespace fusebench

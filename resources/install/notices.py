@@ -49,11 +49,12 @@ def conda_notices(files: list[Path], prefix: Path) -> dict[str, list[Path]]:
     return notices
 
 
-def write_notices(build: Path, folder: Path) -> None:
+def write_notices(build: Path, programs: list[Path], folder: Path) -> None:
     cache = (build / "CMakeCache.txt").read_text(encoding="utf-8")
     conda = re.search(r"^CMAKE_PREFIX_PATH:\w+=(.+)", cache, re.MULTILINE)
     prefix = Path(conda[1] if conda else "/usr").resolve()
-    files = [*libraries_of(build / "bin/fusebench"), *(prefix / "include" / name for name in HEADERS)]
+    libraries = {library for program in programs for library in libraries_of(program)}
+    files = [*libraries, *(prefix / "include" / name for name in HEADERS)]
     for package, notices in (conda_notices(files, prefix) if conda else debian_notices(files)).items():
         (folder / package).mkdir(parents=True)
         for notice in notices:

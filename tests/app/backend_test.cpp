@@ -142,6 +142,16 @@ TEST_F(Backend, OptimizeMeasuresBothSidesAndEndsTheScript) {
     EXPECT_THAT(lines("graphs", {"model_name"}), Contains("train regions"));
 }
 
+TEST_F(Backend, OptimizeTriesASettingInPlaceOfTheBackend) {
+    const Json report =
+        Json::parse(succeed({"optimize", "--steps", "12", "--with", "max_fusion_size=1", "--json", "--",
+                             "env", "TORCHINDUCTOR_CACHE_DIR=" + path("cache"), gpuPython(),
+                             fixture("capture/train.py"), "--steps", "100000000"}));
+    EXPECT_EQ(report.at("step").at(0).at("setting"), "max_fusion_size=1");
+    EXPECT_GT(report.at("step").at(0).at("after_us"), 0);
+    EXPECT_TRUE(report.at("regions").empty());
+}
+
 TEST_F(Backend, OptimizeSaysWhyItHasNoStep) {
     EXPECT_THAT(fusebench({"optimize", "--", "sh", "-c", "exit 3"}).errors, HasSubstr("ended with status 3"));
     EXPECT_THAT(fusebench({"optimize", "--", "true"}).errors, HasSubstr("too few steps"));

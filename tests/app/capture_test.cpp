@@ -1,4 +1,5 @@
 // Captures real PyTorch runs on the CPU.
+#include "core/support/text.h"
 #include "tests/helpers/dumps.h"
 
 namespace fusebench::testing {
@@ -7,6 +8,7 @@ namespace {
 using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::IsSupersetOf;
 
 class Capture : public DumpsTest {
 protected:
@@ -55,6 +57,26 @@ TEST_F(Capture, EachIsARunOfItsOwnAndTwoSufficeForAComparison) {
     EXPECT_GE(table("wall_steps").size(), 10U);
     EXPECT_THAT(succeed({"compare", "run-1", "run-2", "--fail-above", "10000"}), HasSubstr("by the clock"));
     EXPECT_NE(findFile(path("mine"), "output_code.py"), "") << "the user asked for these dumps";
+}
+
+TEST_F(Capture, FindsEachStallAtItsLineAndRecordsModulesAndTheOptimizer) {
+    if (!std::filesystem::exists(python)) {
+        GTEST_SKIP() << "PyTorch is not installed in build/torch";
+    }
+    const Path script = fixture("capture/stalls.py");
+    const auto at = [source = readFile(script)](const std::string& kind, const std::string& mark) {
+        const std::string before = source.substr(0, source.find("# " + mark));
+        return kind + "|" + std::to_string(std::ranges::count(before, '\n') + 1);
+    };
+    succeed({"capture", "--", "env", "TORCHINDUCTOR_CACHE_DIR=" + path("cache"), python, script});
+    EXPECT_THAT(lines("findings", {"kind", "line"}),
+                IsSupersetOf({at("data_loading", "LOADER"), at("data_loading", "GENERATOR"),
+                              at("sync", "SYNC"), at("graph_break", "BREAK"), at("host_code", "SLEEP")}));
+    EXPECT_THAT(lines("findings", {"subject"}), Contains(HasSubstr("guard failed: mode ==")));
+    EXPECT_THAT(lines("modules", {"module", "phase"}),
+                IsSupersetOf(
+                    {"blocks.*.up|forward", "blocks.*.up|backward", "head|backward", "optimizer|optimizer"}));
+    EXPECT_THAT(lines("memory_owners", {"owner"}), Contains("optimizer state"));
 }
 
 TEST_F(Capture, ACommandThatCompilesNothingKeepsItsOutputAndStatus) {

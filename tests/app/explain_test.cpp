@@ -21,8 +21,8 @@ TEST_F(Explain, AMismatchHasInductorsWordsTheRuleAndBothIndices) {
     EXPECT_THAT(answer,
                 AllOf(HasSubstr("are not fused"),
                       HasSubstr("Logged   no shared data due to indexing mismatch"), HasSubstr("a heuristic"),
-                      HasSubstr("loop_ordering_after_fusion"),
-                      HasSubstr("[2359296*d0 + 64*d1 + 2304*d2 + d3 over"), HasSubstr("2304*d3 + 768 over")));
+                      HasSubstr("disjoint slices"), HasSubstr("[2359296*d0 + 64*d1 + 2304*d2 + d3 over"),
+                      HasSubstr("2304*d3 + 768 over")));
     EXPECT_THAT(answer, HasSubstr("Saving   0 B")) << "queries and keys are different parts of one buffer";
     for (const auto& [a, b] : {std::pair("clone", "clone_1"),
                                {"buf5", "buf6"},
@@ -35,7 +35,7 @@ TEST_F(Explain, AMismatchHasInductorsWordsTheRuleAndBothIndices) {
     EXPECT_THAT(succeed({"explain", "var_mean", "rsqrt"}), HasSubstr("are fused"));
     EXPECT_THAT(succeed({"explain", "cases.py:51", "cases.py:51", "--json"}), HasSubstr("\"fused\": 1"));
     expectRefused({"explain", "op5", "nonsense"}, "no step runs 'nonsense'");
-    expectRefused({"explain", "op5"}, "two things");
+    expectRefused({"explain", "op5"}, "there is no kernel 'op5'");
 }
 
 TEST_F(Explain, APairThatWasRefusedAndLaterFusedCountsAsFused) {

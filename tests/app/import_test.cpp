@@ -325,5 +325,32 @@ TEST_F(Import, TheWholeCorpusAgreesWithItsOwnFiles) {
     succeed({"import", corpus, "--run", "all"});
 }
 
+// One model, with fixed sizes from PyTorch 2.11 and with a dynamic batch from 2.16.
+TEST_F(Import, ReadsAotInductorsWrapperWithItsLibraryCallsAndReuse) {
+    for (const char* model : {"aot_fixed", "aot_dynamic"}) {
+        const CommandResult result =
+            fusebench({"import", unpack(model, "models.tar.xz"), "--run", model, "--quiet"});
+        EXPECT_EQ(result.errors, "");
+        EXPECT_THAT(lines("calls", {"name", "bytes_moved"}),
+                    ::testing::IsSupersetOf({"cpp_fused_convolution_0|49152", "aten.addmm|61824",
+                                             "demo.twice|24576", "aten.cumsum|7680"}));
+        EXPECT_THAT(lines("decisions", {"kind"}), ::testing::Contains("reuse"));
+        EXPECT_NE(table("graphs").at(0).at("peak_bytes"), "");
+    }
+}
+
+TEST_F(Import, KeepsWhatAFailedCompilationGotTo) {
+    const std::string trace = readFile(findFile(unpack("matmul_padded"), "dedicated_log"));
+    const size_t wrapper = trace.rfind("\nV", trace.find("{\"inductor_output_code\""));
+    const std::string failure =
+        R"(V0101 00:00:00.000000 1 torch/_dynamo/utils.py:1] {"compilation_metrics": {"compile_id": "0/0", )"
+        R"("fail_type": "InductorError", "fail_reason": "no lowering"}, "frame_id": 0, "frame_compile_id": 0, "attempt": 0})";
+    const CommandResult result =
+        fusebench({"import", write("failed/trace.log", trace.substr(0, wrapper + 1) + failure + "\n")});
+    EXPECT_EQ(result.status, 0);
+    EXPECT_THAT(result.errors, ::testing::HasSubstr("failed, and is read as far as it got: InductorError"));
+    EXPECT_THAT(succeed({"compile", "--plan-only"}), ::testing::HasSubstr("5 ops"));
+}
+
 } // namespace
 } // namespace fusebench::testing

@@ -1,6 +1,6 @@
 // fusebench-bench-window MODEL_FOLDER
 //
-// Times the window: its start, a graph of 10,000 nodes, a table of a million trials, and how long the UI
+// Times the window: its start, a graph of 10,000 nodes, a million trials or events, and how long the UI
 // thread is held while a model is imported, looked at and tuned on cpu. It needs a display, such as Xvfb's.
 // Prints Markdown.
 #include "core/support/process.h"
@@ -11,6 +11,7 @@
 #include "ui/state/tuning.h"
 #include "ui/widgets/graph_view.h"
 #include "ui/widgets/table_view.h"
+#include "ui/widgets/timeline_view.h"
 
 #include <QApplication>
 #include <QComboBox>
@@ -84,8 +85,8 @@ public:
     }
 
     void visitPages() {
-        for (const char* page : {"summary", "graph", "fusion/decisions", "kernels/code", "kernels/roofline",
-                                 "tuning", "memory", "metrics/tables"}) {
+        for (const char* page : {"summary", "timeline", "graph", "fusion/decisions", "kernels/code",
+                                 "kernels/roofline", "tuning", "memory", "metrics/tables"}) {
             time(fmt::format("Show {}", page), [&] { window.showPage(page); });
         }
     }
@@ -150,7 +151,8 @@ void timeGraph(const Path& folder) {
     compilePlans({.database = folder / "graph.db", .paths = {folder / "fx_graph_readable.py"}}, {}, {});
     Watched shown(folder / "graph.db");
     shown.window.showPage("graph");
-    shown.time("Open and draw 10,000 ops, folded", [&] { shown.workspace.open(Request()); });
+    shown.time("Open 10,000 ops, and draw their cards", [&] { shown.workspace.open(Request()); });
+    shown.time("Draw their nodes, folded", [&] { shown.choose("graph stage", "After fusion"); });
     shown.time("Lay out and draw them unfolded", [&] { shown.choose("graph scope", "Open all layers"); });
     auto& view = *shown.window.findChild<GraphView*>("graph");
     require(view.painter().scene.drawing->vertices.size() > 10'000, "the graph is not whole");
@@ -164,6 +166,46 @@ void timeGraph(const Path& folder) {
     shown.time("Draw them before fusion", [&] { shown.choose("graph stage", "Before fusion"); });
     shown.time("Select a node", [&] { shown.workspace.selectNode("exp_400"); });
     shown.visitPages();
+}
+
+/// Eight lanes of bars with uneven lengths and gaps, over memory that changes as often.
+std::shared_ptr<Lanes> millionEvents() {
+    constexpr int barsInLane = 125'000;
+    auto lanes = std::make_shared<Lanes>(Lanes{.labels = {"", "matmul", "layer_norm + add"},
+                                               .owners = {"parameters", "saved activations", "temporaries"},
+                                               .length = 10.0 * barsInLane,
+                                               .isProfiled = true});
+    for (int lane = 0; lane < 8; ++lane) {
+        auto& bars = lanes->lanes.emplace_back(Lane{fmt::format("Stream {}", lane)}).bars;
+        for (int bar = 0; bar < barsInLane; ++bar) {
+            const int draw = (bar * 7919 + lane) % 9;
+            bars.push_back({10.0 * bar, 1.0 + draw, 1 + draw % 2, 0, bar, static_cast<BarKind>(draw % 5)});
+        }
+    }
+    for (int64_t level = 0; level < barsInLane; ++level) {
+        lanes->memory.push_back(
+            {10.0 * static_cast<double>(level), {1 << 30, level << 14, level % 97 << 20}});
+    }
+    return lanes;
+}
+
+void timeTimeline(const Path& database) {
+    Watched shown(database);
+    TimelineView view("timeline", false);
+    const auto lanes = millionEvents();
+    view.setLanes(lanes);
+    view.resize(1600, 500);
+    view.show();
+    std::ignore = QTest::qWaitForWindowExposed(&view);
+    shown.timeFrames("A frame of zooming a timeline of a million events, from all to 30", view,
+                     [&](int) { view.zoom(1.065, view.width() / 2); });
+    for (const double share : {0.5, 0.0005}) {
+        shown.timeFrames(fmt::format("A frame of panning it, with {}% in view", 100 * share), view,
+                         [&](int frame) {
+                             const double from = lanes->length * frame / 400;
+                             view.showRange(from, from + share * lanes->length);
+                         });
+    }
 }
 
 void timeModel(const Path& model, const Path& database) {
@@ -195,6 +237,7 @@ int main(int argc, char** argv) {
         QApplication::setStyle("Fusion");
         const TemporaryFolder folder;
         fmt::print("| What | Takes | Longest hold of the UI thread |\n|---|--:|--:|\n");
+        timeTimeline(folder.path() / "empty.db");
         timeTable(folder.path() / "trials.db");
         timeGraph(folder.path());
         timeModel(argv[1], folder.path() / "model.db");

@@ -21,7 +21,7 @@ include("${root}/resources/cmake/precompiled.cmake")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${root}/core/support/*.cpp" "${root}/core/graph/*.cpp" "${root}/core/plan/*.cpp"
      "${root}/core/protocol/*.cpp" "${root}/core/formats/*.cpp" "${root}/core/inductor/*.cpp")
 # These read nothing of the user's, and no reader needs them.
-list(FILTER sources EXCLUDE REGEX "/(csv|json_table|markup|pictures|process|process_tree|spawn)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(csv|json_table|markup|pictures|timelines|process|process_tree|spawn)\\.cpp$")
 add_library(readers STATIC ${sources})
 target_link_libraries(readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json LibArchive::LibArchive ZLIB::ZLIB ${NETTLE_LIBRARY})
 precompile(readers)

@@ -49,9 +49,11 @@ void addFile(Seeds& seeds, const Path& path, const std::string& bytes) {
     if (name == "fx_graph_readable.py") {
         add(seeds, {"fx_readable", "python_lines", "trace_payload"}, bytes);
     } else if (name == "fx_graph_runnable.py") {
-        add(seeds, {"fx_runnable"}, bytes);
+        add(seeds, {"fx_runnable", "torch_settings"}, bytes);
     } else if (name == "output_code.py") {
         add(seeds, {"wrapper"}, bytes);
+    } else if (name == "output_code.cpp") {
+        add(seeds, {"aot_wrapper"}, bytes);
     } else if (name.starts_with("ir_p")) {
         add(seeds, {"scheduler_ir"}, bytes);
     } else if (name == "fusion.log") {
@@ -149,7 +151,13 @@ void addExamples(Seeds& seeds) {
                     12));
     add(seeds, {"secrets"},
         "os.environ['TORCH_KEY'] = 'x'\n- 0/0: L['prompt'] == 'a \\' b'  # File \"a.py\"");
-    add(seeds, {"step_times"}, R"({"fusebench_wall_us": [1.5, 2], "device_model": "G", "rank": null})");
+    add(seeds, {"step_times"}, R"({"fusebench_wall_us": [1.5, 2], "device_model": "G", "rank": null,
+        "optimizers": [{"name": "AdamW", "parameter_bytes": 4, "state_bytes": 8}]})");
+    add(seeds, {"node_modules"}, R"({"fusebench_modules": {"mm": "layers.0.mlp", "add": ""}})");
+    add(seeds, {"torch_settings"},
+        R"({"compilation_metrics": {"triton_version": "3.6", "inductor_config": "{\"a.b\": true, \"c\": 2}"}})");
+    add(seeds, {"footprint"},
+        "1536*c0 + c1 + 1024 over {c0: 256, c1: 256}\n1536*c0 + c1 over {c0: 256, c1: 512}");
     add(seeds, {"config"}, "XBLOCK=1024 num_warps=4");
     add(seeds, {"trace_payload"},
         "Graph break in user code at a.py:3\nReason: Unsupported: x\n  Explanation: y\n"

@@ -6,6 +6,7 @@
 #include "core/formats/files/safetensors.h"
 #include "core/formats/inductor/best_config.h"
 #include "core/formats/inductor/metric_csv.h"
+#include "core/formats/inductor/node_modules.h"
 #include "core/formats/inductor/output_code_log.h"
 #include "core/formats/inductor/triton_accesses.h"
 #include "core/formats/profile/kineto_repair.h"
@@ -17,9 +18,11 @@
 #include "core/formats/python/python_expression.h"
 #include "core/formats/python/python_lines.h"
 #include "core/formats/trace/secrets.h"
+#include "core/formats/trace/torch_settings.h"
 #include "core/formats/trace/trace_payloads.h"
 #include "core/formats/trace/trace_secrets.h"
 #include "core/graph/bind.h"
+#include "core/inductor/footprint.h"
 #include "core/inductor/imported_plan.h"
 #include "core/inductor/measurement_tables.h"
 #include "core/plan/memory.h"
@@ -160,6 +163,22 @@ void profile(std::string_view bytes) {
     tablesOf(readProfile(input, {}));
 }
 
+void torchSettings(std::string_view bytes) {
+    settingsInRunnable(bytes);
+    settingsInMetrics(bytes);
+}
+
+void footprint(std::string_view bytes) {
+    const auto lines = split(bytes, '\n');
+    const auto one = parseFootprint(std::string(lines.front()));
+    const auto other = parseFootprint(std::string(lines.back()));
+    if (one && other) {
+        one->isInOrder();
+        one->finestStride();
+        require(areDisjoint(*one, *other) == areDisjoint(*other, *one), "it depends on their order");
+    }
+}
+
 void memorySnapshot(std::string_view bytes) {
     if (const auto snapshot = readMemorySnapshot(bytes, file, {})) {
         tablesOf(*snapshot);
@@ -220,6 +239,7 @@ constexpr auto table = std::to_array<FuzzTarget>({
     {"fx_readable", fxReadable},
     {"fx_runnable", fxRunnable},
     {"wrapper", wrapper},
+    {"aot_wrapper", wrapper},
     {"kernel_module", kernelModule},
     {"scheduler_ir", [](std::string_view bytes) { readSchedulerIr(bytes, file); }},
     {"fusion_log", fusionLog},
@@ -230,6 +250,9 @@ constexpr auto table = std::to_array<FuzzTarget>({
     {"output_code_log", outputCodeLog},
     {"step_times", [](std::string_view bytes) { readStepTimes(bytes, file); }},
     {"kineto", profile},
+    {"node_modules", [](std::string_view bytes) { readNodeModules(bytes, file); }},
+    {"torch_settings", torchSettings},
+    {"footprint", footprint},
     {"pickle", [](std::string_view bytes) { Pickle(bytes, file, {}).root()["segments"].item(0).text(); }},
     {"memory_snapshot", memorySnapshot},
     {"metric_csv", [](std::string_view bytes) { readMetricTable(decodeText(bytes).value_or(""), file, {}); }},

@@ -18,9 +18,9 @@ inline Path corpusIn(const Path& folder) {
 
 class DumpsTest : public ProgramTest {
 protected:
-    /// Unpacks a model of tests/fixtures/dumps.tar.xz, and returns its folder.
-    std::string unpack(const std::string& model) const {
-        EXPECT_EQ(runCommand({"tar", "-xf", fixture("dumps.tar.xz"), "-C", path(""), model}).status, 0);
+    /// Unpacks a model of an archive in tests/fixtures, and returns its folder.
+    std::string unpack(const std::string& model, const char* archive = "dumps.tar.xz") const {
+        EXPECT_EQ(runCommand({"tar", "-xf", fixture(archive), "-C", path(""), model}).status, 0);
         return path(model);
     }
 

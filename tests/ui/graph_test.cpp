@@ -12,6 +12,7 @@ TEST_F(Window, AClickOnANodeShowsItsKernelAndWhyItWasNotFused) {
     EXPECT_THAT(text("message"), HasSubstr("assumed to be contiguous"));
     EXPECT_THAT(text("basis"), HasSubstr("Estimated"));
     clickTab("Graph");
+    choose("graph stage", "After fusion");
     EXPECT_EQ(drawing().boxes.size(), 2U);
     clickNode("amax");
     EXPECT_THAT(text("inspector"), AllOf(HasSubstr("aten.amax.default"), HasSubstr("Refused"),
@@ -26,6 +27,7 @@ TEST_F(Window, LayersOpenOnAClickOrASearch) {
     writeFile(folder.path() / "fx_graph_readable.py", transformerText(12));
     open(folder.path() / "fx_graph_readable.py");
     clickTab("Graph");
+    choose("graph stage", "After fusion");
     auto& view = find<GraphView>("graph");
     ASSERT_EQ(drawing().folds.size(), 12U);
     QTest::mouseClick(&view, Qt::LeftButton, {}, view.onScreen(toQt(drawing().folds[1].rect)).center());
@@ -49,6 +51,7 @@ TEST_F(Window, SplitAndFuseMeasureTheDifference) {
     workspace.tuneChoices().devices = {"cpu"};
     open(fixture("numerics/softmax_odd"));
     clickTab("Graph");
+    choose("graph stage", "After fusion");
     EXPECT_FALSE(find<QAbstractButton>("split").isEnabled());
     clickNode("amax");
     click("split");
@@ -75,6 +78,7 @@ TEST_F(Window, TheGraphAndThePlotsSaveInEveryFormat) {
     }
     EXPECT_THAT(readFile(folder.path() / "plot.svg"), HasSubstr("Live, computed, MiB"));
     clickTab("Graph");
+    choose("graph stage", "After fusion");
     for (const auto& [extension, mark] : marks) {
         click("save graph");
         EXPECT_THAT(readFile(saveAs("graph." + extension)), HasSubstr(mark));

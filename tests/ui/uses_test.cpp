@@ -16,11 +16,12 @@ TEST_F(Window, InvestigatesAKernelFromTheSummaryToItsBuffers) {
     open(unpack("gpt_block_infer"));
     EXPECT_THAT(text("basis"), HasSubstr("imported from a profile on NVIDIA H200"));
     int row = 0;
-    while (cell("costliest", row, "kind") == "library") {
+    while (!cell("costliest", row, "kind").ends_with("kernels")) {
         ++row;
     }
     const std::string kernel = cell("costliest", row, "kernel_name");
-    clickRow("costliest", row);
+    clickTab("By kernel");
+    doubleClickRow("costliest", row);
     EXPECT_EQ(page(), "kernels");
     EXPECT_EQ(cell("kernels", find<TableView>("kernels").currentIndex().row(), "kernel_name"), kernel);
     EXPECT_THAT(text("source"), AllOf(HasSubstr("tl.load"), HasSubstr(kernel)));
@@ -33,6 +34,7 @@ TEST_F(Window, InvestigatesAKernelFromTheSummaryToItsBuffers) {
     EXPECT_GE(samplesIn("roofline"), 3);
 
     clickTab("Graph");
+    choose("graph stage", "After fusion");
     const auto& graph = find<GraphView>("graph");
     EXPECT_TRUE(graph.rect().intersects(graph.onScreen(graph.highlightBounds())));
     clickTab("Memory");
@@ -45,10 +47,14 @@ TEST_F(Window, InvestigatesAKernelFromTheSummaryToItsBuffers) {
     EXPECT_TRUE(focus().buffer);
 
     clickTab("Summary");
-    clickRow("findings", 0);
+    row = 0;
+    while (cell("findings", row, "kind") != "missed_fusion") {
+        ++row;
+    }
+    doubleClickRow("findings", row);
     EXPECT_EQ(page(), "fusion");
-    EXPECT_EQ(find<TableView>("missed fusions").currentIndex().row(), 0);
-    EXPECT_THAT(text("inspector"), HasSubstr(cell("missed fusions", 0, "reason").substr(0, 30)));
+    row = find<TableView>("missed fusions").currentIndex().row();
+    EXPECT_THAT(text("inspector"), HasSubstr(cell("missed fusions", row, "reason").substr(0, 30)));
     QTest::keyClick(&find<QSlider>("round"), Qt::Key_Home);
     settle();
     EXPECT_THAT(text("round caption"), HasSubstr("Before the first round"));
@@ -96,7 +102,7 @@ TEST_F(Window, ExportsWhatATableShows) {
     command("export csv decisions");
     EXPECT_GT(parseCsv(readFile(saveAs("decisions.csv"))).size(), 10U);
     click("report");
-    EXPECT_THAT(readFile(saveAs("report.html")), HasSubstr("missed fusion"));
+    EXPECT_THAT(readFile(saveAs("report.html")), HasSubstr("is not fused with"));
 }
 
 TEST_F(Window, GivesTheDemoWithEveryPageFull) {
@@ -106,6 +112,11 @@ TEST_F(Window, GivesTheDemoWithEveryPageFull) {
     EXPECT_THAT(text("basis"), HasSubstr("profile on " + recording.deviceModel));
     EXPECT_GE(std::min({rowsIn("costliest"), rowsIn("findings"), rowsIn("peak")}), 3);
     click("tour next");
+    EXPECT_THAT(text("timeline caption"), HasSubstr("each as wide as its time"));
+    QTest::keyClick(&window, Qt::Key_PageDown);
+    ASSERT_TRUE(QTest::qWaitFor([&] { return page() == "graph"; }));
+    settle();
+    choose("graph stage", "After fusion");
     EXPECT_EQ(drawing().folds.size(), 12U);
     click("tour next");
     EXPECT_THAT(text("inspector"), HasSubstr("Refused"));

@@ -38,8 +38,8 @@ void Window::open(const Path& path) {
     settle();
 }
 
-Path Window::unpack(const std::string& member) const {
-    EXPECT_EQ(runCommand({"tar", "-xf", fixture("dumps.tar.xz"), "-C", folder.path(), member}).status, 0);
+Path Window::unpack(const std::string& member, const char* archive) const {
+    EXPECT_EQ(runCommand({"tar", "-xf", fixture(archive), "-C", folder.path(), member}).status, 0);
     return folder.path() / member;
 }
 
@@ -70,6 +70,14 @@ void Window::clickRow(const QString& table, int row) {
     ASSERT_LT(row, rowsIn(table)) << table.toStdString();
     view.scrollTo(view.model()->index(row, 0));
     clickAt(*view.viewport(), view.visualRect(view.model()->index(row, 0)).center());
+}
+
+void Window::doubleClickRow(const QString& table, int row) {
+    clickRow(table, row);
+    auto& view = find<TableView>(table);
+    QTest::mouseDClick(view.viewport(), Qt::LeftButton, {},
+                       view.visualRect(view.model()->index(row, 0)).center());
+    settle();
 }
 
 void Window::clickNode(const std::string& node, Qt::KeyboardModifiers modifiers) {

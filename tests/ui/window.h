@@ -25,8 +25,8 @@ protected:
     /// Waits for all jobs, and for those that their results start.
     void settle();
     void open(const Path& path);
-    /// A model of tests/fixtures/dumps.tar.xz, or a path within one.
-    Path unpack(const std::string& member) const;
+    /// A model of an archive in tests/fixtures, or a path within one.
+    Path unpack(const std::string& member, const char* archive = "dumps.tar.xz") const;
 
     template <class Widget> Widget& find(const QString& name) {
         auto* found = window.findChild<Widget*>(name);
@@ -34,9 +34,11 @@ protected:
     }
 
     /// Each of these needs its widget in view, and then settles.
+    void clickAt(QWidget& widget, const QPoint& point, Qt::KeyboardModifiers modifiers = {});
     void click(const QString& button);
     void clickTab(const QString& title);
     void clickRow(const QString& table, int row);
+    void doubleClickRow(const QString& table, int row);
     void clickNode(const std::string& node, Qt::KeyboardModifiers modifiers = {});
     void clickPoint(const QString& plot, const QPointF& point);
     void choose(const QString& choice, const QString& item);
@@ -64,8 +66,6 @@ protected:
     MainWindow window{workspace};
 
 private:
-    void clickAt(QWidget& widget, const QPoint& point, Qt::KeyboardModifiers modifiers = {});
-
     QObject testers_; ///< They end before their models begin to.
 };
 

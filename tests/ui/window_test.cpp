@@ -113,7 +113,7 @@ TEST_F(Window, EveryPageTakesEveryGraphOfEitherPlan) {
 TEST_F(Window, AnyOneSourceIsUsefulAndSaysWhatWouldGiveTheRest) {
     const Path model = unpack("gpt_block_infer");
     open(model / "profile.json.gz");
-    EXPECT_GT(rowsIn("table"), 0);
+    EXPECT_GT(rowsIn("costliest"), 0);
     open(model / "fusion.log");
     clickTab("Fusion");
     EXPECT_GT(rowsIn("decisions"), 10);

@@ -16,6 +16,9 @@ void askToOpen(Workspace& workspace, QWidget* parent, bool asFolder);
 void askToImport(Workspace& workspace, QWidget* parent);
 void askToCapture(Workspace& workspace, QWidget* parent);
 
+/// With no setting, it tries the backend.
+void askToOptimize(Workspace& workspace, QWidget* parent, const QString& setting);
+
 // Working on the open graph.
 void askToExplain(Workspace& workspace, QWidget* parent);
 void askToCompile(Workspace& workspace, QWidget* parent);
@@ -32,6 +35,7 @@ void askToForceFusion(Workspace& workspace, QWidget* parent);
 void askToVerify(Workspace& workspace, QWidget* parent);
 void askToEmit(Workspace& workspace, QWidget* parent);
 void askToReport(Workspace& workspace, QWidget* parent);
+void askToSaveTimeline(Workspace& workspace, QWidget* parent);
 /// One table of the open graph's run or, with no name, all of them.
 void askToExport(Workspace& workspace, QWidget* parent, const QString& table);
 

@@ -144,6 +144,18 @@ void askToReport(Workspace& workspace, QWidget* parent) {
                 toQt(safeFileName(workspace.document()->report.graph.model)), {tr("HTML (*.html)")});
 }
 
+void askToSaveTimeline(Workspace& workspace, QWidget* parent) {
+    const auto write = [&workspace, request = wholeModel(workspace)](const std::vector<Path>& files) {
+        startCommand(workspace, "timeline " + toQt(files[0].string()),
+                     [request, file = files[0]](const Job& job) {
+                         writeTimeline(request, file, job);
+                         return Outcomes{{{}, tr("Wrote %1.").arg(toQt(file.string()))}};
+                     });
+    };
+    askForPaths(parent, Asking::NewFile, tr("Save the step as a trace for Perfetto"), write,
+                toQt(safeFileName(workspace.document()->report.graph.model)), {tr("Trace (*.json)")});
+}
+
 void askToExport(Workspace& workspace, QWidget* parent, const QString& table) {
     const Request request{.database = workspace.database(), .run = workspace.request().run};
     const auto write = [&workspace, request, table](const std::vector<Path>& paths) {

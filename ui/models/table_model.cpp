@@ -129,7 +129,8 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
         const double largest = view_.sheet->largest(column).value_or(0);
         return largest > 0 ? std::max(numberIn(cell).value_or(0), 0.0) / largest : 0.0;
     }
-    if (role == Qt::DisplayRole && !showsRawNames_ && nameOf(index.column()) == "verdict") {
+    if (role == Qt::DisplayRole && !showsRawNames_ &&
+        contains(std::array{"verdict", "cause"}, nameOf(index.column()))) {
         return toQt(toString(cell)).replace('_', ' ');
     }
     return role == Qt::ToolTipRole

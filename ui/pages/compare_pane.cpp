@@ -1,6 +1,7 @@
-// Two runs, kernel by kernel.
+// Two runs: their steps, and the modules, ops, settings and kernels that differ.
 #include "core/support/text.h"
 #include "core/workbench/comparing.h"
+#include "ui/pages/board.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/table_view.h"
@@ -17,7 +18,7 @@ public:
                                          {after_, 0},
                                          {makeFilterBar(kernels_), 1}}),
                                 0},
-                               {makeSplitter("compare rows", Qt::Vertical, {{totals_, 1}, {kernels_, 6}}), 1},
+                               {board_, 1},
                                {note_, 0}}));
         for (QComboBox* run : {before_, after_}) {
             connect(run, &QComboBox::currentIndexChanged, this, &ComparePane::compare);
@@ -52,6 +53,9 @@ private:
         kernels_->mark(std::nullopt);
         kernels_->setTable({});
         totals_->setTable({});
+        parts_->setTable({});
+        settings_->setTable({});
+        board_->showNotice({});
         compared_ = -1;
         prepare(
             "comparison",
@@ -69,9 +73,31 @@ private:
                 table_ = std::move(report.kernels);
                 kernels_->setTable(table_);
                 totals_->setTable(report.totals);
-                note_->setText(toQt(join(report.warnings, "\n")));
-                note_->setVisible(!report.warnings.empty());
+                parts_->setTable(report.changes.parts);
+                settings_->setTable(report.changes.settings);
+                showStep(report.totals);
+                append(report.causes, report.warnings);
+                note_->setText(toQt(join(report.causes, "\n")));
+                note_->setVisible(!report.causes.empty());
             });
+    }
+
+    /// Of the first model: by the clock if both runs have that, and else by its kernels.
+    void showStep(const Table& totals) {
+        for (const std::string prefix : {"wall_", ""}) {
+            if (totals.rows.empty() || totals.at(0, prefix + "ratio") == Cell()) {
+                continue;
+            }
+            const auto sideOf = [&](const std::string& side) {
+                const auto at = [&](const char* suffix) { return totals.at(0, prefix + side + suffix); };
+                return BoardSide{toString(totals.at(0, side + "_run")), at("_us"), at("_low_us"),
+                                 at("_high_us")};
+            };
+            const QString part = totals.at(0, "covers") == Cell("gpu_work") ? tr("The GPU's work")
+                                                                            : tr("The generated kernels");
+            return board_->showStep(prefix.empty() ? part : tr("A step"), sideOf("before"), sideOf("after"),
+                                    toString(totals.at(0, prefix + "verdict")));
+        }
     }
 
     void follow(int row) {
@@ -100,8 +126,26 @@ private:
                                         "geometric_mean_ratio before_measured after_measured"});
     TableView* kernels_ = new TableView(
         "compared kernels", workspace,
-        {"verdict ratio before_us after_us relation after_kernels before_kernels phase origin model_name",
-         "before_us after_us"});
+        {.columns =
+             "verdict ratio before_us after_us relation after_kernels before_kernels phase origin model_name",
+         .bars = "before_us after_us",
+         .barsShareAScale = true});
+    TableView* parts_ =
+        new TableView("compared parts", workspace,
+                      {.columns = "by name phase change_us before_us after_us",
+                       .bars = "before_us after_us",
+                       .stretched = "name",
+                       .whenEmpty = tr("This takes a profile of each run, on one kind of device."),
+                       .barsShareAScale = true});
+    TableView* settings_ = new TableView("compared settings", workspace,
+                                         {.columns = "name before after",
+                                          .stretched = "name",
+                                          .whenEmpty = tr("The files show no other version or setting.")});
+    Board* board_ = new Board("compare", workspace,
+                              makeTabs({{"changed kernels", tr("Changed kernels"), kernels_},
+                                        {"parts", tr("Modules, ops and idle time"), parts_},
+                                        {"settings", tr("Versions and settings"), settings_},
+                                        {"totals", tr("Totals"), totals_}}));
 };
 
 } // namespace

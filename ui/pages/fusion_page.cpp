@@ -105,7 +105,7 @@ private:
 
     void showFocus() override {
         const auto& findings = document().findings;
-        const auto finding = std::ranges::find_if(findings, [&](const Finding& each) {
+        const auto finding = std::ranges::find_if(findings, [&](const RankedFusion& each) {
             return each.example.second == focus().call &&
                    each.example.first == focus().otherCall.value_or(each.example.first);
         });

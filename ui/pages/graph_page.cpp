@@ -1,12 +1,17 @@
-// The graph with its fused groups, and the choices of how to draw it.
+// The graph as cards or as FX nodes with their fused groups, and the choices of how to draw it.
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"
+#include "ui/state/step.h"
+#include "ui/widgets/cards_view.h"
 #include "ui/widgets/graph_view.h"
 
 #include <QLineEdit>
+#include <QStackedWidget>
 
 namespace fusebench {
 namespace {
+
+enum Detail : std::uint8_t { AsCards, AfterFusion, BeforeFusion };
 
 /// In the order of the chooser. Those after the last are neighbourhoods of growing reach.
 enum Scope : std::uint8_t { Layers, Everything, Neighbours };
@@ -19,27 +24,33 @@ public:
         search_->setToolTip(
             asTip(tr("A node, op, type, module, kernel or line of code. Enter goes to the next.")));
         search_->setMinimumWidth(70);
-        setContent(makeColumn(
-            {{makeRow({{stage_, 0},
-                       {colour_, 0},
-                       {scope_, 0},
-                       {search_, 1},
-                       {found_, 0},
-                       {makeButton(
-                            "fit", tr("Fit"), [this] { view_->fit(); }, tr("Show all of it (F)")),
-                        0},
-                       {makeButton(
-                            "zoom to selection", tr("Zoom"),
-                            [this] { view_->zoomTo(view_->highlightBounds()); }, tr("To the selection (Z)")),
-                        0},
-                       {makeButton(
-                            "save graph", tr("Save…"), [this] { view_->askToSave(); },
-                            tr("As PNG, SVG, PDF or DOT")),
-                        0}}),
+        nodeTools_ = makeRow(
+            {{colour_, 0},
+             {scope_, 0},
+             {makeButton(
+                  "fit", tr("Fit"), [this] { view_->fit(); }, tr("Show all of it (F)")),
               0},
-             {view_, 1}}));
-        connect(stage_, &QComboBox::currentIndexChanged, this,
-                [this] { redraw([this] { view_->reveal(view_->highlightBounds()); }); });
+             {makeButton(
+                  "zoom to selection", tr("Zoom"), [this] { view_->zoomTo(view_->highlightBounds()); },
+                  tr("To the selection (Z)")),
+              0},
+             {makeButton(
+                  "save graph", tr("Save…"), [this] { view_->askToSave(); }, tr("As PNG, SVG, PDF or DOT")),
+              0}});
+        views_->addWidget(cards_);
+        views_->addWidget(view_);
+        setContent(makeColumn(
+            {{makeRow({{stage_, 0}, {search_, 1}, {found_, 0}, {nodeTools_, 0}}), 0}, {views_, 1}}));
+        showDetail();
+        connect(stage_, &QComboBox::currentIndexChanged, this, [this] {
+            showDetail();
+            revealed_ = stage_->currentIndex() == AsCards ? focus() : Focus();
+            redraw([this] { showFocus(); });
+        });
+        connect(cards_, &CardsView::picked, this, [this](int call, std::optional<int> otherCall) {
+            workspace.selection().select({.call = call, .otherCall = otherCall});
+        });
+        connect(cards_, &CardsView::opened, this, [this] { stage_->setCurrentIndex(AfterFusion); });
         connect(scope_, &QComboBox::activated, this, [this] {
             open_.clear();
             redraw([this] { view_->reveal(view_->highlightBounds()); });
@@ -61,21 +72,50 @@ private:
                                          : QString();
     }
 
+    void showDetail() {
+        const bool showsCards = stage_->currentIndex() == AsCards;
+        views_->setCurrentIndex(showsCards ? 0 : 1);
+        nodeTools_->setVisible(!showsCards);
+        setFocusProxy(views_->currentWidget());
+        if (isVisible() && !search_->hasFocus()) {
+            setFocus();
+        }
+    }
+
+    void showCards() {
+        const auto step = workspace.step();
+        const auto plan = step ? step->planOf(document()) : std::nullopt;
+        if (std::exchange(cardsAreOf_, {step, plan}) != std::pair(step, plan)) {
+            cards_->setCards(plan ? cardsOf(step->summary.plans[*plan], *plan, step->summary.account)
+                                  : Cards(),
+                             [step](double cost) { return step->summary.account.costs.format(cost); });
+        }
+    }
+
     void showDocument() override {
+        if (document().plan().calls.empty() && stage_->currentIndex() == AsCards) {
+            stage_->setCurrentIndex(AfterFusion);
+        }
         open_ = document().drawingOptions.open;
         revealed_ = {};
         view_->setScene(sceneOf(sharedDocument(), document().drawing));
-        if (stage_->currentIndex() != 0 || scope_->currentIndex() != Layers) {
+        if (stage_->currentIndex() == BeforeFusion || scope_->currentIndex() != Layers) {
             redraw([] {});
         }
     }
 
     void showResults() override {
+        showCards();
         view_->setColours({document().report, static_cast<CallColours::Meaning>(colour_->currentIndex())});
     }
 
     void showFocus() override {
+        cards_->setSelection(focus().call, focus().otherCall);
         view_->setHighlight(highlightOf(document(), focus()));
+        if (stage_->currentIndex() == AsCards) { // Cards show no single node.
+            return focus().node.empty() || revealed_ == focus() ? void()
+                                                                : stage_->setCurrentIndex(AfterFusion);
+        }
         if (std::exchange(revealed_, focus()) == focus() || focus() == Focus()) {
             return;
         }
@@ -93,7 +133,11 @@ private:
             if (scope_->currentIndex() < Neighbours) {
                 view_->zoom(scale / view_->scale(), view_->rect().center());
             }
-            view_->reveal(view_->highlightBounds());
+            const QRectF bounds = view_->highlightBounds();
+            view_->reveal(bounds);
+            if (focus().otherCall && !view_->rect().contains(view_->onScreen(bounds))) {
+                view_->zoomTo(bounds);
+            }
         };
         hides ? redraw(reveal) : reveal();
     }
@@ -116,7 +160,7 @@ private:
 
     void redraw(const std::function<void()>& then) {
         DrawingOptions options = document().drawingOptions;
-        options.groupsKernels = stage_->currentIndex() == 0;
+        options.groupsKernels = stage_->currentIndex() != BeforeFusion;
         options.open = open_;
         for (int layer = 0; scope_->currentIndex() == Everything && layer < count(options.layers); ++layer) {
             options.open.insert(layer);
@@ -175,7 +219,12 @@ private:
     std::set<int> open_;
     Focus revealed_;
     GraphView* view_ = new GraphView("graph", workspace, true);
-    QComboBox* stage_ = makeChoice("graph stage", {tr("After fusion"), tr("Before fusion")});
+    QComboBox* stage_ =
+        makeChoice("graph stage", {tr("Modules and kernels"), tr("After fusion"), tr("Before fusion")});
+    CardsView* cards_ = new CardsView("cards");
+    std::pair<std::shared_ptr<const Step>, std::optional<int>> cardsAreOf_;
+    QStackedWidget* views_ = new QStackedWidget;
+    QWidget* nodeTools_ = nullptr;
     QComboBox* colour_ =
         makeChoice("graph colour", {tr("Colour: kind"), tr("Colour: kernel"), tr("Colour: time"),
                                     tr("Colour: spills"), tr("Colour: memory")});

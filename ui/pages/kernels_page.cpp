@@ -79,7 +79,8 @@ private:
         const Costs costs = costsOf({&report, 1});
         append(table.columns, {"total_us", "total_bytes"});
         for (size_t kernel = 0; const auto& cost : costsOfKernels(report, costs)) {
-            append(table.rows.at(kernel++), costs.cells(cost));
+            const Cell bytes = cost ? cell(static_cast<int64_t>(*cost)) : Cell();
+            append(table.rows.at(kernel++), costs.isTime() ? Row{cell(cost), {}} : Row{{}, bytes});
         }
         if (const std::string total = costs.isTime() ? "total_us" : "total_bytes";
             std::exchange(total_, total) != total) {

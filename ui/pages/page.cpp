@@ -12,6 +12,7 @@ Page::Page(Workspace& owner, const QString& name, QString purpose)
     stack_->addWidget(notice_);
     connect(&workspace, &Workspace::documentChanged, this, [this] { catchUp(Change::Document); });
     connect(&workspace, &Workspace::resultsChanged, this, [this] { catchUp(Change::Results); });
+    connect(&workspace, &Workspace::stepChanged, this, [this] { catchUp(Change::Results); });
     connect(&workspace.selection(), &Selection::changed, this, [this] { catchUp(Change::Focus); });
 }
 

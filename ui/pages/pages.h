@@ -8,12 +8,14 @@ namespace fusebench {
 class Workspace;
 
 QWidget* makeSummaryPage(Workspace& workspace);
+QWidget* makeTimelinePage(Workspace& workspace);
 QWidget* makeGraphPage(Workspace& workspace);
 QWidget* makeFusionPage(Workspace& workspace);
 QWidget* makeKernelsPage(Workspace& workspace);
 QWidget* makeTuningPage(Workspace& workspace);
 QWidget* makeMemoryPage(Workspace& workspace);
 QWidget* makeMetricsPage(Workspace& workspace);
+QWidget* makeResultsPage(Workspace& workspace);
 
 /// In the Summary's place while the database is empty.
 QWidget* makeWelcome(Workspace& workspace);

@@ -1,9 +1,8 @@
-// The open graph's whole model: its time, its peak, and what is worth a look. A click leads to the evidence.
-#include "core/analysis/summary.h"
-#include "core/workbench/summarizing.h"
+// The open graph's whole model: its step, what to change, and where its time and its memory go.
+#include "core/support/text.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"
-#include "ui/widgets/table_view.h"
+#include "ui/pages/step_views.h"
 
 #include <QStackedWidget>
 
@@ -14,126 +13,91 @@ class SummaryPage : public Page {
 public:
     explicit SummaryPage(Workspace& owner) : Page(owner, "summary", tr("where its time goes")) {
         QFont large = headline_->font();
-        large.setPointSizeF(large.pointSizeF() * 1.3);
+        large.setPointSizeF(large.pointSizeF() * 1.2);
+        large.setBold(true);
         headline_->setFont(large);
-        headline_->setObjectName("headline");
-        peakLine_->setObjectName("peak line");
-        QWidget* costs = makeSplitter(
-            "summary costs", Qt::Horizontal,
-            {{makeColumn({{makeHeading(tr("By kernel, and library calls by op")), 0}, {kernels_, 1}}), 62},
-             {makeColumn({{makeHeading(tr("By kind")), 0}, {kinds_, 1}}), 38}});
+        const auto add = [&](const char* name, const char* table, TableView::Look look) {
+            return tables_.emplace_back(new StepTableView(name, table, workspace, std::move(look)));
+        };
+        findings_ =
+            add("findings", "findings", {"subject share gain_us gain_bytes source", "share", "subject"});
+        QWidget* parts = makeTabs(
+            {{"modules", tr("Modules"),
+              add("modules", "modules",
+                  {"module phase share time_us bytes_moved launches saved_bytes source", "share", "module"})},
+             {"calls", tr("By kernel"),
+              add("costliest", "kernels",
+                  {"what shape phase share time_us bytes_moved calls tflop_s of_limit module", "share",
+                   "what module"})},
+             {"lines", tr("By line"),
+              add("lines", "source_lines",
+                  {"source phase share time_us bytes_moved launches module", "share", "source module"})},
+             {"kinds", tr("By kind"),
+              add("kinds", "kinds", {"kind share time_us bytes_moved calls", "share", "kind"})},
+             {"idle", tr("Idle time"),
+              add("idle", "idle",
+                  {"cause share time_us subject source", "share", "subject", "",
+                   tr("Capture takes a profile, which tells why the GPU waits.")})},
+             {"peak", tr("Peak"),
+              makeColumn(
+                  {{peakLine_, 0},
+                   {makeRow({{add("owners", "memory_owners",
+                                  {"owner total_bytes module shape source", "total_bytes", "module"}),
+                              3},
+                             {add("peak", "peak", {"made_by share total_bytes buffers", "share", "made_by"}),
+                              2}}),
+                    1}})}});
         setContent(makeColumn(
             {{headline_, 0},
              {basis_, 0},
+             {timeline_, 0},
              {makeSplitter(
-                  "summary rows", Qt::Vertical,
-                  {{costs, 42},
-                   {makeColumn(
-                        {{makeHeading(tr("Findings, by their estimated gain. Click one for its evidence.")),
-                          0},
-                         {findings_, 1}}),
-                    34},
-                   {makeColumn({{peakLine_, 0}, {peak_, 1}}), 24}}),
+                  "summary parts", Qt::Vertical,
+                  {{makeColumn({{makeHeading(tr("What to change")), 0}, {findings_, 1}}), 40}, {parts, 60}}),
               1}}));
-        connect(kernels_, &TableView::opened, this, [this](int row) {
-            const bool isLibrary = summary_.kernels.table.at(row, "kind") == Cell("library");
-            follow(summary_.kernels.places.at(row), isLibrary ? "graph" : "kernels/code");
-        });
-        connect(findings_, &TableView::opened, this, [this](int row) {
-            const Whereabouts& place = summary_.findings.places.at(row);
-            const bool isWinner = summary_.findings.table.at(row, "finding") == Cell("faster config");
-            follow(place, place.otherCall || place.decision ? "fusion/decisions"
-                                                            : (isWinner ? "tuning" : "kernels/code"));
-        });
-        connect(peak_, &TableView::opened, this,
-                [this](int row) { follow(summary_.peak.places.at(row), "memory/buffers"); });
+        connect(timeline_, &TimelineView::rangeChosen, this,
+                [this](double from, double to) { to > from ? timeline_->showRange(from, to) : void(); });
     }
 
 private:
     QString whyEmpty(const Document& shown) const override {
-        return shown.report.graph.id == 0 ? tr("These files tell of no graph.") + describeGaps(shown)
-                                          : QString();
-    }
-
-    void follow(const Whereabouts& place, const QString& page) {
-        workspace.go(place.graph, place.origin, page, [place](const Document& /*document*/) {
-            return Focus{.call = place.call,
-                         .otherCall = place.otherCall,
-                         .decision = place.decision,
-                         .buffer = place.buffer};
-        });
+        const bool hasProfile = std::ranges::count(*shown.report.imported, "steps", &ImportedTable::name) > 0;
+        return shown.report.graph.id == 0 && !hasProfile
+                   ? tr("These files tell of no graph.") + describeGaps(shown)
+                   : QString();
     }
 
     void showResults() override {
-        const GraphRecord& open = document().report.graph;
-        const Subject subject{open.modelId, document().plan().origin, workspace.revision()};
-        if (subject == shown_) {
+        timeline_->showStep();
+        if (std::exchange(step_, workspace.step()) == step_ && step_) {
             return;
         }
-        if (std::get<0>(subject) != std::get<0>(shown_) || std::get<1>(subject) != std::get<1>(shown_)) {
-            fill({.model = open.model, .headline = "Reading…"}, {});
+        const Summary blank{.model = document().report.graph.model, .headline = "Reading…"};
+        const Summary& summary = step_ ? step_->summary : blank;
+        headline_->setText(toQt(summary.model + ": " + summary.headline));
+        basis_->setText(toQt(replaceAll(join(summary.notes, " "), "`capture`", "Capture")));
+        peakLine_->setText(toQt(join(summary.peak.sentences, " ")));
+        timeline_->setVisible(step_ && step_->lanes.length > 0);
+        for (StepTableView* table : tables_) {
+            table->fill(step_.get());
         }
-        prepare(
-            "summary",
-            [database = workspace.database(), subject,
-             graphs = filtered(workspace.graphs(),
-                               [&](const GraphRecord& each) { return each.modelId == open.modelId; })](
-                const Job& job) {
-                const Database stored(database, Database::Access::Read);
-                return summarize(reportsToSummarize(stored, graphs, std::get<1>(subject), job));
-            },
-            [this, subject](Summary summary) { fill(std::move(summary), subject); });
+        findings_->setWhenEmpty(step_ ? tr("Nothing stands out. Tuning on a GPU also shows spills, faster "
+                                           "configs, and kernels far from the copy rate.")
+                                      : QString());
     }
 
     void showFocus() override {
-        const auto call = focus().call;
-        std::optional<int> marked;
-        for (int row = 0; call && row < count(summary_.kernels.places); ++row) {
-            const bool isIt =
-                summary_.kernels.places[row].graph.id == document().report.graph.id &&
-                summary_.kernels.table.at(row, "kernel_name") == Cell(document().plan().calls[*call].name);
-            marked = isIt ? row : marked;
-        }
-        kernels_->mark(marked);
+        timeline_->showFocus();
+        findings_->mark(focus().finding);
     }
 
-    using Subject = std::tuple<RowId, Origin, int>;
-
-    void fill(Summary summary, const Subject& subject) {
-        summary_ = std::move(summary);
-        shown_ = subject;
-        headline_->setText(toQt(summary_.model + ": " + summary_.headline));
-        basis_->setText(toQt(summary_.costs.description));
-        peakLine_->setText(toQt(summary_.peakLine));
-        for (const auto& [view, part] : {std::pair(kernels_, &summary_.kernels),
-                                         {kinds_, &summary_.kinds},
-                                         {findings_, &summary_.findings},
-                                         {peak_, &summary_.peak}}) {
-            view->mark(std::nullopt);
-            view->setTable(part->table);
-        }
-        findings_->setWhenEmpty(shown_ == Subject()
-                                    ? QString()
-                                    : tr("Nothing stands out. Tuning on a GPU also shows spills, faster "
-                                         "configs, and kernels far from the copy rate."));
-        showFocus();
-    }
-
-    Summary summary_;
-    Subject shown_;
-    QLabel* headline_ = makeHeading();
+    std::shared_ptr<const Step> step_;
+    QLabel* headline_ = makeNote("headline");
     QLabel* basis_ = makeNote("basis");
-    QLabel* peakLine_ = makeHeading();
-    TableView* kernels_ =
-        new TableView("costliest", workspace,
-                      {"kernel_name share time_us bytes_moved calls phase", "share", "kernel_name"});
-    TableView* kinds_ =
-        new TableView("kinds", workspace, {"kind share time_us bytes_moved", "share", "kind"});
-    TableView* findings_ = new TableView(
-        "findings", workspace,
-        {"finding share estimated_gain_us estimated_gain_bytes subject detail", "share", "subject detail"});
-    TableView* peak_ = new TableView(
-        "peak", workspace, {"made_by share total_bytes buffers each_bytes names", "share", "made_by names"});
+    QLabel* peakLine_ = makeNote("peak line");
+    StepTimeline* timeline_ = new StepTimeline("short timeline", workspace, true);
+    StepTableView* findings_ = nullptr;
+    std::vector<StepTableView*> tables_;
 };
 
 } // namespace

@@ -134,13 +134,16 @@ PlotData pathPlot(const Search& search, const std::string& across, const std::st
     Series path{tr("Descent"), Style::Line, colours::good};
     Series start{tr("Start"), Style::Triangles, colours::library};
     double fastest = INFINITY;
+    const bool hasOneField = across == up; // Then the other axis is its time.
     for (const Trial& trial : search.trials) {
         const auto x = trial.config.find(across);
         const auto y = trial.config.find(up);
-        if (!x || !y) {
+        if (!x || !y || (hasOneField && !trial.timing)) {
             continue;
         }
-        const Series::Sample sample = sampleOf(trial, static_cast<double>(*x), static_cast<double>(*y));
+        const Series::Sample sample =
+            sampleOf(trial, static_cast<double>(*x),
+                     hasOneField ? trial.timing.value().medianUs : static_cast<double>(*y));
         (hasFailed(trial) ? failed : (start.samples.empty() ? start : tried)).samples.push_back(sample);
         if (trial.timing && trial.timing->medianUs < 0.999 * fastest) {
             fastest = trial.timing->medianUs;
@@ -148,7 +151,7 @@ PlotData pathPlot(const Search& search, const std::string& across, const std::st
         }
     }
     return withRings({fieldAxis(search, across),
-                      fieldAxis(search, up),
+                      hasOneField ? timeAxis(search) : fieldAxis(search, up),
                       {path, tried, start, failed},
                       tr("The descent's path over two fields.")},
                      search);

@@ -1,6 +1,8 @@
 // What a first start offers.
+#include "core/support/text.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/pages/pages.h"
+#include "ui/state/preferences.h"
 #include "ui/state/workspace.h"
 #include "ui/widgets/parts.h"
 
@@ -14,7 +16,7 @@ QWidget* makeWelcome(Workspace& workspace) {
     page->setObjectName("welcome");
     auto* grid = new QGridLayout(page);
     grid->setSpacing(12);
-    QLabel* title = makeHeading(tr("See what torch.compile fused, and make it faster"));
+    QLabel* title = makeHeading(tr("See where your step goes, and make it faster"));
     QFont large = title->font();
     large.setPointSizeF(large.pointSizeF() * 1.6);
     title->setFont(large);
@@ -43,6 +45,12 @@ QWidget* makeWelcome(Workspace& workspace) {
         tr("Such as torch_compile_debug. Traces, logs, profiles, snapshots and archives can be dropped here "
            "too."),
         [&workspace, page] { askToOpen(workspace, page, true); });
+    constexpr int mostRecent = 5;
+    for (const QString& recent : preferences().value("recent").toStringList().mid(0, mostRecent)) {
+        const Path path = recent.toStdString();
+        add("welcome recent", asMenuText(toQt(shortened(path.filename().string(), 28))),
+            tr("Recently opened: %1").arg(recent), [&workspace, path] { workspace.openPaths({path}); });
+    }
     grid->setRowStretch(grid->rowCount(), 3);
     grid->setColumnStretch(0, 1);
     grid->setColumnStretch(2, 5);

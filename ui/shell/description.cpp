@@ -1,6 +1,7 @@
 #include "ui/shell/description.h"
 
 #include "core/analysis/headroom.h"
+#include "core/analysis/step/described_plan.h"
 #include "core/formats/output/markup.h"
 #include "core/plan/memory.h"
 #include "core/support/containers.h"
@@ -12,6 +13,15 @@
 
 namespace fusebench {
 namespace {
+
+/// The formulas of "buf4 is written at [...] and read at [...]." are for those who select the decision.
+std::string withoutIndices(const std::string& reason) {
+    const size_t start = reason.rfind(". ", reason.find(" at ["));
+    const size_t end = reason.rfind("].");
+    const bool hasThem =
+        reason.find(" at [") != std::string::npos && start != std::string::npos && end != std::string::npos;
+    return hasThem ? reason.substr(0, start) + reason.substr(end + 1) : reason;
+}
 
 class Description {
 public:
@@ -83,7 +93,7 @@ private:
         section(held != holdings.end() ? held->name : buffer.name,
                 {{"Buffer", nameOf(buffer.role)},
                  {"Size", buffer.bytes ? formatBytes(*buffer.bytes) : ""},
-                 {"Live", fmt::format("from step {} to {}", buffer.firstCall, buffer.lastCall)}});
+                 {"Live", fmt::format("from call {} to {}", buffer.firstCall, buffer.lastCall)}});
         if (held != holdings.end()) {
             listCalls("Made by", held->maker ? std::vector{*held->maker} : std::vector<int>());
             listCalls("Still needed by", held->users);
@@ -124,7 +134,7 @@ private:
                                            : counted(plan_.kernelLaunches(), "kernel launch") + ", " +
                                                  counted(plan_.libraryCalls(), "library call")},
                               {"Settings", plan_.inputs.toString()},
-                              {"Peak", peak ? formatBytes(*peak) + ", computed" : ""},
+                              {"Peak", peak ? formatBytes(*peak) + " in this graph, computed" : ""},
                               {"Inputs", document_.graph.knowsLayouts() ? "" : "assumed to be contiguous"}});
         html_ += plan_.facts.gaps.empty() ? "" : "<h3>What the files lack</h3>";
         for (const std::string& gap : plan_.facts.gaps) {
@@ -142,15 +152,15 @@ private:
                       fmt::format("{} wrong of {} checked", total.wrong, total.elements - total.unbounded)}});
         }
         constexpr size_t mostShown = 5;
-        html_ += document_.findings.empty() ? "" : "<h3>Costliest missed fusions</h3>";
-        for (const Finding& finding :
+        html_ += document_.findings.empty() ? "" : "<h3>Missed fusions, by traffic</h3>";
+        for (const RankedFusion& finding :
              std::span(document_.findings).first(std::min(document_.findings.size(), mostShown))) {
             html_ +=
-                fmt::format("<p>{}<br>{} + {}</p>",
+                fmt::format("<p>{}<br>{} → {}</p>",
                             link(fmt::format("pair/{}/{}", finding.example.second, finding.example.first),
                                  formatBytes(finding.totalBytesSaved()) + " of traffic"),
-                            escapeMarkup(plan_.calls[finding.example.first].name),
-                            escapeMarkup(plan_.calls[finding.example.second].name));
+                            escapeMarkup(titleOf(plan_.calls[finding.example.first], graph.phase)),
+                            escapeMarkup(titleOf(plan_.calls[finding.example.second], graph.phase)));
         }
     }
 
@@ -185,8 +195,9 @@ private:
         const Call& call = plan_.calls.at(position);
         const auto time =
             document_.report.callTimesUs.empty() ? std::nullopt : document_.report.callTimesUs[position];
-        const std::string profiled =
-            time ? formatTime(*time) + ", imported, on " + document_.report.profiledOn : "";
+        const std::string profiled = time ? formatTime(*time) + ", the median of all steps, imported, on " +
+                                                document_.report.profiledOn
+                                          : "";
         const auto bytes = call.kernel && plan_.origin == Origin::Native
                                ? plan_.kernels[*call.kernel].bytesMoved
                                : call.bytesMoved();
@@ -205,7 +216,7 @@ private:
                  {"Loops", kernel.shape},
                  {"Moves", moves},
                  {"Profile", profiled},
-                 {"Used by", counted(plan_.callsOf(*call.kernel), "step")},
+                 {"Used by", counted(plan_.callsOf(*call.kernel), "call")},
                  {"Start", describe(results.baseline())},
                  {"Best", describe(results.best())},
                  {"Bandwidth", fusebench::describe(headroomOf(document_.report, *call.kernel))},
@@ -227,18 +238,18 @@ private:
                 : colours::legible(palette_, accepted ? colours::good.darker(115) : colours::bad)
                       .name()
                       .toStdString();
-        html_ +=
-            fmt::format("<p><a {} style='color:{}; font-weight:bold; text-decoration:none'>{}</a> {} + "
-                        "{}<br>{} <span style='color:{}'>({}, {}: {}{}{})</span></p>",
-                        position ? fmt::format("href='#decision/{}'", *position) : "", colour,
-                        accepted ? "✓ Accepted" : (decision.overturned ? "Refused at first" : "✗ Refused"),
-                        linkTo(decision.first, decision.firstCall),
-                        linkTo(decision.second, decision.secondCall), escapeMarkup(decision.reason), grey(),
-                        nameOf(decision.kind), nameOf(decision.basis), escapeMarkup(decision.rule),
-                        decision.bytesSaved > 0
-                            ? "; an estimated " + formatBytes(decision.bytesSaved.value()) + " at stake"
-                            : "",
-                        decision.setting.empty() ? "" : "; see " + escapeMarkup(decision.setting));
+        html_ += fmt::format(
+            "<p><a {} style='color:{}; font-weight:bold; text-decoration:none'>{}</a> {} + "
+            "{}<br>{} <span style='color:{}'>({}, {}: {}{}{})</span></p>",
+            position ? fmt::format("href='#decision/{}'", *position) : "", colour,
+            accepted ? "✓ Accepted" : (decision.overturned ? "Refused at first" : "✗ Refused"),
+            linkTo(decision.first, decision.firstCall), linkTo(decision.second, decision.secondCall),
+            escapeMarkup(position ? withoutIndices(decision.reason) : decision.reason), grey(),
+            nameOf(decision.kind), nameOf(decision.basis), escapeMarkup(decision.rule),
+            decision.bytesSaved > 0
+                ? "; an estimated " + formatBytes(decision.bytesSaved.value()) + " at stake"
+                : "",
+            decision.setting.empty() ? "" : "; see " + escapeMarkup(decision.setting));
     }
 
     void describeDecisions(const Focus& focus) {
@@ -251,7 +262,18 @@ private:
             const bool concerns =
                 byNode ? d.first == focus.node || d.second == focus.node
                        : focus.call && (d.firstCall == focus.call || d.secondCall == focus.call);
-            if (concerns && seen.emplace(d.first, d.second, d.rule).second) {
+            // Each node of a kernel may be refused with each of the other's, all for one reason.
+            const bool isOfCalls =
+                !byNode && d.verdict == Decision::Verdict::Refused && d.firstCall && d.secondCall;
+            const auto partyOf = [&](const std::string& name, std::optional<int> call) {
+                return isOfCalls ? std::to_string(call.value()) : name;
+            };
+            const auto [one, other] =
+                std::minmax({partyOf(d.first, d.firstCall), partyOf(d.second, d.secondCall)});
+            const bool isAbove = focus.otherCall &&
+                                 (d.firstCall == focus.otherCall || d.secondCall == focus.otherCall) &&
+                                 d.verdict == Decision::Verdict::Refused;
+            if (concerns && !isAbove && seen.emplace(one, other, d.rule).second) {
                 decisions.push_back(&d);
             }
         }

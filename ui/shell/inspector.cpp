@@ -1,9 +1,13 @@
+#include "ui/dialogs/dialogs.h"
 #include "ui/shell/description.h"
 #include "ui/shell/panels.h"
+#include "ui/shell/verdict.h"
 #include "ui/state/what_ifs.h"
 #include "ui/widgets/parts.h"
 
+#include <QClipboard>
 #include <QEvent>
+#include <QGuiApplication>
 #include <QScrollBar>
 #include <QTextBrowser>
 
@@ -18,13 +22,16 @@ public:
         text_->setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
         text_->document()->setDefaultStyleSheet("h3 { font-size: medium; margin-top: 10px; margin-bottom: "
                                                 "2px } p { margin-top: 4px; margin-bottom: 4px }");
-        text_->setPlaceholderText(tr("Select a node or a kernel to see why it was, or was not, fused."));
+        text_->setPlaceholderText(tr("Select a finding, a module, a kernel or a node."));
         auto* layout = new QVBoxLayout(this);
         layout->setContentsMargins(0, 0, 4, 4);
         layout->setSpacing(4);
         layout->addWidget(text_);
+        layout->addWidget(whyNot_);
+        layout->addWidget(makeRow({{try_, 1}, {copy_, 1}}));
         layout->addWidget(makeRow({{fuse_, 1}, {split_, 1}}));
         connect(&workspace.selection(), &Selection::changed, this, &Inspector::describe);
+        connect(&workspace, &Workspace::stepChanged, this, &Inspector::describe);
         connect(&workspace.jobs(), &Jobs::changed, this, &Inspector::enable);
         connect(&workspace, &Workspace::resultsChanged, this, [this] {
             const int scrolled = text_->verticalScrollBar()->value();
@@ -34,7 +41,9 @@ public:
         connect(
             text_, &QTextBrowser::anchorClicked, this,
             [this](const QUrl& url) {
-                workspace_.selection().select(focusOfLink(*workspace_.document(), url.fragment()));
+                url.fragment() == "evidence"
+                    ? showEvidence()
+                    : workspace_.selection().select(focusOfLink(*workspace_.document(), url.fragment()));
             },
             Qt::QueuedConnection);
         enable();
@@ -54,14 +63,52 @@ private:
                         : std::nullopt;
     }
 
+    /// Null if the selection has none.
+    const Finding* finding() const { return finding_ ? &step_->summary.findings[*finding_] : nullptr; }
+
     void describe() {
         const auto document = workspace_.document();
-        text_->setHtml(document ? describeFocus(*document, workspace_.selection().focus(), palette())
-                                : QString());
+        const Focus& focus = workspace_.selection().focus();
+        step_ = document ? workspace_.step() : nullptr;
+        finding_ = step_ ? findingInFocus(*step_, *document, focus) : std::nullopt;
+        const QString verdict = step_ ? describeVerdict(*step_, *document, focus, palette()) : "";
+        text_->setHtml(document ? verdict + describeFocus(*document, focus, palette()) : QString());
         enable();
     }
 
+    void showEvidence() {
+        if (finding() != nullptr) {
+            workspace_.goToPlace(finding()->where, step_->pageOf(finding()->where, finding_),
+                                 {.finding = finding_});
+        }
+    }
+
+    /// Empty if the finding can be tried.
+    QString whyNotToTry(const Finding& about) const {
+        if (about.action == Finding::Action::Source) {
+            return tr("This is a change to your source. Make it, capture again, and compare the runs.");
+        }
+        if (workspace_.recording()) {
+            return tr("Try runs your script, and a recording has none.");
+        }
+        return workspace_.jobs().isRunning(measuringJob) ? tr("Something is being measured.") : QString();
+    }
+
+    /// The backend also tunes Inductor's kernels, so it tries a faster config too.
+    void tryFinding() { askToOptimize(workspace_, window(), toQt(finding()->setting)); }
+
+    void copyChange() {
+        const CodePlace& place = finding()->place;
+        QGuiApplication::clipboard()->setText(
+            (place.file.empty() ? "" : toQt(place.file) + QString(":%1: ").arg(place.line)) +
+            toQt(finding()->advice));
+    }
+
     void enable() {
+        whyNot_->setText(finding() != nullptr ? whyNotToTry(*finding()) : QString());
+        whyNot_->setVisible(!whyNot_->text().isEmpty());
+        try_->setEnabled(whyNot_->text().isEmpty());
+        try_->parentWidget()->setVisible(finding() != nullptr);
         for (const bool fuses : {true, false}) {
             const auto nodes = pair(fuses);
             QPushButton* button = fuses ? fuse_ : split_;
@@ -76,7 +123,14 @@ private:
     }
 
     Workspace& workspace_;
+    std::shared_ptr<const Step> step_;
+    std::optional<int> finding_;
     QTextBrowser* text_ = new QTextBrowser;
+    QLabel* whyNot_ = makeNote("why not to try");
+    QPushButton* try_ = makeButton(
+        "try", tr("Try…"), [this] { tryFinding(); },
+        tr("Times your script's step without this change, and with it."));
+    QPushButton* copy_ = makeButton("copy change", tr("Copy the change"), [this] { copyChange(); });
     QPushButton* fuse_ =
         makeButton("fuse", tr("Fuse"), [this] { tryWhatIf(workspace_, pair(true).value(), true); });
     QPushButton* split_ =

@@ -50,7 +50,10 @@ MainWindow::MainWindow(Workspace& workspace) : workspace_(workspace), pages_(new
     connect(&workspace, &Workspace::documentChanged, this, [this] {
         const auto document = workspace_.document();
         setWindowTitle(document ? toQt(document->report.graph.title()) + " – Fusebench" : "Fusebench");
-        if (document && document->report.graph.id == 0 && workspace_.selection().place().page == "summary") {
+        const bool hasOnlyTables =
+            document && document->report.graph.id == 0 &&
+            std::ranges::count(*document->report.imported, "steps", &ImportedTable::name) == 0;
+        if (hasOnlyTables && workspace_.selection().place().page == "summary") {
             showPage("metrics/tables");
         }
     });
@@ -60,12 +63,14 @@ QList<QAction*> MainWindow::addPages() {
     pages_->setDocumentMode(true);
     QList<QAction*> views;
     for (const auto& [title, make] : {std::pair("Summary", &makeSummaryPage),
+                                      {"Timeline", makeTimelinePage},
                                       {"Graph", makeGraphPage},
                                       {"Fusion", makeFusionPage},
                                       {"Kernels", makeKernelsPage},
                                       {"Tuning", makeTuningPage},
                                       {"Memory", makeMemoryPage},
-                                      {"Metrics", makeMetricsPage}}) {
+                                      {"Metrics", makeMetricsPage},
+                                      {"Results", makeResultsPage}}) {
         const QString name = QString(title).toLower();
         pages_->tabBar()->setTabData(pages_->addTab(make(workspace_), tr(title)), name);
         views.push_back(new QAction(tr(title), this));
@@ -79,7 +84,11 @@ QList<QAction*> MainWindow::addPages() {
         if (workspace_.selection().place().page.section('/', 0, 0) != name) {
             workspace_.selection().showPage(name);
         }
+        pages_->currentWidget()->setFocus();
     });
+    for (const QTabWidget* tabs : pages_->findChildren<QTabWidget*>()) {
+        connect(tabs, &QTabWidget::currentChanged, this, &MainWindow::noteTab);
+    }
     return views;
 }
 
@@ -115,6 +124,12 @@ void MainWindow::followPage() {
     if (name.contains('/')) {
         workspace_.selection().showPage(name.section('/', 0, 0));
     }
+    noteTab();
+}
+
+void MainWindow::noteTab() {
+    const auto* tabs = pages_->currentWidget()->findChild<QTabWidget*>();
+    workspace_.selection().noteTab(tabs != nullptr ? tabs->currentWidget()->objectName().chopped(4) : "");
 }
 
 void MainWindow::restoreLayout() {

@@ -27,6 +27,7 @@ protected:
 private:
     QList<QAction*> addPages();
     void followPage();
+    void noteTab();
 
     Workspace& workspace_;
     QTabWidget* pages_;

@@ -5,6 +5,7 @@
 #include "ui/shell/panels.h"
 #include "ui/shell/theme.h"
 #include "ui/state/preferences.h"
+#include "ui/state/step.h"
 #include "ui/state/tuning.h"
 #include "ui/state/what_ifs.h"
 #include "ui/widgets/parts.h"
@@ -12,6 +13,7 @@
 #include <QActionGroup>
 #include <QMainWindow>
 #include <QMenuBar>
+#include <QStyle>
 #include <QToolBar>
 
 namespace fusebench {
@@ -25,6 +27,8 @@ public:
         : QObject(&window), window_(window), workspace_(workspace), bar_(window.addToolBar(tr("Actions"))) {
         bar_->setObjectName("actions");
         bar_->setMovable(false);
+        bar_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+        bar_->setIconSize({16, 16});
         bar_->toggleViewAction()->setVisible(false);
         addFile(window.menuBar()->addMenu(tr("&File")));
         addPlan(window.menuBar()->addMenu(tr("&Plan")));
@@ -38,6 +42,7 @@ public:
         enable();
         connect(&workspace.jobs(), &Jobs::changed, this, enable);
         connect(&workspace.selection(), &Selection::changed, this, enable);
+        connect(&workspace, &Workspace::stepChanged, this, enable);
     }
 
 private:
@@ -58,6 +63,20 @@ private:
     }
 
     void addButton(const char* name, QAction* action) {
+        using enum QStyle::StandardPixmap;
+        static const std::map<std::string, QStyle::StandardPixmap> icons{
+            {"open folder", SP_DirOpenIcon},
+            {"capture", SP_ComputerIcon},
+            {"optimize", SP_MediaSeekForward},
+            {"report", SP_FileIcon},
+            {"tune", SP_MediaPlay},
+            {"stop", SP_MediaStop},
+            {"back", SP_ArrowBack},
+            {"forward", SP_ArrowForward},
+            {"search", SP_FileDialogContentsView}};
+        if (const auto icon = icons.find(name); icon != icons.end()) {
+            action->setIcon(window_.style()->standardIcon(icon->second));
+        }
         bar_->addAction(action);
         bar_->widgetForAction(action)->setObjectName(name);
     }
@@ -65,11 +84,13 @@ private:
     void addFile(QMenu* menu) {
         addButton("open folder", add(menu, tr("Open &folder…"), QKeySequence::Open,
                                      [this] { askToOpen(workspace_, &window_, true); }));
-        addButton("open files", add(menu, tr("&Open files…"), tr("Ctrl+Shift+O"),
-                                    [this] { askToOpen(workspace_, &window_, false); }));
+        add(menu, tr("&Open files…"), tr("Ctrl+Shift+O"), [this] { askToOpen(workspace_, &window_, false); });
         addRecent(menu->addMenu(tr("Open &recent")));
         add(menu, tr("&Import as…"), {}, asking(askToImport));
         addButton("capture", add(menu, tr("&Capture…"), tr("Ctrl+R"), asking(askToCapture), isFree_));
+        addButton("optimize", add(
+                                  menu, tr("Opti&mize…"), tr("Ctrl+Shift+R"),
+                                  [this] { askToOptimize(workspace_, &window_, {}); }, isFree_));
         add(
             menu, tr("Open &database…"), {},
             [this] {
@@ -88,8 +109,12 @@ private:
         tables->addSeparator();
         tables->addAction(tr("All tables…"), this, [this] { askToExport(workspace_, &window_, {}); });
         conditions_.emplace_back(tables->menuAction(), isOpen_);
-        addButton("report", add(menu, tr("Re&port…"), {}, asking(askToReport),
-                                [this] { return isOpen_() && workspace_.document()->report.hasPlan(); }));
+        addButton("report", add(menu, tr("Re&port…"), {}, asking(askToReport), [this] {
+                      return isOpen_() && (workspace_.document()->report.hasPlan() ||
+                                           (workspace_.step() && workspace_.step()->lanes.isProfiled));
+                  }));
+        add(menu, tr("&Timeline for Perfetto…"), {}, asking(askToSaveTimeline),
+            [this] { return workspace_.step() && workspace_.step()->lanes.isProfiled; });
         menu->addSeparator();
         add(menu, tr("&Quit"), tr("Ctrl+Q"), [this] { window_.close(); });
     }

@@ -1,4 +1,6 @@
+#include "core/analysis/step/tally.h"
 #include "ui/shell/panels.h"
+#include "ui/state/step.h"
 #include "ui/state/workspace.h"
 
 #include <QDialog>
@@ -20,7 +22,7 @@ public:
     Palette(Workspace& workspace, QMainWindow& window) : QDialog(&window, Qt::Popup) {
         setAttribute(Qt::WA_DeleteOnClose);
         words_->setObjectName("palette");
-        words_->setPlaceholderText(tr("A command, graph, kernel, node or line of code"));
+        words_->setPlaceholderText(tr("A command, finding, module, graph, kernel, node or line of code"));
         list_->setObjectName("palette list");
         list_->setFocusPolicy(Qt::NoFocus);
         list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -28,6 +30,7 @@ public:
         layout->addWidget(words_);
         layout->addWidget(list_);
         addCommands(window.menuBar()->actions(), {});
+        addStep(workspace);
         addPlaces(workspace);
         connect(words_, &QLineEdit::textChanged, this, &Palette::fill);
         connect(words_, &QLineEdit::returnPressed, this, &Palette::choose);
@@ -61,6 +64,44 @@ private:
                                 ? ""
                                 : "  (" + action->shortcut().toString(QKeySequence::NativeText) + ")"),
                     [action] { action->trigger(); });
+            }
+        }
+    }
+
+    /// Of all the model's graphs.
+    void addStep(Workspace& workspace) {
+        const auto step = workspace.step();
+        if (!step) {
+            return;
+        }
+        const Summary& summary = step->summary;
+        const auto add = [&](const QString& text, const std::optional<Whereabouts>& where,
+                             const Focus& about) {
+            entries_.emplace_back(text, [&workspace, step, where, about] {
+                if (workspace.step() == step) {
+                    workspace.goToPlace(where, {}, about);
+                }
+            });
+        };
+        for (int position = 0; position < count(summary.findings); ++position) {
+            add(tr("Finding: ") + toQt(summary.findings[position].subject), summary.findings[position].where,
+                {.finding = position});
+        }
+        const auto whereIs = [](const Item& item) {
+            return item.plan ? std::optional(Whereabouts{*item.plan, item.call.value()}) : std::nullopt;
+        };
+        for (const Tally& each : byModule(summary.account, {})) {
+            if (!each.module.empty()) {
+                add(tr("Module: ") + toQt(each.module + ", " + nameOf(each.first.phase)), whereIs(each.first),
+                    {.module = each.module});
+            }
+        }
+        for (const Tally& each : byCall(summary.account)) {
+            const Item& item = each.first;
+            if (item.plan) {
+                add(tr("Call: ") + toQt(item.title + " " + item.arithmetic.shape + ", " + nameOf(item.phase) +
+                                        "  " + shortPlace(item.place) + "  " + item.name),
+                    whereIs(item), {});
             }
         }
     }

@@ -9,9 +9,9 @@ namespace fusebench {
 class MessageBar;
 class Workspace;
 
-/// Runs, models and graphs, and the open graph's kernels by their cost.
+/// Runs, models and graphs; and by their cost, the open model's modules and the open graph's kernels.
 QWidget* makeNavigator(Workspace& workspace);
-/// What is selected, the decisions about it, and Fuse and Split.
+/// What is selected, the verdict and the decisions about it, and what can be tried.
 QWidget* makeInspector(Workspace& workspace);
 /// Chooses between Inductor's plan and the native one.
 QWidget* makePlanPicker(Workspace& workspace);

@@ -20,8 +20,18 @@ Focus costliestMiss(const Document& document) {
                                              .otherCall = document.findings[0].example.first};
 }
 
-Focus costliest(const Document& document) {
-    return {document.firstCallOfKernel(costliestKernel(document.report))};
+/// The kernel that tuning saves most on.
+Focus bestTuned(const Document& document) {
+    std::pair<double, int> best{0, costliestKernel(document.report)};
+    for (int kernel = 0; kernel < count(document.report.kernels); ++kernel) {
+        const auto before = document.report.kernels[kernel].baseline();
+        const auto after = document.report.kernels[kernel].best();
+        if (before && after) {
+            best = std::max(best,
+                            {(before->medianUs - after->medianUs) * document.plan().callsOf(kernel), kernel});
+        }
+    }
+    return {document.firstCallOfKernel(best.second)};
 }
 
 struct Stop {
@@ -35,18 +45,21 @@ constexpr std::array stops{
     Stop{"summary", Phase::Forward, nothing,
          "One training step of GPT-2: where its time goes, what is worth fixing, and what holds its memory. "
          "Every row leads to its evidence."},
+    Stop{"timeline", Phase::Forward, nothing,
+         "The step from left to right: phases, modules and kernels, with the memory below. The wheel zooms, "
+         "and a drag totals a range."},
     Stop{"graph", Phase::Forward, nothing,
-         "The forward graph, with its layers folded. Click one to open it. Blue boxes are fused kernels, and "
-         "a cross marks a refused fusion."},
+         "The forward graph, with its layers folded: blue cards are fused kernels, and a cross marks a "
+         "refused fusion. A double click opens the FX nodes."},
     Stop{"fusion/decisions", Phase::Forward, costliestMiss,
          "The missed fusion that costs most, with the reason on the right. The slider goes back through "
          "Inductor's rounds."},
     Stop{"fusion/what-ifs", Phase::Forward, nothing,
          "Fuse and Split plan the graph again, and measure the kernels that change. This one was measured "
          "for the recording."},
-    Stop{"kernels/code", Phase::Backward, costliest,
-         "The backward graph's costliest kernel, from the lines of the model down to its PTX."},
-    Stop{"tuning/registers", Phase::Backward, costliest,
+    Stop{"kernels/code", Phase::Backward, bestTuned,
+         "The backward kernel that tuning gains most on, from the lines of the model down to its PTX."},
+    Stop{"tuning/registers", Phase::Backward, bestTuned,
          "Its search, in which every config is checked before it counts. Press Replay to watch the recorded "
          "descent."},
     Stop{"memory/buffers", Phase::Backward, nothing,
@@ -67,6 +80,8 @@ public:
         for (QWidget* button : {back_, next_, makeButton("tour end", tr("End tour"), [this] { hide(); })}) {
             layout->addWidget(button);
         }
+        next_->setShortcut(Qt::Key_PageDown);
+        back_->setShortcut(Qt::Key_PageUp);
         hide();
         connect(&workspace, &Workspace::graphsChanged, this, [this] {
             setVisible(workspace_.recording().has_value());

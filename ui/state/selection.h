@@ -17,6 +17,8 @@ struct Focus {
     std::optional<BufferId> buffer;
     bool isLine = false; ///< It stands for all the nodes of the node's source line.
     RowId trial = 0;
+    std::optional<int> finding; ///< Among those of the model's step.
+    std::string module;         ///< Folded. The call is then its costliest.
 
     bool operator==(const Focus&) const = default;
 };
@@ -27,6 +29,7 @@ struct Place {
     RowId plan = 0;
     QString page = "summary"; ///< Maybe with one of its tabs, as in "kernels/roofline".
     Focus focus;
+    QString tab; ///< The one that was open in the page, for the way back.
 };
 
 class Selection : public QObject {
@@ -42,6 +45,7 @@ public:
     void select(Focus focus, const QString& page = {});
     /// It adds nothing to the history.
     void showPage(const QString& page);
+    void noteTab(const QString& tab) { history_[position_].tab = tab; }
 
     /// So many places back if negative, or forward. Null if the history ends before.
     const Place* peek(int places) const;

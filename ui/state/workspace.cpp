@@ -3,7 +3,9 @@
 #include "core/cluster/device_pool.h"
 #include "core/import/import.h"
 #include "core/support/containers.h"
+#include "core/workbench/summarizing.h"
 #include "ui/state/preferences.h"
+#include "ui/state/step.h"
 
 namespace fusebench {
 namespace {
@@ -82,8 +84,8 @@ void Workspace::move(int places) {
     }
     const Place target = *selection_.peek(places);
     const auto arrive = [this, target, places](const std::shared_ptr<Document>& document) {
-        adopt(document, target.page, document->report.record.id == target.plan ? target.focus : Focus(),
-              places);
+        adopt(document, target.tab.isEmpty() ? target.page : target.page + "/" + target.tab,
+              document->report.record.id == target.plan ? target.focus : Focus(), places);
     };
     origin_ = target.origin;
     document_->report.hasPlan() && document_->report.record.id == target.plan ? arrive(document_)
@@ -107,6 +109,16 @@ Jobs::Finish Workspace::listGraphsAndShow(const Path& database, const std::vecto
             load(forward != choices.end() ? *forward : choices[0],
                  [this](const auto& document) { adopt(document, {}, {}, 0); });
         }
+    };
+}
+
+Jobs::Finish Workspace::listGraphsAndStay(const Path& database) {
+    return [this, graphs = listAllGraphs(database), show = listGraphsAndShow(database, {})] {
+        if (!document_) {
+            return show();
+        }
+        graphs_ = graphs;
+        Q_EMIT graphsChanged();
     };
 }
 
@@ -136,6 +148,8 @@ void Workspace::close(Path database) {
     database_ = std::move(database);
     recording_.reset();
     document_.reset();
+    step_.reset();
+    stepIsOf_ = {};
     wanted_.reset();
     graphs_.clear();
     selection_.forget();
@@ -146,6 +160,7 @@ void Workspace::close(Path database) {
     }
     Q_EMIT graphsChanged();
     Q_EMIT documentChanged();
+    Q_EMIT stepChanged();
     Q_EMIT devicesChanged();
     selection_.announce();
     if (isLooking) {
@@ -208,6 +223,43 @@ void Workspace::go(const GraphRecord& graph, Origin origin, const QString& page,
     isOpen ? arrive(document_) : load(graph, arrive);
 }
 
+void Workspace::goToPlace(const std::optional<Whereabouts>& where, const QString& page, Focus about) {
+    if (!where || !step_) {
+        return selection_.select(std::move(about), page);
+    }
+    const PlanReport& report = step_->summary.reports->at(where->plan);
+    about.call = where->call;
+    about.otherCall = where->otherCall;
+    about.decision = where->decision;
+    about.buffer = where->buffer;
+    go(report.graph, report.plan.origin, page, [about](const Document& /*document*/) { return about; });
+}
+
+void Workspace::loadStep() {
+    const GraphRecord& open = document_->report.graph;
+    const auto wanted = std::tuple(open.modelId, origin_, revision_);
+    const auto before = std::exchange(stepIsOf_, wanted);
+    if (before == wanted) {
+        return;
+    }
+    if (std::get<0>(before) != open.modelId || std::get<1>(before) != origin_) {
+        step_.reset();
+        Q_EMIT stepChanged();
+    }
+    jobs_.start("view step",
+                [this, database = database_, origin = origin_,
+                 graphs = filtered(graphs_, [&](const GraphRecord& each) {
+                     return each.modelId == open.modelId;
+                 })](const Job& job) -> Jobs::Finish {
+                    const Database stored(database, Database::Access::Read);
+                    return [this, step = std::make_shared<const Step>(
+                                      summarize(reportsToSummarize(stored, graphs, origin, job)))] {
+                        step_ = step;
+                        Q_EMIT stepChanged();
+                    };
+                });
+}
+
 Workspace::Finder Workspace::sameNode() const {
     const Focus& focus = selection_.focus();
     const std::string node =
@@ -216,6 +268,10 @@ Workspace::Finder Workspace::sameNode() const {
         return document.graph.find(node) ? Focus{document.plan().callOfNode(node), isNamed ? node : ""}
                                          : Focus();
     };
+}
+
+void Workspace::show(const GraphRecord& graph) {
+    go(graph, origin_);
 }
 
 void Workspace::preferOrigin(Origin origin, const QString& page) {
@@ -260,6 +316,7 @@ void Workspace::adopt(std::shared_ptr<Document> document, const QString& page, F
     if (hasMoved) {
         selection_.arrive(std::move(place), places);
     }
+    loadStep();
     if (!isSame) {
         Q_EMIT documentChanged();
     } else if (hasResults) {

@@ -14,6 +14,9 @@
 
 namespace fusebench {
 
+struct Step;
+struct Whereabouts;
+
 /// The kind of every job that times something, since two at once would disturb each other.
 inline constexpr const char* measuringJob = "measure";
 /// Stands among the devices while a recording is open.
@@ -63,6 +66,8 @@ public:
     const ListReply& devices() const { return devices_; }
     /// Null until a graph is open.
     std::shared_ptr<const Document> document() const { return document_; }
+    /// Null until that of the open graph's model has been worked out.
+    std::shared_ptr<const Step> step() const { return step_; }
     /// Set while the demo is open.
     const std::optional<Recording>& recording() const { return recording_; }
     /// Grows whenever one of our jobs may have changed the database.
@@ -87,7 +92,10 @@ public:
     void leaveDemo();
     /// With the plan of that origin, if it has one. With no page, that stays.
     void go(const GraphRecord& graph, Origin origin, const QString& page = {}, const Finder& find = {});
-    void show(const GraphRecord& graph) { go(graph, origin_); }
+    /// To a place of the step, with the finding or the module of `about`. With no place, the open graph
+    /// stays.
+    void goToPlace(const std::optional<Whereabouts>& where, const QString& page = {}, Focus about = {});
+    void show(const GraphRecord& graph);
     /// The plan that is shown, wherever a graph has both. A selected node stays so.
     void preferOrigin(Origin origin, const QString& page = {});
     /// Those of this host, and of these others, as in "ssh://node".
@@ -98,6 +106,8 @@ public:
 
     /// For a job that has imported those graphs: what it leaves for the UI thread.
     Jobs::Finish listGraphsAndShow(const Path& database, const std::vector<GraphRecord>& imported);
+    /// The same, but an open graph stays open.
+    Jobs::Finish listGraphsAndStay(const Path& database);
     /// For when a job has stored something: reads the open graph again, with the plan of `origin` if one is
     /// given.
     void reload(std::optional<Origin> origin = {}, const QString& page = {});
@@ -110,10 +120,13 @@ Q_SIGNALS:
     void workersChanged();
     /// Another graph or plan is open, or none.
     void documentChanged();
+    void stepChanged();
     /// The open plan has new trials or outcomes.
     void resultsChanged();
     /// A search has come to this kernel of the open plan.
     void tuningKernel(int kernel);
+    /// Optimize has begun to fill the run with this label.
+    void optimizing(const QString& run);
     void imported(const QStringList& paths);
     void finished(const QString& summary);
     void answered(const fusebench::Reply& answer);
@@ -121,6 +134,7 @@ Q_SIGNALS:
 private:
     void load(const GraphRecord& graph, const std::function<void(const std::shared_ptr<Document>&)>& then);
     void adopt(std::shared_ptr<Document> document, const QString& page, Focus focus, int places);
+    void loadStep();
     void close(Path database);
     Finder sameNode() const;
 
@@ -134,6 +148,8 @@ private:
     ListReply devices_;
     std::vector<WorkerStatus> workers_;
     std::shared_ptr<Document> document_;
+    std::shared_ptr<const Step> step_;
+    std::tuple<RowId, Origin, int> stepIsOf_; ///< A model, an origin and a revision.
     std::optional<GraphRecord> wanted_;
     Origin origin_ = Origin::Inductor;
     int revision_ = 0;

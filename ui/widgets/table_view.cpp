@@ -31,8 +31,17 @@ TableView::TableView(const QString& name, Workspace& workspace, Look look)
     setObjectName(name);
     setModel(model_);
     setItemDelegate(new BarDelegate(this, [this, bars = namesIn(look_.bars)](const QModelIndex& index) {
-        return contains(bars, model_->nameOf(index.column())) ? index.data(TableModel::shareRole).toDouble()
-                                                              : 0;
+        const std::string& column = model_->nameOf(index.column());
+        if (!contains(bars, column)) {
+            return 0.0;
+        }
+        const auto largestOf = [&sheet = *model_->view().sheet](const std::string& each) {
+            const auto found = sheet.findColumn(each);
+            return found ? sheet.largest(*found).value_or(0) : 0;
+        };
+        const double scale =
+            largestOf(look_.barsShareAScale ? std::ranges::max(bars, {}, largestOf) : column);
+        return scale > 0 ? index.data(TableModel::shareRole).toDouble() * largestOf(column) / scale : 0;
     }));
     setSelectionBehavior(SelectRows);
     setAlternatingRowColors(true);
@@ -56,6 +65,8 @@ TableView::TableView(const QString& name, Workspace& workspace, Look look)
                                                    : isNumeric);
     });
     connect(model_, &TableModel::modelReset, this, &TableView::follow);
+    connect(this, &QTableView::doubleClicked, this,
+            [this](const QModelIndex& index) { Q_EMIT followed(model_->sourceRow(index.row())); });
     connect(this, &QTableView::clicked, this,
             [this](const QModelIndex& index) { Q_EMIT opened(model_->sourceRow(index.row())); });
 }

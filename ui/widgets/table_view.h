@@ -19,6 +19,7 @@ public:
         std::string stretched; ///< The same: they share the room that the others leave.
         std::string sortedBy;  ///< At first, descending.
         QString whenEmpty;
+        bool barsShareAScale = false;
     };
 
     TableView(const QString& name, Workspace& workspace, Look look);
@@ -45,6 +46,8 @@ Q_SIGNALS:
     void picked(int row);
     /// By a click or Enter.
     void opened(int row);
+    /// By a double click.
+    void followed(int row);
 
 protected:
     void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;

@@ -1,4 +1,5 @@
 #include "core/compiler/passes/program.h"
+#include <set>
 
 namespace fusebench {
 
@@ -55,6 +56,15 @@ int64_t Program::storageBytes(ValueId storage) const {
 DType accumulatorType(Reduction reduction, DType operand) {
     const bool picksOne = reduction == Reduction::Max || reduction == Reduction::Min;
     return isFloating(operand) || picksOne ? arithmeticType(operand) : DType::I64;
+}
+
+std::vector<ValueId> Program::ancestorsOf(ValueId last) const {
+    std::vector<ValueId> ancestors;
+    for (std::set<ValueId> open{last}; !open.empty();) {
+        ancestors.push_back(open.extract(std::prev(open.end())).value());
+        open.insert(values[ancestors.back()].operands.begin(), values[ancestors.back()].operands.end());
+    }
+    return {ancestors.rbegin(), ancestors.rend()};
 }
 
 } // namespace fusebench

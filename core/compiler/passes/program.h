@@ -171,6 +171,8 @@ struct Program {
     }
     /// The value that a chain of views starts from.
     ValueId baseOf(ValueId id) const;
+    /// The value and all that it is computed from, in order.
+    std::vector<ValueId> ancestorsOf(ValueId last) const;
     /// For each FX node, the values that it gives.
     std::vector<std::vector<ValueId>> resultsByNode() const;
     /// The bytes that the memory owned by `storage` must have.

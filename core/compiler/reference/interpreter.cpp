@@ -56,19 +56,16 @@ Scalar recode(Scalar from, DType dtype, bool saturates) {
     return Scalar::ofInteger(code + (std::signbit(from.real) ? 0x80 : 0));
 }
 
-Scalar applyOp(const PointwiseOp& op, std::vector<Scalar> operands) {
-    const bool onReals = isFloating(operands.back().dtype);
-    operands.resize(3);
-    return onReals
-               ? Scalar::ofReal(op.onReals(operands[0].asReal(), operands[1].asReal(), operands[2].asReal()))
-               : Scalar::ofInteger(
-                     op.onIntegers(operands[0].integer, operands[1].integer, operands[2].integer));
+Scalar applyTo(const PointwiseOp& op, const std::vector<Scalar>& operands) {
+    std::array<Scalar, 3> padded{};
+    std::ranges::copy(operands, padded.begin());
+    return applyOp(op, padded, isFloating(operands.back().dtype));
 }
 
 Scalar reduceAll(const Value& value, const std::vector<Scalar>& elements) {
     const auto fold = [&](const char* op, Scalar total) {
         for (const Scalar& each : elements) {
-            total = applyOp(pointwiseOp(op), {total, each});
+            total = applyTo(pointwiseOp(op), {total, each});
         }
         return total;
     };
@@ -101,6 +98,16 @@ class Interpreter {
 public:
     Interpreter(const Program& program, const NamedTensors& inputs)
         : program_(program), memory_(inputMemory(program, inputs, "the inputs")) {}
+
+    explicit Interpreter(const Program& program) : program_(program) {}
+
+    HostTensor runUpTo(ValueId last) {
+        tensors_.resize(last + 1);
+        for (const ValueId id : program_.ancestorsOf(last)) {
+            tensors_[id] = compute(program_[id]);
+        }
+        return std::move(tensors_.back());
+    }
 
     NamedTensors run() {
         for (const Value& value : program_.values) {
@@ -156,7 +163,7 @@ private:
             for (const ValueId id : value.operands) {
                 operands.push_back(element(tensors_[id], position));
             }
-            return applyOp(*value.op, operands);
+            return applyTo(*value.op, operands);
         }
         case Kind::Recode:
             return recode(operand(value, 0).at(flat), value.dtype(), program_.graph.torch.saturatesFloat8);
@@ -272,6 +279,17 @@ private:
 };
 
 } // namespace
+
+Scalar applyOp(const PointwiseOp& op, const std::array<Scalar, 3>& operands, bool onReals) {
+    return onReals
+               ? Scalar::ofReal(op.onReals(operands[0].asReal(), operands[1].asReal(), operands[2].asReal()))
+               : Scalar::ofInteger(
+                     op.onIntegers(operands[0].integer, operands[1].integer, operands[2].integer));
+}
+
+HostTensor interpretConstant(const Program& program, ValueId value) {
+    return Interpreter(program).runUpTo(value);
+}
 
 NamedTensors interpret(const Program& program, const NamedTensors& inputs) {
     return Interpreter(program, inputs).run();

@@ -5,10 +5,16 @@
 
 #include "core/compiler/passes/program.h"
 #include "core/formats/files/safetensors.h"
+#include <array>
 
 namespace fusebench {
 
 /// Returns the same tensors as a run of the plan does (see tensors.h). Throws WorkError for a library call.
 NamedTensors interpret(const Program& program, const NamedTensors& inputs);
+
+/// One value that depends on no input, with only what it needs.
+HostTensor interpretConstant(const Program& program, ValueId value);
+
+Scalar applyOp(const PointwiseOp& op, const std::array<Scalar, 3>& operands, bool onReals);
 
 } // namespace fusebench

@@ -40,6 +40,8 @@ constexpr Limit traceRecord{"a record of the trace", 1024 * mebibyte};
 constexpr Limit jsonValue{"a JSON value", 64 * mebibyte};
 constexpr Limit bestConfig{"the autotuner's result", 4096};
 constexpr Limit expression{"an expression", 16 * mebibyte};
+/// Of a profile, one step is stored event by event.
+constexpr Limit stepEvents{"a step of the profile", 200'000, "kernels"};
 /// A longer line of a log comes in pieces.
 constexpr size_t longestLineBytes = 32 * mebibyte;
 /// A longer source comment is cut, since each node under it gets a copy.

@@ -1,4 +1,5 @@
 #include "core/formats/files/limits.h"
+#include "core/formats/inductor/aot_wrapper.h"
 #include "core/formats/inductor/wrapper_source.h"
 #include "core/formats/python/python_expression.h"
 #include "core/graph/bind.h"
@@ -582,7 +583,9 @@ private:
 
 Wrapper readWrapper(std::string_view text, const std::string& file, const Bindings& hints, const Job& job,
                     const Bindings& bound) {
-    Wrapper wrapper = Follower(splitWrapper(text, file, job), std::ssize(text), file, hints, bound).run(job);
+    WrapperSource source =
+        isAotWrapper(text) ? splitAotWrapper(text, file, job) : splitWrapper(text, file, job);
+    Wrapper wrapper = Follower(std::move(source), std::ssize(text), file, hints, bound).run(job);
     wrapper.aotId = wrapperAotId(text);
     return wrapper;
 }

@@ -1,6 +1,7 @@
 #include "core/formats/inductor/wrapper_source.h"
 
 #include "core/formats/files/limits.h"
+#include "core/formats/inductor/aot_wrapper.h"
 #include "core/support/hash.h"
 #include "core/support/text.h"
 
@@ -132,6 +133,9 @@ std::string wrapperAotId(std::string_view text) {
 }
 
 std::string wrapperFingerprint(std::string_view text) {
+    if (isAotWrapper(text)) {
+        return sha256(bodyOfRunImpl(text));
+    }
     std::string code = wrapperAotId(text);
     for (const std::string_view line :
          split(text.substr(std::min(text.find("AsyncCompile()", startOfCode(text)), text.size())), '\n')) {

@@ -1,6 +1,7 @@
 #include "core/formats/profile/kineto.h"
 
 #include "core/formats/profile/kineto_steps.h"
+#include "core/formats/profile/kineto_timeline.h"
 #include "core/plan/timing.h"
 #include "core/support/numbers.h"
 #include "core/support/text.h"
@@ -108,6 +109,9 @@ template <class Range> Launches launchesOf(const Events& events, const Range& ca
     Launches launches;
     int lastOp = none;
     for (const Work& work : callsWork) {
+        if (work.name == none) {
+            continue;
+        }
         if (work.op == none || work.op != lastOp) {
             launches.names.push_back(work.op == none ? work.name : events.host[work.op].name);
             launches.categories.push_back(work.category);
@@ -197,6 +201,7 @@ Profile readProfile(InputFile& file, const Job& job) {
     }
     Profile profile{.gpuName = events.gpuName, .rank = events.rank, .hostOnly = attribution.hostOnly};
     profile.steps = splitSteps(events, attribution);
+    profile.timeline = timelineOf(events, attribution, job);
     profile.kernels = listKernels(events, attribution);
     profile.regions = listRegions(events, attribution);
     return profile;

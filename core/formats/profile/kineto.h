@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/formats/files/input_file.h"
+#include "core/formats/profile/timeline.h"
 #include "core/support/job.h"
 
 #include <array>
@@ -14,19 +15,6 @@
 #include <vector>
 
 namespace fusebench {
-
-/// What a kernel does. Where kernels overlap, the earlier member has the claim on the time.
-enum class WorkCategory : std::uint8_t {
-    Matmul,    ///< Library matmuls and convolutions, and Inductor's templates for them.
-    Attention, ///< Library attention, and Inductor's flex attention templates.
-    Generated, ///< Inductor's other kernels.
-    Eager,     ///< Everything else: ATen's and users' own kernels, copies and fills.
-    Communication,
-};
-
-constexpr auto enumNames(WorkCategory) {
-    return std::array{"matmul", "attention", "generated", "eager", "communication"};
-}
 
 /// Which compiled graph was running. A trace may name either part, both or neither.
 struct RegionName {
@@ -121,6 +109,7 @@ struct Profile {
     std::vector<ProfiledKernel> kernels; ///< The largest total first.
     std::vector<ProfiledStep> steps;     ///< In order of time.
     std::vector<ProfiledRegion> regions; ///< In order of their first call.
+    std::optional<Timeline> timeline;
 };
 
 /// Whether a file that starts so is a profiler trace. Give it 64 KiB if the file has them: the list

@@ -1,6 +1,7 @@
 #include "core/formats/profile/kineto_events.h"
 
 #include "core/formats/files/limits.h"
+#include "core/formats/profile/kineto_names.h"
 #include "core/formats/profile/kineto_repair.h"
 #include "core/formats/profile/kineto_stream.h"
 #include "core/support/containers.h"
@@ -24,7 +25,7 @@ constexpr std::array detailKeys{
     "registers per thread"sv, "shared memory"sv, "grid"sv,        "block"sv,      "num_warps"sv,
     "num_stages"sv,           "kernel_kwargs"sv, "kernel_hash"sv, "kernel_file"sv};
 
-enum class Kind : std::uint8_t { Other, Op, Annotation, ApiCall, Kernel, Transfer };
+enum class Kind : std::uint8_t { Other, Op, Annotation, ApiCall, Kernel, Transfer, Line };
 
 // An event's members, its arguments, and the items of those.
 constexpr int memberDepth = 1;
@@ -62,8 +63,29 @@ std::optional<std::array<int64_t, 3>> findExtents(const Fields& fields, std::str
     return isWhole ? std::optional(std::array{items[0], items[1], items[2]}) : std::nullopt;
 }
 
+/// "[8, 4] [4, 2]", without the inputs that are no tensors.
+std::string describeInputSizes(const Fields& fields) {
+    std::string text;
+    int list = none;
+    for (const auto& field : fields.all) {
+        if (field.key == "Input Dims" && field.depth == itemDepth + 1) {
+            const char* opening = text.empty() ? "[" : "] [";
+            text.append(field.list == list ? ", " : opening).append(field.text);
+            list = field.list;
+        }
+    }
+    return text.empty() ? text : text + "]";
+}
+
 /// The capitalised names are those of older Kineto versions.
-Kind kindOf(std::string_view category) {
+Kind kindOf(const Fields& event) {
+    const std::string_view category = find(event, "cat");
+    if (category == "python_line") {
+        return Kind::Line;
+    }
+    if (category == "python_function") {
+        return find(event, "name").starts_with(modulePrefix) ? Kind::Annotation : Kind::Other;
+    }
     if (category == "cpu_op" || category == "Operator") {
         return Kind::Op;
     }
@@ -163,6 +185,7 @@ private:
         for (const auto& [item, gpu] : gpus) {
             if (const auto name = findText(gpu, "name")) {
                 gpuNames_[findInteger(gpu, "id").value_or(count(gpuNames_))] = *name;
+                multiprocessors_[*name] = findInteger(gpu, "numSms");
             }
         }
     }
@@ -202,7 +225,7 @@ private:
     }
 
     void readEvent() {
-        const Kind kind = event_ != nullptr ? kindOf(find(*event_, "cat")) : Kind::Other;
+        const Kind kind = event_ != nullptr ? kindOf(*event_) : Kind::Other;
         if (kind == Kind::Other || find(*event_, "ph") != "X") {
             return;
         }
@@ -214,16 +237,29 @@ private:
             ++untimed_;
             return;
         }
+        const int64_t end = *start + *duration;
         if (kind == Kind::ApiCall) {
-            events_.apiCalls.push_back({*start, id("correlation"), thread()});
+            addApiCall(*start, end);
+        } else if (kind == Kind::Line) {
+            events_.lines.push_back({*start, end, intern(find(*event_, "file", argumentDepth)),
+                                     static_cast<int>(id("line")), id("fetches") == 1});
         } else if (onDevice) {
-            events_.device.push_back({*start, *start + *duration, id("correlation"), id("External id"),
-                                      name(), details(), kind == Kind::Kernel});
+            events_.device.push_back({*start, end, id("correlation"), id("External id"), name(), details(),
+                                      static_cast<int>(id("stream")), kind == Kind::Kernel});
             usedGpus_.insert(id("device"));
         } else {
-            events_.host.push_back({*start, *start + *duration, id("External id"), thread(), name(),
-                                    details(), static_cast<int>(id("Sequence number")), none,
+            events_.host.push_back({*start, end, id("External id"), thread(), name(), details(),
+                                    static_cast<int>(id("Sequence number")), none, inputs(),
                                     kind == Kind::Annotation});
+        }
+    }
+
+    void addApiCall(int64_t startNs, int64_t endNs) {
+        const std::string_view called = find(*event_, "name");
+        const auto mentions = [&](std::string_view word) { return called.find(word) != called.npos; };
+        events_.apiCalls.push_back({startNs, id("correlation"), thread(), mentions("GraphLaunch")});
+        if (mentions("Synchronize")) {
+            events_.syncs.push_back({startNs, endNs, thread(), name()});
         }
     }
 
@@ -234,8 +270,16 @@ private:
         return threads_.try_emplace(key_, count(threads_)).first->second;
     }
 
-    int name() {
-        key_ = find(*event_, "name");
+    int name() { return intern(find(*event_, "name")); }
+
+    int inputs() {
+        const std::string sizes = describeInputSizes(*event_);
+        return sizes.empty() ? none
+                             : intern(sizes + "\n" + std::string(find(*event_, "Input type", itemDepth)));
+    }
+
+    int intern(std::string_view text) {
+        key_ = text;
         const auto [entry, isNew] = names_.try_emplace(key_, count(names_));
         if (isNew) {
             events_.names.push_back(toValidUtf8(key_));
@@ -277,6 +321,7 @@ private:
         }
         if (names.size() == 1) {
             events_.gpuName = *names.begin();
+            events_.multiprocessors = multiprocessors_[*names.begin()];
         }
         events_.listsGpus = !gpuNames_.empty();
     }
@@ -293,6 +338,7 @@ private:
     std::unordered_map<std::string, int> names_;
     std::unordered_map<std::string, int> details_;
     std::map<int64_t, std::string> gpuNames_;
+    std::map<std::string, std::optional<int64_t>> multiprocessors_;
     std::set<int64_t> usedGpus_;
     const Fields* event_ = nullptr;
     std::string key_; ///< Kept between events, so that reading one allocates nothing.

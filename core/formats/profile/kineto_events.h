@@ -21,6 +21,7 @@ struct HostEvent {
     int details = none;
     int sequence = none; ///< Autograd's number, which a backward op shares with its forward op.
     int parent = none;   ///< The event that encloses it. Set by attributeWork.
+    int inputs = none;   ///< Their sizes and type, among the names.
     bool annotation = false;
 };
 
@@ -29,6 +30,24 @@ struct ApiCall {
     std::int64_t startNs = 0;
     std::int64_t correlation = none;
     int thread = 0;
+    bool replaysGraph = false;
+};
+
+/// A call of that API which waits for the device.
+struct SyncCall {
+    std::int64_t startNs = 0;
+    std::int64_t endNs = 0;
+    int thread = 0;
+    int name = 0;
+};
+
+/// The script was at one line, as `capture` records it.
+struct LineEvent {
+    std::int64_t startNs = 0;
+    std::int64_t endNs = 0;
+    int file = 0; ///< Among the names.
+    int line = 0;
+    bool fetches = false; ///< It waits for an iterator's next item.
 };
 
 /// A kernel, copy or fill.
@@ -39,6 +58,7 @@ struct DeviceEvent {
     std::int64_t externalId = none;
     int name = 0;
     int details = none;
+    int stream = 0;
     bool kernel = false;
 };
 
@@ -49,7 +69,10 @@ struct Events {
     std::deque<HostEvent> host;
     std::deque<ApiCall> apiCalls;
     std::deque<DeviceEvent> device;
+    std::vector<SyncCall> syncs;
+    std::vector<LineEvent> lines;
     std::optional<std::string> gpuName;
+    std::optional<int> multiprocessors;
     std::optional<std::int64_t> rank;
     bool listsGpus = false;
     bool cut = false; ///< The list of events ends early.

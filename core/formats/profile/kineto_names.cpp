@@ -92,6 +92,22 @@ std::optional<NameMeaning> markerMeaning(std::string_view name) {
     if (name == "CompiledFunction" || name == "CompiledFunctionBackward") {
         return NameMeaning{name == "CompiledFunction" ? Role::Forward : Role::Backward};
     }
+    if (name.starts_with("Optimizer.")) {
+        return NameMeaning{Role::Optimizer, std::string(name)};
+    }
+    if (name.starts_with("enumerate(DataLoader)")) {
+        return NameMeaning{Role::Loader};
+    }
+    if (name.ends_with("(dynamo_timed)")) {
+        return NameMeaning{Role::Compiler};
+    }
+    if (name.starts_with(modulePrefix)) {
+        const std::string instance = after(modulePrefix);
+        return NameMeaning{Role::Module, instance.substr(0, instance.rfind('_'))};
+    }
+    if (name.starts_with("autograd::engine::evaluate_function")) {
+        return NameMeaning{Role::Autograd};
+    }
     if (startsWithAny(name,
                       {"autograd::", "torch::autograd::", "TorchDynamo ", "Pregraph ", "AOTDispatcher "})) {
         return NameMeaning{Role::Plumbing};

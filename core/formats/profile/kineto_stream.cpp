@@ -31,17 +31,18 @@ public:
     }
     bool String(const char* text, size_t size, bool /*copy*/) { return add(kept(text, size), true); }
     bool RawNumber(const char* text, size_t size, bool /*copy*/) { return add(kept(text, size), false); }
-    bool StartArray() { return ++next_.depth <= limits::jsonNesting.most; }
+    bool StartArray() { return ++next_.list > 0 && deepen(); }
     bool EndArray(size_t /*items*/) { return next_.depth-- > 0; }
-    bool StartObject() { return ++next_.item > 0 && StartArray(); }
+    bool StartObject() { return ++next_.item > 0 && deepen(); }
     bool EndObject(size_t members) { return EndArray(members); }
 
 private:
+    bool deepen() { return ++next_.depth <= limits::jsonNesting.most; }
     std::string_view kept(const char* text, size_t size) {
         return {static_cast<char*>(std::memcpy(texts_.allocate(size, 1), text, size)), size};
     }
     bool add(std::string_view text, bool isString) {
-        fields_.all.push_back({next_.key, text, next_.depth, next_.item, isString});
+        fields_.all.push_back({next_.key, text, next_.depth, next_.item, next_.list, isString});
         return true;
     }
 

@@ -18,6 +18,7 @@ struct Fields {
         std::string_view text;
         int depth = 0; ///< 1 for a member of the value itself.
         int item = 0;  ///< Counts the objects before it.
+        int list = 0;  ///< Counts the lists before it.
         bool isString = false;
     };
 

@@ -15,6 +15,23 @@ struct Context {
     int op = none; ///< See Work::op.
 };
 
+/// The event, or the innermost one around it, that is on this thread and lasts until this time.
+int openAt(const std::deque<HostEvent>& host, int event, int thread, int64_t timeNs) {
+    if (event == none || host[event].thread != thread) {
+        return none;
+    }
+    while (event != none && host[event].endNs < timeNs) {
+        event = host[event].parent;
+    }
+    return event;
+}
+
+struct Launch {
+    int launcher = none; ///< The innermost host event that was open.
+    int64_t timeNs = beforeProfile;
+    bool replaysGraph = false;
+};
+
 class Attributor {
 public:
     explicit Attributor(Events& events) : events_(events), host_(events.host) {}
@@ -63,23 +80,13 @@ private:
         for (int event = 0; event < count(host_); ++event) {
             HostEvent& current = host_[event];
             // Older traces count whole microseconds, so an op may start just as the last one ends.
-            current.parent = openAt(event - 1, current.thread, std::min(current.startNs + 1, current.endNs));
+            current.parent =
+                openAt(host_, event - 1, current.thread, std::min(current.startNs + 1, current.endNs));
             const Role kind = role(event);
             const bool marks =
                 kind == Role::Frame || kind == Role::Forward || kind == Role::Backward || kind == Role::Graph;
             contexts_[event].marker = marks ? event : enclosingMarker(event);
         }
-    }
-
-    /// The event, or the innermost one around it, that is on this thread and lasts until this time.
-    int openAt(int event, int thread, int64_t timeNs) const {
-        if (event == none || host_[event].thread != thread) {
-            return none;
-        }
-        while (event != none && host_[event].endNs < timeNs) {
-            event = host_[event].parent;
-        }
-        return event;
     }
 
     /// A call is the most exact marker that the trace has. Older versions mark only Dynamo's frame or
@@ -154,7 +161,8 @@ private:
             if (context.op == event && role(event) == Role::Operator && !meaning(event).movesNoData) {
                 const HostEvent& op = host_[event];
                 result_.work.push_back({op.startNs, op.endNs, op.startNs, op.name, event, context.call,
-                                        op.details, meaning(event).asOp.value_or(WorkCategory::Eager)});
+                                        op.details, meaning(event).asOp.value_or(WorkCategory::Eager), false,
+                                        event});
                 timesKernels = timesKernels || meaning(event).generated;
             }
         }
@@ -170,8 +178,8 @@ private:
         }
         const auto addUntil = [&](int call, int64_t endNs) {
             if (endNs > reachedNs[call]) {
-                result_.work.push_back({reachedNs[call], endNs, reachedNs[call], none, none, none, none,
-                                        WorkCategory::Generated});
+                result_.work.push_back({reachedNs[call], endNs, reachedNs[call], none, none, call, none,
+                                        WorkCategory::Generated, false, result_.calls[call].event});
             }
         };
         for (int index = 0, ops = count(result_.work); index < ops; ++index) {
@@ -191,10 +199,11 @@ private:
         std::optional<int64_t> firstLinkedNs;
         for (; !events_.device.empty(); events_.device.pop_front()) {
             const DeviceEvent& event = events_.device.front();
-            const auto [launcher, launchNs] = launchOf(event);
+            const auto [launcher, launchNs, isReplayed] = launchOf(event);
             const Context context = launcher == none ? Context{} : contexts_[launcher];
             result_.work.push_back({event.startNs, event.endNs, launchNs, event.name, context.op,
-                                    context.call, event.details, categoryOf(event, launcher, context.op)});
+                                    context.call, event.details, categoryOf(event, launcher, context.op),
+                                    isReplayed, launcher, event.stream});
             if (launchNs != beforeProfile) {
                 firstLinkedNs = std::min(firstLinkedNs.value_or(event.startNs), event.startNs);
             }
@@ -222,28 +231,24 @@ private:
         std::ranges::stable_sort(byExternalId_, {}, [&](int event) { return host_[event].externalId; });
     }
 
-    /// The innermost host event that was open at the launch, and the launch's time.
-    std::pair<int, int64_t> launchOf(const DeviceEvent& event) const {
-        int64_t launchNs = beforeProfile;
+    Launch launchOf(const DeviceEvent& event) const {
+        Launch launch;
         const auto api =
             std::ranges::lower_bound(events_.apiCalls, event.correlation, {}, &ApiCall::correlation);
         if (event.correlation != none && api != events_.apiCalls.end() &&
             api->correlation == event.correlation) {
-            launchNs = api->startNs;
-            const auto next =
-                std::ranges::upper_bound(host_, std::pair(api->thread, launchNs), {},
-                                         [](auto& op) { return std::pair(op.thread, op.startNs); });
-            const int launcher = openAt(static_cast<int>(next - host_.begin()) - 1, api->thread, launchNs);
-            if (launcher != none) {
-                return {launcher, launchNs};
-            }
+            launch = {hostEventAt(events_, api->thread, api->startNs), api->startNs, api->replaysGraph};
+        }
+        if (launch.launcher != none) {
+            return launch;
         }
         const auto found = std::ranges::lower_bound(byExternalId_, event.externalId, {},
                                                     [&](int op) { return host_[op].externalId; });
-        if (found == byExternalId_.end() || host_[*found].externalId != event.externalId) {
-            return {none, launchNs};
+        if (found != byExternalId_.end() && host_[*found].externalId == event.externalId) {
+            launch.launcher = *found;
+            launch.timeNs = launch.timeNs == beforeProfile ? host_[*found].startNs : launch.timeNs;
         }
-        return {*found, launchNs == beforeProfile ? host_[*found].startNs : launchNs};
+        return launch;
     }
 
     /// The op that launched a kernel says more than the kernel's name, which each library makes up.
@@ -275,6 +280,12 @@ private:
 };
 
 } // namespace
+
+int hostEventAt(const Events& events, int thread, int64_t timeNs) {
+    const auto next = std::ranges::upper_bound(events.host, std::pair(thread, timeNs), {},
+                                               [](auto& op) { return std::pair(op.thread, op.startNs); });
+    return openAt(events.host, static_cast<int>(next - events.host.begin()) - 1, thread, timeNs);
+}
 
 Attribution attributeWork(Events& events) {
     return Attributor(events).run();

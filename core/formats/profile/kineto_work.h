@@ -11,6 +11,9 @@ namespace fusebench::kineto {
 /// The launch time of work that was already queued when the profile began.
 constexpr std::int64_t beforeProfile = std::numeric_limits<std::int64_t>::min();
 
+/// How far out from an event its surroundings are looked at.
+constexpr int deepestNesting = 200;
+
 /// A device event or, in a trace without any, an outermost op.
 struct Work {
     std::int64_t startNs = 0;
@@ -21,6 +24,9 @@ struct Work {
     int call = none;
     int details = none;
     WorkCategory category = WorkCategory::Eager;
+    bool isReplayed = false;
+    int launcher = none; ///< The innermost host event at its launch.
+    int stream = 0;
 };
 
 /// One call of a compiled graph.
@@ -38,6 +44,9 @@ struct Attribution {
     /// In a cut trace, work that was launched after this may be missing.
     std::int64_t completeUntilNs = std::numeric_limits<std::int64_t>::max();
 };
+
+/// The innermost of the nested host events that is open on the thread at that time.
+int hostEventAt(const Events& events, int thread, std::int64_t timeNs);
 
 /// Sorts and nests the host's events, and uses up the others.
 Attribution attributeWork(Events& events);

@@ -1,6 +1,7 @@
 #include "core/formats/trace/torch_trace.h"
 
 #include "core/formats/files/limits.h"
+#include "core/formats/trace/secrets.h"
 #include "core/formats/trace/trace_graphs.h"
 #include "core/support/containers.h"
 #include "core/support/json.h"
@@ -20,8 +21,13 @@ bool endsCompilation(std::string_view kind) {
     return kind == "compilation_metrics" || kind == "bwd_compilation_metrics";
 }
 
+bool isAutotuning(std::string_view kind) {
+    return kind == "compilation_metrics_runtime" || kind == "bwd_compilation_metrics_runtime";
+}
+
 TraceInterest interestIn(std::string_view kind) {
-    if (kind == "str" || kind == "dynamo_start" || kind == "describe_source" || endsCompilation(kind)) {
+    if (kind == "str" || kind == "dynamo_start" || kind == "describe_source" || endsCompilation(kind) ||
+        isAutotuning(kind)) {
         return TraceInterest::Header;
     }
     if (kind == "dynamo_graph_break_reason" || kind == "recompile_reasons" || kind == "torch_version") {
@@ -52,6 +58,30 @@ int integerAt(const Json& object, const char* key, int otherwise) {
     return found != object.end() && found->is_number_integer() ? found->get<int>() : otherwise;
 }
 
+CompileTime compileTimeIn(const Json& metrics, CompileTime::Stage stage) {
+    CompileTime time{stage, std::nullopt, textAt(metrics, "co_name"), textAt(metrics, "co_filename"),
+                     integerAt(metrics, "co_firstlineno", 0)};
+    // The later ones are those of early versions.
+    for (const auto& [key, microseconds] : {std::pair("duration_us", 1.0),
+                                            {"entire_frame_compile_time_s", 1e6},
+                                            {"inductor_compile_time_s", 1e6}}) {
+        if (const auto found = metrics.find(key);
+            !time.timeUs && found != metrics.end() && found->is_number()) {
+            time.timeUs = found->get<double>() * microseconds;
+        }
+    }
+    return time;
+}
+
+/// The error's type, and the first line of its message.
+std::string failureIn(const Json& metrics) {
+    constexpr size_t longest = 300;
+    const std::string type = replaceAll(replaceAll(textAt(metrics, "fail_type"), "<class '", ""), "'>", "");
+    const std::string reason = maskGuards(replaceAll(textAt(metrics, "fail_reason"), "raised:\n", "raised "));
+    return type.empty() ? ""
+                        : singleLine(shortened(type + ": " + reason.substr(0, reason.find('\n')), longest));
+}
+
 /// The payload is a JSON list, or one reason as it is.
 TraceEvent parseRecompile(const std::string& payload) {
     std::vector<std::string> reasons;
@@ -77,6 +107,9 @@ struct Pending {
     bool started = false;
     bool ended = false; ///< Dynamo is done with it, though its backward graphs may be compiled yet.
     size_t heldBytes = 0;
+    std::vector<CompileTime> times;
+    NamedSettings settings;
+    std::string failure;
 };
 
 class TraceReader {
@@ -91,6 +124,10 @@ public:
             }
         } else if (record.kind == "torch_version") {
             torchVersion_ = textAt(parseLeniently(record.payload), "pytorch_version");
+        } else if (isAutotuning(record.kind)) {
+            take_({.compileId = record.compileId,
+                   .rank = record.rank,
+                   .times = {compileTimeIn(valueOf(record), CompileTime::Stage::Autotuning)}});
         } else {
             const Place pending = pendingFor(record);
             addTo(*pending, record);
@@ -144,7 +181,7 @@ private:
         } else if (endsCompilation(record.kind)) {
             pending.ended = true;
             pending.graphs.endFrame();
-            addMetrics(pending, valueOf(record));
+            addMetrics(pending, record);
         } else if (record.kind == "inductor_output_code") {
             pending.graphs.addWrapper(record, textAt(valueOf(record), "filename"));
         } else {
@@ -175,9 +212,23 @@ private:
         }
     }
 
-    /// Early versions have no record for a graph break, but list it as a reason to restart.
-    void addMetrics(Pending& pending, const Json& metrics) {
+    void addMetrics(Pending& pending, const TraceRecord& record) {
+        using enum CompileTime::Stage;
+        const Json metrics = valueOf(record);
         keepIfKnown(torchVersion_, textAt(metrics, "pytorch_version"));
+        keepIfKnown(pending.failure, failureIn(metrics));
+        pending.times.push_back(
+            compileTimeIn(metrics, record.kind == "compilation_metrics" ? Frame : Backward));
+        for (const auto& [name, value] : settingsInMetrics(record.json)) {
+            if (std::exchange(settings_[name], value) != value) {
+                pending.settings[name] = value;
+            }
+        }
+        addRestarts(pending, metrics);
+    }
+
+    /// Early versions have no record for a graph break, but list it as a reason to restart.
+    static void addRestarts(Pending& pending, const Json& metrics) {
         const auto isBreak = [](const TraceEvent& event) {
             return event.kind == TraceEvent::Kind::GraphBreak;
         };
@@ -196,11 +247,17 @@ private:
     }
 
     void handOver(Pending& pending, bool all) {
-        TraceCompilation compilation{
-            pending.compileId, pending.rank, pending.graphs.take(all), std::exchange(pending.events, {}),
-            torchVersion_,     gpu_};
+        TraceCompilation compilation{pending.compileId,
+                                     pending.rank,
+                                     pending.graphs.take(all),
+                                     std::exchange(pending.events, {}),
+                                     torchVersion_,
+                                     gpu_,
+                                     std::exchange(pending.times, {}),
+                                     std::exchange(pending.settings, {}),
+                                     std::exchange(pending.failure, {})};
         recount(pending);
-        if (!compilation.graphs.empty() || !compilation.events.empty()) {
+        if (!compilation.graphs.empty() || !compilation.events.empty() || !compilation.times.empty()) {
             take_(std::move(compilation));
         }
     }
@@ -242,6 +299,7 @@ private:
     std::map<int, std::string> fileNames_;
     std::string torchVersion_;
     std::string gpu_;
+    NamedSettings settings_;
 };
 
 } // namespace

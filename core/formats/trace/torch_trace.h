@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/formats/files/input_file.h"
+#include "core/formats/trace/torch_settings.h"
 #include "core/graph/graph.h"
 #include "core/support/job.h"
 
@@ -45,6 +46,21 @@ constexpr auto enumNames(TraceEvent::Kind) {
     return std::array{"graph_break", "recompile"};
 }
 
+/// How long the user waited for one stage of a compilation.
+struct CompileTime {
+    enum class Stage : std::uint8_t { Frame, Backward, Autotuning };
+
+    Stage stage = Stage::Frame;
+    std::optional<double> timeUs;
+    std::string function; ///< These three are known of a frame.
+    std::string file;
+    int line = 0;
+};
+
+constexpr auto enumNames(CompileTime::Stage) {
+    return std::array{"frame", "backward", "autotuning"};
+}
+
 struct TraceCompilation {
     /// "0/1" for frame 0's second compilation, whichever attempt it took; "!2/0/1" under compiled
     /// autograd. Empty outside Dynamo.
@@ -54,11 +70,14 @@ struct TraceCompilation {
     std::vector<TraceEvent> events;
     std::string torchVersion; ///< Empty where the log does not say.
     std::string gpu;          ///< Likewise.
+    std::vector<CompileTime> times;
+    NamedSettings settings; ///< Those that differ from the compilation's before.
+    std::string failure;    ///< The error that ended it, on one line and masked.
 };
 
 bool isTorchTrace(std::string_view decodedHead);
 
-/// Streams the log, and hands over each compilation that has graphs or events. To bound memory, a
+/// Streams the log, and hands over each compilation. To bound memory, a
 /// compile id may come more than once, with other graphs each time. Only if very many backward
 /// graphs wait to be compiled does one come in two parts, first `readable` and later the rest.
 /// A log that is cut off or edited gives its complete records and a warning.

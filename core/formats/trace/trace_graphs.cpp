@@ -49,14 +49,21 @@ std::map<std::string, std::string> savedSources(const TraceGraph& forward, std::
 TraceInterest TraceGraphs::interestIn(std::string_view kind) {
     if (isGivenGraph(kind) || isPostGradGraph(kind) || kind == provenanceKind ||
         kind == "dynamo_output_graph" || kind == "aot_forward_graph_fw_metadata" ||
-        kind == "after_joint_graph" || kind == "fx_graph_runnable" || kind == "inductor_output_code") {
+        kind == "after_joint_graph" || kind == "fx_graph_runnable" || kind == "inductor_output_code" ||
+        kind == "inductor_aot_wrapper_code" || kind == "inductor_aot_kernel_code") {
         return TraceInterest::Payload;
     }
     return isCacheVerdict(kind) || kind == "aot_joint_graph" ? TraceInterest::Header : TraceInterest::None;
 }
 
 void TraceGraphs::add(TraceRecord& record) {
-    if (record.kind == "dynamo_output_graph") {
+    if (record.kind == "inductor_aot_wrapper_code") {
+        addWrapper(record, "");
+    } else if (record.kind == "inductor_aot_kernel_code") {
+        if (output_ && !output_->wrapper.empty()) {
+            output_->wrapper += "\n" + record.payload;
+        }
+    } else if (record.kind == "dynamo_output_graph") {
         closeOutput();
         if (std::exchange(attempt_, record.attempt) < record.attempt) {
             // Dynamo started over, so what it had got to never ran.

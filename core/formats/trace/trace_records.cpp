@@ -23,7 +23,7 @@ std::string_view quotedAfter(std::string_view json, std::string_view before) {
 
 std::string_view kindOf(std::string_view json) {
     const std::string_view key = quotedAfter(json, "{\"");
-    return key == "artifact" ? quotedAfter(json, R"("name": ")") : key;
+    return key == "artifact" || key == "graph_dump" ? quotedAfter(json, R"("name": ")") : key;
 }
 
 /// The keys that follow the record's own value: rank, compile id and checksum. A few of those names

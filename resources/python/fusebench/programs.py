@@ -46,3 +46,7 @@ def run_fusebench() -> None:
 
 def run_worker() -> None:
     become("fusebench-worker")
+
+
+def run_window() -> None:
+    become("fusebench-gui")

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from fusebench.database import Database
+from fusebench.module_paths import noting_modules
 from fusebench.programs import ask
 
 # They compile and tune.
@@ -89,6 +90,9 @@ def dumps_in(folder: Path) -> Iterator[None]:
         )
         stack.enter_context(torch._dynamo.config.patch(debug_dir_root=str(folder / "torch_compile_debug")))
         stack.enter_context(fusion_log(folder / "fusion.log"))
+        formatter = torch._inductor.debug.DebugFormatter
+        stack.callback(setattr, formatter, "fx_graph_transformed", formatter.fx_graph_transformed)
+        formatter.fx_graph_transformed = noting_modules(formatter.fx_graph_transformed)
         torch._inductor.debug.log.addFilter(is_no_announcement)
         stack.callback(torch._inductor.debug.log.removeFilter, is_no_announcement)
         yield

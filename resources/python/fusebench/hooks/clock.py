@@ -8,6 +8,7 @@ import sys
 import time
 from typing import Any
 
+from fusebench.hooks.optimizers import optimizer_memory
 from fusebench.hooks.output import own_path
 
 MOST_STEPS = 50
@@ -21,6 +22,7 @@ class StepClock:
         self.is_on_gpu: bool = self.torch.cuda.is_initialized()
         self.spans: list[tuple[Any, Any]] = []
         self.start: Any = None
+        self.optimizers: list[dict[str, object]] = []
 
     def now(self) -> Any:
         if not self.is_on_gpu:
@@ -31,6 +33,8 @@ class StepClock:
 
     def mark(self, was_warm: bool) -> None:
         """Ends a step, and begins the next."""
+        if not self.optimizers and self.start is None:  # They may be gone by the time that the script ends.
+            self.optimizers = optimizer_memory()
         start, self.start = self.start, self.now()
         if start is not None and was_warm:
             self.spans.append((start, self.start))
@@ -38,6 +42,7 @@ class StepClock:
     def pause(self) -> None:
         """The step that has begun does not count."""
         self.start = None
+        self.optimizers = optimizer_memory()
 
     def is_full(self) -> bool:
         return len(self.spans) >= MOST_STEPS
@@ -59,6 +64,7 @@ class StepClock:
             "fusebench_wall_us": self.times_us(),
             "device_model": self.device_model(),
             "rank": int(rank) if rank.isdigit() else None,
+            "optimizers": optimizer_memory() or self.optimizers,
         }
         partial = own_path("partial")
         partial.write_text(json.dumps(report), encoding="utf-8")

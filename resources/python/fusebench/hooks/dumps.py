@@ -14,6 +14,7 @@ from typing import Any
 
 from fusebench.hooks.imports import after_import, environments
 from fusebench.hooks.output import FOLDER, guarded, own_path
+from fusebench.module_paths import noting_modules
 
 # These record decisions without changing them. persistent_red_perf would change which kernels run.
 METRIC_TABLES = ("slow_fusion", "kernel_autotune", "fusion_failure_due_to_indexing_mismatch")
@@ -66,6 +67,7 @@ def tame_debug_writers(debug: Any) -> None:
     debug.DebugContext.__exit__ = leave_and_copy
     # It would put a second copy of each dump into the user's cache.
     debug.DebugContext.copy = lambda *arguments, **keywords: None
+    debug.DebugFormatter.fx_graph_transformed = noting_modules(debug.DebugFormatter.fx_graph_transformed)
     # A graph that cannot be printed would otherwise abort its compilation.
     for name in ("fx_graph", "fx_graph_transformed", "ir_pre_fusion", "ir_post_fusion", "output_code"):
         if hasattr(debug.DebugFormatter, name):

@@ -1,10 +1,11 @@
-"""Times a script's warm steps by the clock, with plain Inductor or with our backend in its place.
+"""Times a script's warm steps by the clock, with plain Inductor, with one more setting, or with our backend.
 
 core/workbench/optimizing.cpp reads the report.
 """
 
 from __future__ import annotations
 
+import ast
 import atexit
 import collections
 import json
@@ -83,7 +84,23 @@ def replace_inductor(torch: Any) -> None:
     torch._TorchCompileInductorWrapper.__call__ = compile_graph
 
 
+def add_setting(torch: Any) -> None:
+    original = torch._TorchCompileInductorWrapper.__init__
+    name, text = TASK["setting"].split("=", 1)
+
+    def initialise(wrapper: Any, *arguments: Any, **keywords: Any) -> None:
+        original(wrapper, *arguments, **keywords)
+        if name == "mode":
+            wrapper.apply_mode(text)
+        else:
+            wrapper.apply_options({name: ast.literal_eval(text)})
+
+    torch._TorchCompileInductorWrapper.__init__ = initialise
+
+
 def install() -> None:
+    if "setting" in TASK:
+        after_import("torch", add_setting)
     if TASK["usesBackend"]:
         os.environ.update(TASK["variables"])
         # A graph that comes from a cache would not tell of its regions.

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, cast
 
+from fusebench.hooks.lines import LineTracer
 from fusebench.hooks.output import own_path
 
 MAX_ALLOCATOR_EVENTS = 1_000_000
@@ -76,9 +77,11 @@ class Profile:
             self.profiler.start()
         self.profiler.profiler.acc_events = False  # With it, stopping parses every event in Python.
         self.step: Any = None
+        self.lines = LineTracer()
 
     def begin_step(self, number: int) -> None:
         self.end_step()
+        self.lines.begin_step()
         self.step = self.torch.profiler.record_function(f"ProfilerStep#{number}")
         self.step.__enter__()
 
@@ -91,21 +94,24 @@ class Profile:
         with no_warnings():
             try:
                 self.end_step()
+                self.lines.stop()
             finally:
                 self.profiler.stop()
 
     def save(self, unfinished_step: int | None) -> None:
         path = own_path("profile", ".json")
-        partial = own_path("partial")
-        with no_warnings():
-            self.profiler.export_chrome_trace(str(partial))
+        exported, partial = own_path("partial", "-exported"), own_path("partial")
         try:
+            with no_warnings():
+                self.profiler.export_chrome_trace(str(exported))
+            self.lines.copy_with_lines(exported, partial)
             if unfinished_step is not None:
                 trace = json.loads(partial.read_text(encoding="utf-8", errors="replace"), strict=False)
                 trace["traceEvents"] = without_step(trace["traceEvents"], f"ProfilerStep#{unfinished_step}")
                 partial.write_text(json.dumps(trace), encoding="utf-8")
             partial.replace(path)
         finally:
+            exported.unlink(missing_ok=True)
             partial.unlink(missing_ok=True)
 
 

@@ -21,6 +21,7 @@ from fusebench.hooks import dumps
 from fusebench.hooks.calls import Function, Observer, is_inside_other_work, watch_calls
 from fusebench.hooks.clock import StepClock
 from fusebench.hooks.imports import after_import
+from fusebench.hooks.optimizers import watch_optimizers
 from fusebench.hooks.output import guarded, note
 from fusebench.hooks.recorders import MemoryHistory, Profile
 
@@ -266,4 +267,5 @@ def install() -> None:
         os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # Some versions announce each start and stop.
     os.register_at_fork(after_in_child=steps.after_fork)
     after_import("torch", guarded(watch_recorders))
+    after_import("torch.optim.optimizer", guarded(watch_optimizers))
     after_import("torch._dynamo.eval_frame", lambda module: guarded(watch_calls)(steps, module))

@@ -2,6 +2,7 @@
 
 #include "core/support/error.h"
 #include "core/support/text.h"
+#include "tests/helpers/profile_text.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -14,26 +15,8 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Pair;
 
-class Kineto : public ::testing::Test {
+class Kineto : public ::testing::Test, protected ProfileText {
 protected:
-    void event(std::string_view category, std::string_view name, double start, double duration,
-               std::string_view arguments = "") {
-        events.push_back(fmt::format(
-            R"({{"ph": "X", "cat": "{}", "name": "{}", "pid": "p", "tid": {}, "ts": {}, "dur": {}, "args": {{{}}}}})",
-            category, name, thread, start, duration, arguments));
-    }
-
-    void op(std::string_view name, double start, double duration, std::string_view arguments = "") {
-        event("cpu_op", name, start, duration, arguments);
-    }
-
-    void launch(std::string_view name, double launched, double start, double duration,
-                std::string_view category = "kernel", std::string_view more = "") {
-        const std::string link = fmt::format(R"("correlation": {})", events.size());
-        event("cuda_runtime", "cudaLaunchKernel", launched, 1, link);
-        event(category, name, start, duration, link + std::string(more));
-    }
-
     /// A wrapper that runs one generated kernel, and a matmul that first clears its workspace.
     void callRegion(double start, double kernelUs) {
         op("Torch-Compiled Region: 0/1", start, 50);
@@ -45,8 +28,6 @@ protected:
         launch("Memset (Device)", start + 11, start + 20, 1, "gpu_memset", R"(, "device": 1)");
         launch("unheard_of", start + 12, start + 21, 30, "kernel", R"(, "device": 1)");
     }
-
-    std::string text() const { return "[" + join(events, ",\n") + "]"; }
 
     /// Reads in pieces that end anywhere.
     Profile read(std::string_view bytes) {
@@ -72,8 +53,6 @@ protected:
                 step.communicationUs, step.eagerUs,     step.idleUs};
     }
 
-    int thread = 1;
-    std::vector<std::string> events;
     std::vector<std::string> warnings;
     Job job{.warn = [this](const std::string& warning) { warnings.push_back(warning); }};
 };

@@ -1,0 +1,50 @@
+// Why one call takes the time that it does, from what is known without hardware counters.
+#pragma once
+
+#include "core/analysis/summary.h"
+
+namespace fusebench {
+
+struct Diagnosis {
+    enum class Cause : std::uint8_t {
+        NoTime,
+        TooLittleWork,
+        ServedByCache,
+        AtItsFloor,
+        Spills,
+        TooFewBlocks,
+        Atomics,
+        StridedAccess,
+        LowOccupancy,
+        NoTensorCores,
+        UnalignedSizes,
+        Finding, ///< One of the summary's is about it.
+        Unknown,
+    };
+
+    Whereabouts where;
+    std::optional<double> timeUs; ///< Of one call.
+    std::optional<double> floorUs;
+    std::string floorIs; ///< "its bytes at the measured copy rate"
+    Cause cause = Cause::Unknown;
+    std::string why;
+    std::string alternative;
+    std::optional<int> finding; ///< The first of the summary's that is about it.
+
+    /// "133.1 µs against a floor of 47.0 µs (35%): its bytes at the measured copy rate."
+    std::string describeTime() const;
+};
+
+constexpr auto enumNames(Diagnosis::Cause) {
+    return std::array{"no_time",       "too_little_work", "served_by_cache", "at_its_floor",
+                      "spills",        "too_few_blocks",  "atomics",         "strided_access",
+                      "low_occupancy", "no_tensor_cores", "unaligned_sizes", "finding",
+                      "unknown"};
+}
+
+Diagnosis diagnose(const Summary& summary, int plan, int call);
+
+/// For each kernel, and each shape of a library call, whose name matches. The costliest first.
+std::vector<Diagnosis> diagnose(const Summary& summary, const std::string& pattern);
+
+} // namespace fusebench
