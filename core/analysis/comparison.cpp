@@ -241,7 +241,10 @@ private:
         const auto [kernels, logRatios] = compareKernels(row(names[1], origin), models);
         const Difference work{{timeOf(before.steps.busy, profiled), timeOf(after.steps.busy, profiled)}};
         const Difference wall = compareWallTimes(before.steps.wall, after.steps.wall);
-        const bool coversAll = work.times[0].timing && work.times[1].timing;
+        // Two tunings of one import have the same profile, which says nothing of either.
+        const bool sharesProfile =
+            before.isTuned && after.isTuned && before.steps.busy.samplesUs == after.steps.busy.samplesUs;
+        const bool coversAll = work.times[0].timing && work.times[1].timing && !sharesProfile;
         const Difference& total = coversAll ? work : kernels;
 
         const double meanLog =

@@ -17,6 +17,7 @@ protected:
         std::ranges::copy(std::filesystem::directory_iterator(sourceFolder() / "docs"),
                           std::inserter(pages, pages.end()));
         pages.insert(sourceFolder() / "README.md");
+        pages.erase(sourceFolder() / "docs/tutorial.md");
         std::vector<std::string> found;
         for (const Path& page : pages) {
             const std::string text = page.extension() == ".md" ? readFile(page) : "";
@@ -52,6 +53,14 @@ protected:
         };
     }
 
+    /// In the test's folder, with its bin/ and our programs first in the path.
+    CommandResult type(const std::string& command) const {
+        return runCommand({"env", "-C", path(""), "CUDA_VISIBLE_DEVICES=", "XDG_DATA_HOME=" + path("data"),
+                           "TORCHINDUCTOR_CACHE_DIR=" + path("cache"),
+                           "PATH=" + path("bin") + ":" + programFolder().string() + ":" + std::getenv("PATH"),
+                           "sh", "-ec", command});
+    }
+
     void writeProgram(const std::string& name, const std::string& script) const {
         std::filesystem::permissions(write(name, "#!/bin/sh\n" + script + "\n"),
                                      std::filesystem::perms::owner_all);
@@ -70,11 +79,7 @@ TEST_F(Manual, ItsCommandsRun) {
     const auto expected = expectedFailures();
     ASSERT_GT(commands().size(), 20U);
     for (const std::string& command : commands()) {
-        const CommandResult result =
-            runCommand({"env", "-C", path(""), "CUDA_VISIBLE_DEVICES=", "XDG_DATA_HOME=" + path("data"),
-                        "TORCHINDUCTOR_CACHE_DIR=" + path("cache"),
-                        "PATH=" + path("bin") + ":" + programFolder().string() + ":" + std::getenv("PATH"),
-                        "sh", "-c", command});
+        const CommandResult result = type(command);
         const auto [status, words] = expected.contains(command) ? expected.at(command) : std::pair(0, "");
         EXPECT_EQ(result.status, status) << command << ": " << result.errors;
         EXPECT_THAT(result.errors, ::testing::HasSubstr(words)) << command;
@@ -82,6 +87,24 @@ TEST_F(Manual, ItsCommandsRun) {
     for (const auto& entry : expected) {
         EXPECT_THAT(commands(), ::testing::Contains(entry.first));
     }
+}
+
+TEST_F(Manual, ItsTutorialFindsTheLoaderAndSeesItGo) {
+    writeProgram("bin/python", "exec '" + torchPython().string() + "' \"$@\"");
+    const std::string page = readFile(sourceFolder() / "docs/tutorial.md");
+    const std::regex block("```(python|sh)\n([^`]*)```");
+    std::string output;
+    for (std::sregex_iterator each(page.begin(), page.end(), block); each != std::sregex_iterator(); ++each) {
+        if (each->str(1) == "python") {
+            write("slow.py", each->str(2));
+            continue;
+        }
+        const CommandResult result = type(each->str(2));
+        EXPECT_EQ(result.status, 0) << result.errors;
+        output += result.output;
+    }
+    EXPECT_THAT(output, ::testing::ContainsRegex("data loading: [^\n]*\n[^\n]*slow.py:31"));
+    EXPECT_THAT(output, ::testing::HasSubstr("idle time for data_loading (−"));
 }
 
 TEST_F(Manual, ItsPageOfColumnsIsAsDeclared) {

@@ -44,7 +44,8 @@ public:
                    {makeRow({{add("owners", "memory_owners",
                                   {"owner total_bytes module shape source", "total_bytes", "module"}),
                               3},
-                             {add("peak", "peak", {"made_by share total_bytes buffers", "share", "made_by"}),
+                             {add("peak", "peak",
+                                  {"made_by share total_bytes buffers each_bytes", "share", "made_by"}),
                               2}}),
                     1}})}});
         setContent(makeColumn(

@@ -35,7 +35,10 @@ private:
             return tr("These files do not tell what runs.") + describeGaps(document());
         }
         if (lanes.isProfiled) {
-            return tr("The median step under the profiler, %1 long.").arg(toQt(lanes.format(lanes.length)));
+            const bool isWhole = step_->summary.account.timelines.at(0).bounds == Timeline::Bounds::Whole;
+            return (isWhole ? tr("The whole profile, %1 long.")
+                            : tr("The median step under the profiler, %1 long."))
+                .arg(toQt(lanes.format(lanes.length)));
         }
         return lanes.isTime ? tr("The calls in the order of their plans, each as wide as its time. Idle time "
                                  "is not shown; Capture records it.")
@@ -69,7 +72,7 @@ private:
         "range modules", "modules", workspace, {"module phase share time_us bytes_moved", "share", "module"});
     StepTableView* kernels_ =
         new StepTableView("range kernels", "kernels", workspace,
-                          {"what shape phase share time_us bytes_moved", "share", "what"});
+                          {"what shape share time_us bytes_moved", "share", "what shape"});
 };
 
 } // namespace

@@ -25,8 +25,9 @@ std::string withoutIndices(const std::string& reason) {
 
 class Description {
 public:
-    Description(const Document& document, const Focus& focus, const QPalette& palette)
-        : document_(document), plan_(document.plan()), palette_(palette) {
+    Description(const Document& document, const Focus& focus, const QPalette& palette, bool followsVerdict)
+        : document_(document), plan_(document.plan()), palette_(palette),
+          showsProfile_(!followsVerdict || focus.otherCall) {
         if (focus.decision) {
             html_ += "<h3>Decision</h3>";
             describe(plan_.decisions.at(*focus.decision), std::nullopt);
@@ -195,9 +196,10 @@ private:
         const Call& call = plan_.calls.at(position);
         const auto time =
             document_.report.callTimesUs.empty() ? std::nullopt : document_.report.callTimesUs[position];
-        const std::string profiled = time ? formatTime(*time) + ", the median of all steps, imported, on " +
-                                                document_.report.profiledOn
-                                          : "";
+        const std::string profiled =
+            time && showsProfile_
+                ? formatTime(*time) + ", the median of all steps, imported, on " + document_.report.profiledOn
+                : "";
         const auto bytes = call.kernel && plan_.origin == Origin::Native
                                ? plan_.kernels[*call.kernel].bytesMoved
                                : call.bytesMoved();
@@ -295,13 +297,15 @@ private:
     const Document& document_;
     const Plan& plan_;
     const QPalette& palette_;
+    bool showsProfile_;
     std::string html_;
 };
 
 } // namespace
 
-QString describeFocus(const Document& document, const Focus& focus, const QPalette& palette) {
-    return Description(document, focus, palette).html();
+QString describeFocus(const Document& document, const Focus& focus, const QPalette& palette,
+                      bool followsVerdict) {
+    return Description(document, focus, palette, followsVerdict).html();
 }
 
 Focus focusOfLink(const Document& document, const QString& link) {

@@ -72,7 +72,8 @@ private:
         step_ = document ? workspace_.step() : nullptr;
         finding_ = step_ ? findingInFocus(*step_, *document, focus) : std::nullopt;
         const QString verdict = step_ ? describeVerdict(*step_, *document, focus, palette()) : "";
-        text_->setHtml(document ? verdict + describeFocus(*document, focus, palette()) : QString());
+        text_->setHtml(document ? verdict + describeFocus(*document, focus, palette(), !verdict.isEmpty())
+                                : QString());
         enable();
     }
 

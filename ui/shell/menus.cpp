@@ -8,11 +8,13 @@
 #include "ui/state/step.h"
 #include "ui/state/tuning.h"
 #include "ui/state/what_ifs.h"
+#include "ui/widgets/colours.h"
 #include "ui/widgets/parts.h"
 
 #include <QActionGroup>
 #include <QMainWindow>
 #include <QMenuBar>
+#include <QPainter>
 #include <QStyle>
 #include <QToolBar>
 
@@ -20,6 +22,16 @@ namespace fusebench {
 namespace {
 
 constexpr int mostRecentPaths = 10;
+
+/// Which shows in both themes.
+QIcon inAccent(const QIcon& icon) {
+    QPixmap picture = icon.pixmap(32, 32);
+    QPainter painter(&picture);
+    painter.setCompositionMode(QPainter::CompositionMode_SourceIn);
+    painter.fillRect(picture.rect(), colours::kernel.lighter(125));
+    painter.end();
+    return picture;
+}
 
 class Menus : public QObject {
 public:
@@ -75,7 +87,10 @@ private:
             {"forward", SP_ArrowForward},
             {"search", SP_FileDialogContentsView}};
         if (const auto icon = icons.find(name); icon != icons.end()) {
-            action->setIcon(window_.style()->standardIcon(icon->second));
+            const QIcon standard = window_.style()->standardIcon(icon->second);
+            const bool isBlack = icon->second == SP_MediaSeekForward || icon->second == SP_MediaPlay ||
+                                 icon->second == SP_MediaStop;
+            action->setIcon(isBlack ? inAccent(standard) : standard);
         }
         bar_->addAction(action);
         bar_->widgetForAction(action)->setObjectName(name);

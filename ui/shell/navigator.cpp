@@ -24,7 +24,7 @@ std::string labelOf(const GraphRecord& graph, const std::vector<GraphRecord>& gr
         return other.modelId == graph.modelId && other.phase == graph.phase;
     });
     if (graph.phase == Phase::Unknown || graph.name.starts_with("region_")) {
-        return graph.name.empty() ? "tables" : graph.name;
+        return graph.name.empty() ? "no graph" : graph.name;
     }
     const std::string phase = nameOf(graph.phase);
     return alike == 1 ? phase + " graph"

@@ -59,7 +59,7 @@ void describe(Item& item, const std::vector<DescribedPlan>& plans, int plan, int
     const CallFacts& facts = plans[plan].calls[call];
     const Phase phase = plans[plan].report->graph.phase;
     item.module = facts.module;
-    item.place = facts.place;
+    item.place = facts.place.file.empty() ? item.place : facts.place;
     if (facts.isOptimizers) {
         item.phase = StepPhase::Optimizer;
     } else if (item.phase != StepPhase::Optimizer && phase != Phase::Unknown) {

@@ -36,8 +36,8 @@ std::string dynamoName(std::string_view source) {
     return name;
 }
 
-/// "ln.weight" for "L['self']._modules['ln']._parameters['weight']". A root other than `self` stays,
-/// since a function may use several models. Empty for anything but a plain path.
+/// "ln.weight" for "L['self']._modules['ln']._parameters['weight']". A root other than `self`, or Dynamo's
+/// `fn`, stays, since a function may use several models. Empty for anything but a plain path.
 std::string parameterPath(std::string_view source) {
     if (source.find('(') != npos) {
         return {};
@@ -48,7 +48,7 @@ std::string parameterPath(std::string_view source) {
         const size_t end = std::min(source.find_first_of(".[]'"), source.size());
         const std::string_view part = source.substr(0, end);
         source.remove_prefix(std::min(end + 1, source.size()));
-        if (part == "__self__" || (part == "self" && parts.empty())) {
+        if (part == "__self__" || ((part == "self" || part == "fn") && parts.empty())) {
             parts.clear();
         } else if (!part.empty() && part != "_modules" && part != "_parameters" && part != "_buffers" &&
                    part != "_orig_mod" && part != "__dict__") {

@@ -11,11 +11,13 @@ from typing import Any
 
 # What stands between the names in "L['self']._modules['layers'][0]" or "getattr(G['net'].layers, '0')".
 PLUMBING = {"L", "G", "getattr", "_modules", "_orig_mod", "__dict__"}
+# The model itself. Dynamo calls one of torch.nn's own classes "fn".
+ROOTS = {(0, "self"), (0, "fn")}
 
 
 def path_of(source: str) -> str:
     parts = [part for part in re.findall(r"\w+", source) if part not in PLUMBING]
-    roots = [place for place, part in enumerate(parts) if part == "__self__" or (place, part) == (0, "self")]
+    roots = [place for place, part in enumerate(parts) if part == "__self__" or (place, part) in ROOTS]
     return ".".join(parts[max(roots, default=-1) + 1 :])
 
 
