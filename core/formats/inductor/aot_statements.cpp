@@ -79,7 +79,7 @@ private:
     /// Unlike a Python wrapper, this one also names the results that nothing reads.
     void noteUses(std::string_view body) {
         for (const std::string_view line : split(body, '\n')) {
-            if (!line.ends_with("_handle);") && !line.ends_with(".reset();")) {
+            if (!trim(line).ends_with("_handle);") && !trim(line).ends_with(".reset();")) {
                 std::ranges::copy(namesIn(line), std::inserter(used_, used_.end()));
             }
         }
