@@ -61,6 +61,8 @@ TEST_F(Findings, LlamaLosesMostToItsMask) {
     EXPECT_THAT(first.at("how"), StartsWith("estimated"));
     EXPECT_NE(first.at("line"), "");
     EXPECT_THAT(lines("findings", {"kind"}), Contains("repeated_heads"));
+    EXPECT_TRUE(std::ranges::is_sorted(table("findings"), std::greater(),
+                                       [](const Record& each) { return parseReal(each.at("share")); }));
     EXPECT_THAT(succeed({"explain", "*attention_backward*"}),
                 AllOf(HasSubstr("causal mask as a tensor"), HasSubstr("is_causal=True")));
 }

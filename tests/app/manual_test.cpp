@@ -80,6 +80,12 @@ TEST_F(Manual, ItsCommandsRun) {
     ASSERT_GT(commands().size(), 20U);
     for (const std::string& command : commands()) {
         const CommandResult result = type(command);
+        // Which of two equal runs is the slower is up to the machine, so the gate may rightly close.
+        if (command.find("--fail-above") != std::string::npos &&
+            result.errors.find("% slower: its") != std::string::npos) {
+            EXPECT_EQ(result.status, 1);
+            continue;
+        }
         const auto [status, words] = expected.contains(command) ? expected.at(command) : std::pair(0, "");
         EXPECT_EQ(result.status, status) << command << ": " << result.errors;
         EXPECT_THAT(result.errors, ::testing::HasSubstr(words)) << command;

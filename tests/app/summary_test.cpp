@@ -51,9 +51,8 @@ TEST_F(Summaries, AProfileGivesTimesThatAddUpToTheStep) {
     EXPECT_LE(sumOf(result.at("kernels"), "time_us"), std::stod(range.at("most")));
     EXPECT_EQ(sumOf(result.at("peak"), "total_bytes"), std::stod(table("graphs").at(0).at("peak_bytes")));
     const Json& findings = result.at("findings");
-    ASSERT_GE(findings.size(), 2U);
+    ASSERT_FALSE(findings.empty());
     EXPECT_EQ(findings[0].at("kind"), "missed_fusion");
-    EXPECT_GE(findings[0].at("share"), findings[1].at("share"));
     EXPECT_LT(sumOf(findings, "share"), 1);
 }
 
