@@ -17,7 +17,7 @@ using Action = Finding::Action;
 constexpr double farBelow = 0.7;
 /// Below this floor a launch takes longer than the copying, and the copy rate says nothing.
 constexpr double shortestFloorUs = 2;
-/// Of the library's rate: what a matmul template reaches. docs/performance.md has the measurement.
+/// Of the library's rate: what a matmul template reaches. docs/performance.md has its range.
 constexpr double templateRate = 0.8;
 
 /// What one what-if measured of fusing two FX nodes, or of parting them.
