@@ -71,13 +71,14 @@ protected:
                 R"({{"isBefore": {}, "wallUs": {}, "launches": [[0, {}], [1, {}], [1, {}]]}})", isBefore,
                 500 + step % 3, isBefore ? 60 : 50, isBefore ? 1 : castUs, isBefore ? 1 : castUs));
         }
+        const std::string unlikeTheWinner = replaceAll(best[mixOrder], "warps=", "warps=1");
         const std::string report = write(
             "report",
             fmt::format(
                 R"({{"gpu": "G", "steps": [{0}], "launched": [{{"number": 0, "config": {1}, "before": {3}, "benchmarks": 0}},
             {{"number": 1, "config": {2}, "before": {4}, "benchmarks": 0}}]}})",
-                join(steps, ", "), json(best[mixOrder]), json(castConfig),
-                json(replaceAll(best[mixOrder], "warps=2", "warps=8")), json(freshChoice)));
+                join(steps, ", "), json(best[mixOrder]), json(castConfig), json(unlikeTheWinner),
+                json(freshChoice)));
         return fusebench(
             {"verify", "--", "sh", "-c", R"(cp "$0" "$FUSEBENCH_CAPTURE_FOLDER/report-1.json")", report});
     }

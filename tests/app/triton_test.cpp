@@ -149,10 +149,13 @@ TEST_F(Triton, AMixOrderKernelWithSymbolicRowsKeepsItsRowBlock) {
 TEST_F(Triton, ReportsTheSetupThatWasAskedForAndKeepsTheWinner) {
     const auto latest = [&] { return lines("kernels", {"verdict"}, {"--kernel", "triton_poi_fused_exp_0"}); };
     tuneOnCpu({unpack("varied"), "--kernel", "triton_poi_fused_exp_0"});
+    ASSERT_THAT(latest(), ElementsAre("improved"));
+    const std::string winner =
+        lines("kernels", {"best_config"}, {"--kernel", "triton_poi_fused_exp_0"}).at(0);
     tuneOnCpu({"--kernel", "triton_poi_fused_exp_0", "--baseline-only", "--fresh"});
     EXPECT_THAT(latest(), ElementsAre("baseline_only"));
     tuneOnCpu({"--kernel", "triton_poi_fused_exp_0", "--budget", "0.001s", "--fresh"});
-    EXPECT_THAT(succeed({"apply", "-o", path("out"), "--device", "cpu"}), HasSubstr("XBLOCK=16 num_warps=2"));
+    EXPECT_THAT(succeed({"apply", "-o", path("out"), "--device", "cpu"}), HasSubstr(winner));
 }
 
 TEST_F(Triton, SaysWhenIntegersOfUnknownRangeAreZero) {
