@@ -17,8 +17,8 @@ add_executable(fusebench-tests ${sources})
 target_link_libraries(fusebench-tests PRIVATE fusebench_test_helpers fusebench_device GTest::gmock_main LibArchive::LibArchive ${NETTLE_LIBRARY})
 precompile(fusebench-tests <gmock/gmock.h>)
 add_dependencies(fusebench-tests fusebench)
-# Another test on the GPU would disturb their trials, which are then measured again.
-set(alone "AloneOnGpu.*:On/Search.*/gpu:By/GpuRoutes.*")
+# Another test on the GPU would disturb their trials, which are then measured again. One on the CPU would disturb the tutorial's steps.
+set(alone "Manual.ItsTutorial*:AloneOnGpu.*:On/Search.*/gpu:By/GpuRoutes.*:OnGpu/SlowOnPurpose.*")
 gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-${alone}"
                      PROPERTIES TIMEOUT 900)
 gtest_discover_tests(fusebench-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "${alone}"

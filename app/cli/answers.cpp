@@ -14,6 +14,31 @@ std::string fact(std::string_view name, const std::string& value) {
     return value.empty() ? "" : fmt::format("    {:<9}{}\n", name, singleLine(value));
 }
 
+std::string describeStalls(const char* name, const std::vector<StalledLine>& lines) {
+    std::string text;
+    for (const StalledLine& each : std::span(lines).first(std::min<size_t>(lines.size(), 3))) {
+        text += fact(text.empty() ? name : "", fmt::format("{:3.0f}% {}: {:.90}", 100 * each.share,
+                                                           describeStall(each.reason), each.text));
+    }
+    return text;
+}
+
+std::string describeReading(const CounterReading* reading) {
+    if (reading == nullptr) {
+        return fact("Counters", "None were read, so the cause is inferred. --device cuda:0 reads them.");
+    }
+    std::vector<std::string> shares;
+    for (const CounterKind& kind : counterKinds()) {
+        if (const auto value = (*reading)[kind.name]; value && std::string_view(kind.unit) == "%") {
+            shares.push_back(fmt::format("{} {:.0f}%", kind.label, *value));
+        }
+    }
+    return fact("Counters", join(shares, ", ")) +
+           fact("", fmt::format("Run alone on {} with a {} cache. {}", reading->deviceModel,
+                                nameOf(reading->cache), reading->config.toString())) +
+           describeStalls("Stalls", reading->sourceStalls) + describeStalls("In SASS", reading->sassStalls);
+}
+
 std::string describeRule(const std::string& rule, const std::string& basis) {
     static const std::map<std::string, std::string> bases{{"illegal", "a matter of legality (illegal)"},
                                                           {"heuristic", "a heuristic"},
@@ -86,16 +111,14 @@ Answer answerAboutKernel(const std::vector<Summary>& summaries, const std::strin
                 fact("Module", module) +
                 fact("Source", hasLine ? fmt::format("{}:{}", facts.place.file, facts.place.line) : "") +
                 fact("Time", each.describeTime()) + fact("Cause", each.why) +
-                fact("Better", each.alternative));
+                fact("Better", each.alternative) + describeReading(each.reading));
         }
     }
     if (sections.empty()) {
         throwNoMatch("kernel", {pattern}, names);
     }
     sections.resize(std::min(count(sections), top));
-    answer.text =
-        join(sections, "\n") +
-        "\nCauses are inferred from launches, registers and indices. No hardware counter was read.\n";
+    answer.text = join(sections, "\n");
     return answer;
 }
 

@@ -9,6 +9,7 @@
 #include "core/formats/output/json_table.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
+#include "core/workbench/counting.h"
 #include "core/workbench/exporting.h"
 #include "core/workbench/querying.h"
 #include "core/workbench/summarizing.h"
@@ -105,6 +106,23 @@ public:
         return finishFile(arguments_.draw.file);
     }
 
+    int explainKernel(const std::string& pattern) {
+        auto summaries = summarizeModels(request_, terminal_.job());
+        Report report;
+        if (arguments_.device) {
+            for (const Summary& summary : summaries) {
+                auto calls = diagnose(summary, pattern);
+                calls.resize(std::min(count(calls), arguments_.top));
+                append(report.failures,
+                       readCounters(request_, summary, calls, {*arguments_.device, arguments_.tune.python},
+                                    terminal_.job()));
+            }
+            summaries = summarizeModels(request_, terminal_.job());
+        }
+        const Answer answer = answerAboutKernel(summaries, pattern, arguments_.top);
+        return finish(report, answer.text, {.tables = {{"kernels", answer.table}}});
+    }
+
     int explain() {
         if (arguments_.sideBySide) {
             const auto reports = plansSideBySide(request_, terminal_.job());
@@ -112,9 +130,10 @@ public:
                           {tablesOf({reports}, {"graphs", "groupings"})});
         }
         if (arguments_.parties.size() == 1) {
-            const Answer answer = answerAboutKernel(summarizeModels(request_, terminal_.job()),
-                                                    arguments_.parties[0], arguments_.top);
-            return finish({}, answer.text, {.tables = {{"kernels", answer.table}}});
+            return explainKernel(arguments_.parties[0]);
+        }
+        if (arguments_.device) {
+            throw InputError("--device reads the counters of a KERNEL; name one");
         }
         const auto reports = plansToExplain(request_, terminal_.job());
         const auto& parties = arguments_.parties;

@@ -1,5 +1,6 @@
 #include "core/analysis/diagnosis.h"
 
+#include "core/analysis/bottleneck.h"
 #include "core/inductor/footprint.h"
 #include "core/plan/traffic.h"
 #include "core/support/text.h"
@@ -40,10 +41,11 @@ public:
         findFloor();
         findLaunch();
         findFinding();
+        findReading();
         for (const auto check :
-             {&Examiner::hasFinding, &Examiner::isTiny, &Examiner::isAtFloor, &Examiner::spills,
-              &Examiner::lacksBlocks, &Examiner::addsAtomically, &Examiner::strides, &Examiner::lacksWarps,
-              &Examiner::multipliesBadly, &Examiner::isUnexplained}) {
+             {&Examiner::hasFinding, &Examiner::isTiny, &Examiner::isAtFloor, &Examiner::showsInCounters,
+              &Examiner::spills, &Examiner::lacksBlocks, &Examiner::addsAtomically, &Examiner::strides,
+              &Examiner::lacksWarps, &Examiner::multipliesBadly, &Examiner::isUnexplained}) {
             if (const Verdict verdict = (this->*check)()) {
                 std::tie(result_.cause, result_.why) = *verdict;
                 break;
@@ -119,6 +121,23 @@ private:
         }
     }
 
+    void findReading() {
+        const auto found = std::ranges::find(report_.readings, subjectOf(described_, result_.where.call),
+                                             &CounterReading::subject);
+        result_.reading = found == report_.readings.end() ? nullptr : &*found;
+    }
+
+    Verdict showsInCounters() const {
+        if (result_.reading == nullptr) {
+            return std::nullopt;
+        }
+        const Bottleneck found = bottleneckIn(*result_.reading, call_.bytesMoved());
+        const Verdict atomics = found.cause == Cause::TooFewBlocks || found.cause == Cause::Spills
+                                    ? std::nullopt
+                                    : addsAtomically();
+        return atomics ? atomics : std::pair(found.cause, found.why);
+    }
+
     Resources resources() const {
         return results_ != nullptr ? results_->runningResources(report_.plan.origin) : Resources();
     }
@@ -147,8 +166,11 @@ private:
             return std::nullopt;
         }
         if (isOfMemory_ && *result_.floorUs > 1.05 * *result_.timeUs) {
-            return {{Cause::ServedByCache, "It is faster than memory allows, so the L2 cache serves some of "
-                                           "its data, or it mostly reads."}};
+            const auto hits = result_.reading != nullptr
+                                  ? describeCacheHits(*result_.reading, call_.bytesMoved().value_or(0))
+                                  : std::nullopt;
+            return {{Cause::ServedByCache, hits.value_or("It is faster than memory allows, so the L2 cache "
+                                                         "serves some of its data, or it mostly reads.")}};
         }
         return {{Cause::AtItsFloor,
                  isOfMemory_
@@ -242,8 +264,8 @@ private:
         if (!result_.timeUs) {
             return {{Cause::NoTime, "It has not been timed. `capture` or `tune` times it."}};
         }
-        return {{Cause::Unknown, "Its launch, registers and indices show no cause. Hardware counters would, "
-                                 "as Nsight Compute reads them."}};
+        return {{Cause::Unknown,
+                 "Its launch, registers and indices show no cause. Its hardware counters would."}};
     }
 
     std::string bestAlternative() const {
@@ -289,6 +311,12 @@ std::string Diagnosis::describeTime() const {
     return floorUs ? fmt::format("{} against a floor of {} ({:.0f}%): {}.", formatTime(*timeUs),
                                  formatTime(*floorUs), 100 * *floorUs / *timeUs, floorIs)
                    : formatTime(*timeUs) + ". Its floor is unknown.";
+}
+
+std::string subjectOf(const DescribedPlan& plan, int call) {
+    const Call& own = plan.plan().calls.at(call);
+    return own.kernel ? plan.plan().kernels[*own.kernel].key()
+                      : own.name + " " + plan.calls[call].arithmetic.shape;
 }
 
 Diagnosis diagnose(const Summary& summary, int plan, int call) {

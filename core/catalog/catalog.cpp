@@ -4,6 +4,7 @@
 #include "core/catalog/profile_link.h"
 #include "core/inductor/measurement_tables.h"
 #include "core/store/dumps.h"
+#include "core/store/readings.h"
 #include "core/store/timelines.h"
 
 namespace fusebench {
@@ -166,6 +167,7 @@ PlanReport reportOn(const Database& database, const GraphRecord& graph, const st
     if (!plan) {
         return report;
     }
+    report.readings = listReadings(database, graph.id, plan->origin);
     report.record = *plan;
     report.plan = loadPlan(database, *plan);
     report.whatIfs = listWhatIfs(database, graph.id);

@@ -4,6 +4,7 @@
 
 #include "core/catalog/request.h"
 #include "core/formats/profile/timeline.h"
+#include "core/plan/counters.h"
 #include "core/store/graphs.h"
 #include "core/store/plans.h"
 #include "core/store/regions.h"
@@ -63,10 +64,11 @@ struct PlanReport {
     /// For each call, from an imported profile. Empty if none has this plan.
     std::vector<std::optional<double>> callTimesUs;
     std::string profiledOn;
-    int64_t profiledCalls = 0;         ///< How often the profile saw the graph run.
-    int unsteadyCalls = 0;             ///< Those that have no time, since their two samples disagree.
-    std::vector<StoredWhatIf> whatIfs; ///< Those of the graph.
-    std::vector<RegionRecord> regions; ///< Of a graph that the backend compiled.
+    int64_t profiledCalls = 0;            ///< How often the profile saw the graph run.
+    int unsteadyCalls = 0;                ///< Those that have no time, since their two samples disagree.
+    std::vector<StoredWhatIf> whatIfs;    ///< Those of the graph.
+    std::vector<RegionRecord> regions;    ///< Of a graph that the backend compiled.
+    std::vector<CounterReading> readings; ///< The latest for each of the graph's kernels and library calls.
 
     /// The stage of the graph whose nodes the plan names. It is parsed only when it is needed.
     std::function<std::optional<Graph>()> loadGraph = [] { return std::nullopt; };

@@ -53,7 +53,7 @@ Routine routineOf(const Work& work, const Target& target, const Config& config) 
         return matmulRoutine(*work.program, *work.matmul);
     }
     Routine routine = generate(*work.kernel, target, config);
-    routine.multiplications = work.kernel->strategy.kind == KernelKind::Template
+    routine.multiplications = work.kernel->strategy.kind == KernelKind::Template || work.kernel->matmul
                                   ? static_cast<double>(product(work.kernel->nest.axes))
                                   : 0;
     return routine;
@@ -88,9 +88,6 @@ Tunable tunableWork(const Work& work, const Target& target, std::uint64_t seed) 
                 parameter.memory == parameter.value ? Argument::Use::Written : Argument::Use::Mutated;
         }
     }
-    workload.reference = referenceRoutine(
-        program, work.matmul ? std::vector{lowerMatmul(program, *work.matmul)} : work.kernel->nests(),
-        workload, arguments);
 
     const auto candidate = [work, target, buffers, flag = workload.faultFlag()](const Config& config) {
         Routine routine;
@@ -98,6 +95,15 @@ Tunable tunableWork(const Work& work, const Target& target, std::uint64_t seed) 
         return routine;
     };
     auto [space, start, others] = work.kernel ? spaceFor(*work.kernel, target) : TuningSpace();
+    if (work.kernel && work.kernel->matmul && !target.isCpu()) {
+        // As for Triton's kernels, the library's first choice is taken to be right.
+        workload.check = Workload::Check::Close;
+        workload.reference = candidate(start);
+    } else {
+        workload.reference = referenceRoutine(
+            program, work.matmul ? std::vector{lowerMatmul(program, *work.matmul)} : work.kernel->nests(),
+            workload, arguments);
+    }
     return {.name = work.matmul ? program.nameOf(*work.matmul) : work.kernel->name,
             .identity = work.identity,
             .space = space,

@@ -48,12 +48,14 @@ std::string versionFor(const std::vector<Target>& targets) {
     for (const PointwiseOp& op : pointwiseOps()) {
         text += fmt::format("{} {} {}\n", op.name, op.code, op.wrappingCode);
     }
-    for (const auto& kernel : compileProbes().kernels) {
-        for (const Target& target : targets) {
-            for (const Config& config :
-                 probedConfigs(isCpu ? cpuSpace(*kernel) : cudaSpace(*kernel, target))) {
-                text +=
-                    describe(isCpu ? generateCpu(*kernel, config) : generateCuda(*kernel, config), prelude);
+    for (const Compilation& probe : compileProbes()) {
+        for (const auto& kernel : probe.kernels) {
+            for (const Target& target : targets) {
+                for (const Config& config :
+                     probedConfigs(isCpu ? cpuSpace(*kernel) : cudaSpace(*kernel, target))) {
+                    text += describe(isCpu ? generateCpu(*kernel, config) : generateCuda(*kernel, config),
+                                     prelude);
+                }
             }
         }
     }
@@ -72,10 +74,16 @@ std::string withoutComments(std::string_view source) {
     return code;
 }
 
-Compilation compileProbes() {
-    constexpr const char* file = "generator/probes.txt";
-    return compile(readFxGraph(resource(file), file),
-                   {.settings = {{"force_template", "on"}, {"max_peak_increase", "100"}}});
+std::vector<Compilation> compileProbes() {
+    const auto probe = [](const char* file, const std::map<std::string, std::string>& settings) {
+        return compile(readFxGraph(resource(file), file), {.settings = settings});
+    };
+    std::vector<Compilation> probes;
+    probes.push_back(probe("generator/probes.txt", {{"force_template", "on"}, {"max_peak_increase", "100"}}));
+    probes.push_back(probe(
+        "generator/backend_probes.txt",
+        {{"force_template", "on"}, {"tune_library", "on"}, {"dependent_launch", "on"}, {"few_rows", "on"}}));
+    return probes;
 }
 
 std::string generatorVersion(const Target& target) {

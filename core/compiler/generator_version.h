@@ -10,8 +10,9 @@ namespace fusebench {
 /// for all GPUs.
 std::string generatorVersion(const Target& target);
 
-/// resources/generator/probes.txt, compiled. It has every kind of kernel, and every way to write a value.
-Compilation compileProbes();
+/// The graphs of resources/generator, compiled. They have every kind of kernel, and every way to write a
+/// value.
+std::vector<Compilation> compileProbes();
 
 /// What the hash takes of a source.
 std::string withoutComments(std::string_view source);

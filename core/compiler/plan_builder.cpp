@@ -46,7 +46,7 @@ std::string describeOrigins(const Program& program, const Group& group) {
 }
 
 std::string describeShape(const KernelSpec& kernel) {
-    if (const Sizes& axes = kernel.nest.axes; kernel.strategy.kind == KernelKind::Template) {
+    if (const Sizes& axes = kernel.nest.axes; kernel.strategy.kind == KernelKind::Template || kernel.matmul) {
         return fmt::format("{}{} x {} by {} x {}",
                            axes[batchAxis] > 1 ? fmt::format("{} of ", axes[batchAxis]) : "", axes[rowAxis],
                            axes[sumAxis], axes[sumAxis], axes[columnAxis]);
@@ -129,7 +129,8 @@ private:
                 callOf(decision.kind == Decision::Kind::Reinplace ? decision.first : decision.second);
             decision.firstCall = decision.rule == "inlined" ? decision.secondCall : callOf(decision.first);
             if (decision.rule.starts_with("max_") ||
-                contains(std::array{"fusion", "inlining", "loop_order", "mixed_reductions", "force_template"},
+                contains(std::array{"fusion", "inlining", "loop_order", "mixed_reductions", "force_template",
+                                    "tune_library"},
                          decision.rule)) {
                 decision.setting = decision.rule;
             }
@@ -233,8 +234,9 @@ private:
 Work workOf(const std::shared_ptr<const Program>& program, const Group& group, const Overwrites& overwrites,
             const Settings& settings) {
     if (!group.isLibrary()) {
+        KernelSpec spec = makeKernelSpec(program, group.nests, group.isTemplate, overwrites, settings);
         const auto kernel = std::make_shared<const KernelSpec>(
-            makeKernelSpec(program, group.nests, group.isTemplate, overwrites, settings));
+            group.callsLibrary ? asLibraryKernel(std::move(spec), group.members[0]) : std::move(spec));
         return {program, kernel, std::nullopt, kernel->identity, kernel->signature};
     }
     const ValueId call = group.members[0];

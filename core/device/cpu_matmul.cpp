@@ -30,9 +30,9 @@ public:
                         sums[column] += left * right[k * gemm.n + column];
                     }
                 }
-                for (int64_t column = 0; column < gemm.n; ++column, out += size) {
+                for (int64_t column = 0; column < gemm.n; ++column, out += elementBytes(gemm.resultType())) {
                     const double addend = gemm.beta == 0 ? 0 : gemm.beta * at(3, gemm.c, row, column);
-                    Scalar::ofReal(gemm.alpha * sums[column] + addend).to(gemm.dtype).store(out);
+                    Scalar::ofReal(gemm.alpha * sums[column] + addend).to(gemm.resultType()).store(out);
                 }
             }
         }

@@ -73,6 +73,16 @@ public:
 
     /// The size of the cache that a cold measurement must empty.
     virtual int64_t cacheBytes() const = 0;
+
+    /// Of the longest kernel that `launch` starts. Both functions are called once for each pass.
+    virtual Counters readCounters(const std::function<void()>& /*prepare*/,
+                                  const std::function<void()>& /*launch*/) {
+        throw DeviceError(TrialStatus::TimerError, "only a GPU has counters");
+    }
+    /// Of the kernels that it loads, which must stay loaded until this returns.
+    virtual std::vector<StallSamples> sampleStalls(const std::function<void()>& /*loadAndLaunch*/) {
+        return {};
+    }
 };
 
 } // namespace fusebench

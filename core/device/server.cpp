@@ -63,6 +63,7 @@ public:
                                     [](const auto& each) { return anyWrong(each.comparisons); })) {
                 reply.isIntact = startAfresh();
             }
+            reply.isIntact = reply.isIntact && request.sampling.probe == Probe::None;
             return reply;
         } catch (const DeviceError& error) {
             return MeasureReply{.status = error.status(),

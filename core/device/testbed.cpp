@@ -152,23 +152,52 @@ CandidateReport Testbed::check(LoadedRoutine& candidate, bool isReference, bool 
     return report;
 }
 
-void Testbed::sample(const Candidates& candidates, CachePolicy cache, int rounds) {
-    const int64_t fillerBytes = 2 * device_.cacheBytes();
-    if (cache == CachePolicy::Cold && !cacheFiller_) {
-        counting([&] { cacheFiller_ = device_.allocate(fillerBytes); });
+void Testbed::prepareRun(CachePolicy cache) {
+    restoreMutated(false);
+    if (cache == CachePolicy::Cold) {
+        const int64_t fillerBytes = 2 * device_.cacheBytes();
+        if (!cacheFiller_) {
+            counting([&] { cacheFiller_ = device_.allocate(fillerBytes); });
+        }
+        device_.fill(cacheFiller_.get(), 0, fillerBytes);
     }
+}
+
+CandidateReport Testbed::probe(const Routine& routine, const Sampling& sampling) {
+    std::optional<LoadedRoutine> loaded;
+    const auto launch = [&] {
+        if (!loaded) {
+            loaded.emplace(device_, routine, buffers_).allocateAll();
+        }
+        loaded->launch();
+    };
+    if (sampling.probe == Probe::Counters) {
+        launch();
+        const auto prepare = [&] {
+            prepareRun(sampling.cache);
+            if (sampling.cache ==
+                CachePolicy::Cold) { // Reading it leaves no line that the kernel must write back.
+                harness_.toleranceFor({.bytes = 2 * device_.cacheBytes()}, cacheFiller_.get());
+            }
+        };
+        return {.counters = device_.readCounters(prepare, launch)};
+    }
+    return {.stalls = device_.sampleStalls([&] {
+        for (int run = 0; run < sampling.most; ++run) {
+            prepareRun(sampling.cache);
+            launch();
+        }
+    })};
+}
+
+void Testbed::sample(const Candidates& candidates, CachePolicy cache, int rounds) {
     // Each round starts with another candidate, so that none always follows the same neighbour.
     const int width = count(candidates);
     const auto turn = [&](int sample) { return candidates[(sample + sample / width) % width]; };
     // The first samples after a pause meet other clocks and caches than the rest, and are dropped.
     // Restoring from the host is itself such a pause, before every sample.
     const int dropped = device_.target().isCpu() || restoresFromHost_ ? 0 : 2 * width;
-    const auto prepare = [&](int /*sample*/) {
-        restoreMutated(false);
-        if (cache == CachePolicy::Cold) {
-            device_.fill(cacheFiller_.get(), 0, fillerBytes);
-        }
-    };
+    const auto prepare = [&](int /*sample*/) { prepareRun(cache); };
     const auto times = device_.timer().time(
         dropped + rounds * width, prepare,
         [&](int sample) -> const std::vector<Launch>& { return turn(sample).first->launch(); });
@@ -179,6 +208,9 @@ void Testbed::sample(const Candidates& candidates, CachePolicy cache, int rounds
 
 std::vector<CandidateReport> Testbed::measure(const std::vector<Routine>& candidates,
                                               const Sampling& sampling, bool returnMemory) {
+    if (sampling.probe != Probe::None && !candidates.empty()) {
+        return {probe(candidates[0], sampling)};
+    }
     std::deque<LoadedRoutine> loaded;
     std::vector<CandidateReport> reports(candidates.size());
     Candidates passed;

@@ -31,6 +31,9 @@ private:
     /// Adds what the work takes of the device's free memory to heldBytes_.
     void counting(const std::function<void()>& allocate);
     CandidateReport check(LoadedRoutine& candidate, bool isReference, bool returnMemory);
+    /// Before each timed or counted run.
+    void prepareRun(CachePolicy cache);
+    CandidateReport probe(const Routine& routine, const Sampling& sampling);
     void sampleWithin(Candidates passed, const Sampling& sampling);
     /// Adds `rounds` samples to each candidate's report.
     void sample(const Candidates& candidates, CachePolicy cache, int rounds);

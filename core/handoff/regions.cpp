@@ -98,6 +98,11 @@ Json describeNativeSide(const Database& database, const Graph& graph, const Plan
     Json side = describeCalls(compilation);
     side["state"] = "complete";
     side["data"] = describeInputData(*compilation.untouched);
+    side["binaries"] = Json::object();
+    side["kinds"] = Json::array();
+    for (const Kernel& kernel : compilation.plan.kernels) {
+        side["kinds"].push_back(kernel.kind);
+    }
     std::vector<Config> configs;
     for (const Kernel& kernel : compilation.plan.kernels) {
         const auto outcome = outcomeOf(database, kernel.identity, setup, generatorVersion(setup.target));

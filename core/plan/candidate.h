@@ -17,10 +17,12 @@ namespace fusebench {
 /// What code is built for: "cpu", or a CUDA architecture such as "sm_90".
 struct Target {
     std::string arch = "cpu";
+    bool withLines = false; ///< Binaries tell each instruction's line of source.
 
     bool isCpu() const { return arch == "cpu"; }
     /// From Hopper on, the blocks of a cluster can share a row.
     bool hasClusters() const { return arch.starts_with("sm_") && std::atoi(arch.c_str() + 3) >= 90; }
+    bool isHopper() const { return arch == "sm_90" || arch == "sm_90a"; }
     bool operator==(const Target&) const = default;
 };
 
@@ -47,7 +49,10 @@ struct Gemm {
     double alpha = 1;
     double beta = 0;
     bool allowsTf32 = false;
+    bool widensResult = false; ///< To f32, from a `dtype` of 16 bits.
+    int algorithm = 0;         ///< A position in the library's own ranking.
 
+    DType resultType() const { return widensResult ? DType::F32 : dtype; }
     double multiplications() const { return static_cast<double>(batch * m * n) * static_cast<double>(k); }
     bool operator==(const Gemm&) const = default;
 };
@@ -102,6 +107,10 @@ struct Launch {
     std::vector<LaunchArgument> arguments;
     int sharedBytes = 0; ///< Dynamic shared memory.
     bool isCooperative = false;
+    /// Its blocks share out the work, so the grid is cut down to the GPU's pairs of multiprocessors.
+    bool isPersistent = false;
+    /// It waits for the launch before it by itself, so it may start while that one ends.
+    bool overlapsEarlier = false;
     std::optional<Gemm> gemm; ///< If set, the launch has no module, entry or grid.
     int libraryKernels = 0;   ///< How many kernels the library runs for it. The worker finds that out.
 

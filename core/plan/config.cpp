@@ -79,6 +79,10 @@ Config Space::edited(const Config& start, const Config& wish) const {
                                          isPower ? "a power of two" : "a number", field->minimum,
                                          field->maximum, value));
         }
+        if ((value - field->minimum) % field->stride != 0) {
+            throw InputError(fmt::format("{} goes from {} in steps of {}, so it cannot be {}", name,
+                                         field->minimum, field->stride, value));
+        }
         config = config.with(name, value);
     }
     if (config != start && rule && !rule(config)) {
@@ -90,7 +94,8 @@ Config Space::edited(const Config& start, const Config& wish) const {
 bool Space::allows(const Config& config) const {
     const bool withinBounds = std::all_of(fields.begin(), fields.end(), [&](const Field& field) {
         const auto value = config.find(field.name);
-        return value && *value >= field.minimum && *value <= field.maximum;
+        return value && *value >= field.minimum && *value <= field.maximum &&
+               (*value - field.minimum) % field.stride == 0;
     });
     return withinBounds && (!rule || rule(config));
 }

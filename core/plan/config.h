@@ -39,7 +39,7 @@ private:
 struct Field {
     enum class Scale : std::uint8_t {
         PowerOfTwo,  ///< Neighbours are double and half, like block sizes and warps.
-        Stepped,     ///< Neighbours are one more and one less, like stage counts.
+        Stepped,     ///< Neighbours are one stride more and less, like stage counts.
         Categorical, ///< Every other value is a neighbour.
     };
 
@@ -47,7 +47,8 @@ struct Field {
     Scale scale = Scale::PowerOfTwo;
     std::int64_t minimum = 1;
     std::int64_t maximum = 1;
-    int reach = 1; ///< Neighbours lie within this many steps.
+    int reach = 1;           ///< Neighbours lie within this many steps.
+    std::int64_t stride = 1; ///< From one value to the next, unless they are powers of two.
 };
 
 struct Space {

@@ -4,15 +4,16 @@
 
 namespace fusebench {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, arch)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, arch, withLines)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gemm::Strides, batch, row, column)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gemm, dtype, batch, m, n, k, a, b, c, alpha, beta, allowsTf32)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gemm, dtype, batch, m, n, k, a, b, c, alpha, beta, allowsTf32,
+                                   widensResult, algorithm)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pointer, buffer, offsetBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ScalarBits, bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorMap, base, elementBytes, sizes, strideBytes, tile, swizzleBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TritonRequest, json)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, module, entry, grid, threads, arguments, sharedBytes,
-                                   isCooperative, gemm)
+                                   isCooperative, isPersistent, overlapsEarlier, gemm)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Routine, modules, temporaryBytes, launches)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, kind, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, name, dtype, bytes, use, recipe, data, isRead, isScratch)
@@ -24,10 +25,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListRequest, withGpus)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ListReply, devices, whyNoGpu, whyNoCpu, hasUnusableGpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuildRequest, target, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuildReply, status, binary, log, compiler, resources, ptx)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sampling, cache, fewest, most, seconds, giveUpAboveUs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sampling, cache, fewest, most, seconds, giveUpAboveUs, probe)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StallSamples, function, offset, reason, samples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureRequest, deviceUuid, workload, candidates, sampling, returnMemory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CandidateReport, comparisons, indexOutOfRange, samplesUs, occupancy,
-                                   peakBytes, tuningPeakBytes, hostBytes, memory)
+                                   peakBytes, tuningPeakBytes, hostBytes, memory, counters, stalls)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MeasureReply, status, message, timer, reports, isIntact, disturbance)
 
 namespace {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/plan/candidate.h"
+#include "core/plan/counters.h"
 #include "core/plan/trial.h"
 
 #include <map>
@@ -11,7 +12,7 @@
 namespace fusebench {
 
 /// Raise it with every change to this file's structs.
-constexpr int protocolVersion = 6;
+constexpr int protocolVersion = 7;
 
 /// What NVML says of a GPU just now, as far as it does.
 struct GpuState {
@@ -72,6 +73,12 @@ constexpr auto enumNames(BuildReply::Status) {
     return std::array{"built", "rejected", "cut_short", "unknown_target", "no_compiler"};
 }
 
+enum class Probe : std::uint8_t { None, Counters, Stalls };
+
+constexpr auto enumNames(Probe) {
+    return std::array{"none", "counters", "stalls"};
+}
+
 struct Sampling {
     CachePolicy cache = CachePolicy::Cold;
     int fewest = 0; ///< 0 runs each candidate once, untimed.
@@ -79,6 +86,8 @@ struct Sampling {
     double seconds = 0; ///< Beyond `fewest`, sample only for this long.
     /// Stop after `fewest` if even the fastest sample is slower than this.
     std::optional<double> giveUpAboveUs;
+    /// Takes the place of checking and timing. It leaves the worker unfit for those.
+    Probe probe = Probe::None;
 };
 
 /// Runs each candidate once and checks it, then samples those that passed, interleaved. The worker
@@ -100,6 +109,8 @@ struct CandidateReport {
     std::optional<int64_t> tuningPeakBytes; ///< See Trial.
     int64_t hostBytes = 0;
     std::vector<std::string> memory; ///< Each argument after the checked run, if asked for.
+    Counters counters;               ///< Of its longest launch.
+    std::vector<StallSamples> stalls;
 };
 
 struct MeasureReply {

@@ -3,6 +3,10 @@
 #include "core/protocol/ptxas_report.h"
 #include "core/support/json.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <span>
+
 namespace fusebench {
 namespace {
 
@@ -117,6 +121,12 @@ Routine tritonRoutine(const std::string& source, const Config& config, const Tar
                                                 {"firstTemporary", firstTemporary}})}}};
 }
 
+Routine forListing(const Routine& routine) {
+    Json request = Json::parse(routine.text());
+    request["arguments"] = encodeArguments({});
+    return {.modules = {TritonRequest{dumpJson(request)}}};
+}
+
 std::string locateRequest(const std::string& source, const std::string& path, const Config& config) {
     return dumpJson({{"do", "locate"}, {"source", source}, {"path", path}, {"config", encodeConfig(config)}});
 }
@@ -168,6 +178,24 @@ std::vector<BestConfigPlace> readPlaces(const TritonReply& reply) {
                 {place.at("path"), place.at("module"), place.at("configsHash"), place.at("needsSettings")});
         }
         return places;
+    });
+}
+
+std::string listRequest(std::string_view cubin, const std::string& ptx, const std::string& function) {
+    const std::span bytes(reinterpret_cast<const std::uint8_t*>(cubin.data()), cubin.size());
+    return dumpJson({{"do", "list"},
+                     {"cubin", fmt::format("{:02x}", fmt::join(bytes, ""))},
+                     {"ptx", ptx},
+                     {"function", function}});
+}
+
+std::vector<Instruction> readInstructions(const TritonReply& reply) {
+    return readReply(reply, [](const Json& json) {
+        std::vector<Instruction> instructions;
+        for (const Json& each : json.at("instructions")) {
+            instructions.push_back({each.at(0), each.at(1), each.at(2)});
+        }
+        return instructions;
     });
 }
 

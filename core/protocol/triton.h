@@ -53,6 +53,13 @@ struct BestConfigPlace {
     bool needsSettings = false;
 };
 
+/// Of SASS.
+struct Instruction {
+    int64_t offset = 0;
+    int line = 0; ///< Of the kernel's own source. 0 if it is unknown.
+    std::string text;
+};
+
 /// The numbers among the arguments bound the indices that the kernel loads.
 std::string describeRequest(const std::string& source, const Target& target,
                             const std::vector<TritonArgument>& arguments);
@@ -61,12 +68,17 @@ Routine tritonRoutine(const std::string& source, const Config& config, const Tar
                       const std::vector<TritonArgument>& arguments, int firstTemporary);
 /// For the places where Inductor would heed the config, given a module in its cache.
 std::string locateRequest(const std::string& source, const std::string& path, const Config& config);
+/// The same Triton kernel and config, to be built for its PTX.
+Routine forListing(const Routine& routine);
+/// For the instructions of a function in any cubin.
+std::string listRequest(std::string_view cubin, const std::string& ptx, const std::string& function);
 
 // Each throws WorkError with the cause, if the reply tells of a failure.
 TritonVersions readVersions(const TritonReply& reply);
 TritonDescription readDescription(const TritonReply& reply);
 TritonBuild readBuild(const Routine& asked, const TritonReply& reply);
 std::vector<BestConfigPlace> readPlaces(const TritonReply& reply);
+std::vector<Instruction> readInstructions(const TritonReply& reply);
 
 /// Stands in for the reply of a process that died.
 TritonReply failureReply(const std::string& cause);

@@ -7,13 +7,14 @@ namespace {
 
 template <class Value>
 std::vector<RegionRecord> select(const Database& database, const std::string& which, const Value& value) {
-    Statement rows(database, "SELECT region, nodes, repeats, inductor_us, native_us, kept, reason, is_final, "
-                             "device_model FROM regions " +
-                                 which);
+    Statement rows(database,
+                   "SELECT region, nodes, module, repeats, inductor_us, native_us, kept, reason, is_final, "
+                   "device_model FROM regions " +
+                       which);
     rows.with(value);
     std::vector<RegionRecord> records;
-    for (RegionRecord r; rows.next(r.region, r.nodes, r.repeats, r.inductorUs, r.nativeUs, r.kept, r.reason,
-                                   r.isFinal, r.deviceModel);) {
+    for (RegionRecord r; rows.next(r.region, r.nodes, r.module, r.repeats, r.inductorUs, r.nativeUs, r.kept,
+                                   r.reason, r.isFinal, r.deviceModel);) {
         records.push_back(r);
     }
     return records;
@@ -22,8 +23,9 @@ std::vector<RegionRecord> select(const Database& database, const std::string& wh
 } // namespace
 
 void saveRegion(Database& database, RowId graph, const RegionRecord& r) {
-    execute(database, "INSERT OR REPLACE INTO regions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", graph, r.region,
-            r.nodes, r.repeats, r.inductorUs, r.nativeUs, r.kept, r.reason, r.isFinal, r.deviceModel);
+    execute(database, "INSERT OR REPLACE INTO regions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", graph,
+            r.region, r.nodes, r.module, r.repeats, r.inductorUs, r.nativeUs, r.kept, r.reason, r.isFinal,
+            r.deviceModel);
 }
 
 std::vector<RegionRecord> listRegions(const Database& database, RowId graph) {

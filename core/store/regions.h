@@ -9,6 +9,7 @@ namespace fusebench {
 struct RegionRecord {
     std::string region; ///< Its key, which is also the name of its own graph.
     std::string nodes;  ///< Of its first repeat.
+    std::string module; ///< That most of those come from.
     int repeats = 0;
     std::optional<double> inductorUs;
     std::optional<double> nativeUs;

@@ -39,6 +39,10 @@ PlanTable executionsTable();
 PlanTable verificationsTable();
 PlanTable regionsTable();
 
+// What the hardware counted: counter_tables.cpp
+PlanTable countersTable();
+PlanTable stallsTable();
+
 struct KernelTrial {
     const std::string& kernel;
     const Measured<Trial>& trial;

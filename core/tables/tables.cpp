@@ -46,10 +46,10 @@ std::vector<std::vector<PlanReport>> byModel(std::span<const PlanReport> reports
 }
 
 const std::vector<PlanTable>& planTables() {
-    static const std::vector all{graphsTable(),        kernelsTable(),    trialsTable(),
-                                 decisionsTable(),     memoryTable(),     callsTable(),
-                                 missedFusionsTable(), executionsTable(), verificationsTable(),
-                                 whatIfsTable(),       regionsTable()};
+    static const std::vector all{
+        graphsTable(),  kernelsTable(),       trialsTable(),     decisionsTable(),     memoryTable(),
+        callsTable(),   missedFusionsTable(), executionsTable(), verificationsTable(), whatIfsTable(),
+        regionsTable(), countersTable(),      stallsTable()};
     return all;
 }
 

@@ -55,7 +55,7 @@ bool isForPython(const Code& code) {
 
 /// The text itself: a search asks for each source many times, and a digest would cost more than all else.
 std::string keyOf(const BuildRequest& request) {
-    return request.target.arch + '\n' + request.source;
+    return request.target.arch + (request.target.withLines ? " with lines\n" : "\n") + request.source;
 }
 
 } // namespace

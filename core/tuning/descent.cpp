@@ -16,7 +16,8 @@ std::vector<std::int64_t> neighbourValues(const Field& field, std::int64_t value
     for (const bool upwards : {true, false}) {
         std::int64_t next = value;
         for (std::int64_t step = 0; step < reach; ++step) {
-            next = doubles ? (upwards ? next * 2 : next / 2) : next + (upwards ? 1 : -1);
+            next =
+                doubles ? (upwards ? next * 2 : next / 2) : next + (upwards ? field.stride : -field.stride);
             if (next < field.minimum || next > field.maximum) {
                 break;
             }

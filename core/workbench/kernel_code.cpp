@@ -42,8 +42,13 @@ void generate(const Graph& graph, const PlanInputs& inputs, const Kernel& kernel
         results.build ? results.build->config : (outcome ? outcome->result.best : std::nullopt);
     const Config config = wanted && tunable.space.allows(*wanted) ? *wanted : tunable.start;
     code.language = isCpu ? KernelCode::Language::Cpp : KernelCode::Language::Cuda;
-    code.source = tunable.candidate(config).text();
-    for (const char* shared : {"scalar", "memory", "block", "matmul"}) {
+    const Routine routine = tunable.candidate(config);
+    if (routine.modules.empty()) {
+        code.sourceNote = "cuBLASLt runs it, with " + config.toString() + ".";
+        return;
+    }
+    code.source = routine.text();
+    for (const char* shared : {"scalar", "memory", "block", "matmul", "hopper_matmul"}) {
         code.source = replaceAll(std::move(code.source), resource(fmt::format("kernels/{}.cuh", shared)), "");
     }
     code.source = std::string(trim(code.source));

@@ -195,6 +195,10 @@ const Options explaining{
     top("How many missed fusions, kernels or differences to show"),
     toggle("--side-by-side", "", "Instead, show where the native plan groups ops otherwise than Inductor's",
            TAKE(to.sideBySide = true)),
+    {"--device", "D", "",
+     "Run KERNEL there for its hardware counters and stalls. For Inductor's, this executes it in your Python",
+     "", TAKE(to.device = given.text)},
+    python,
 };
 
 const Options compiling{
@@ -344,7 +348,7 @@ const std::vector<Command>& allCommands() {
         {"explain",
          "Say why KERNEL is slow, or why A and B were or were not fused; with neither, rank the missed "
          "fusions",
-         explaining + kernelFilters()},
+         explaining + kernelFilters() + launcher},
         {"compile",
          "Make the native plan: fused kernels, and the decisions behind them. With --origin inductor, build "
          "the imported Triton kernels instead, which executes them in your Python",

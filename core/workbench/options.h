@@ -35,7 +35,7 @@ struct Arguments {
     DrawOptions draw;
     std::string sql;
     CaptureOptions capture;
-    std::optional<std::string> device; ///< For capture.
+    std::optional<std::string> device; ///< For capture and explain.
     std::optional<Path> keep;          ///< Where capture leaves its dumps.
     std::vector<std::string> parties;  ///< For explain: none, a kernel, or two parties.
     bool sideBySide = false;           ///< For explain.

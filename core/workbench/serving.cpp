@@ -10,8 +10,8 @@
 
 namespace fusebench {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RegionRecord, region, nodes, repeats, inductorUs, nativeUs, kept, reason,
-                                   isFinal, deviceModel)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RegionRecord, region, nodes, module, repeats, inductorUs, nativeUs, kept,
+                                   reason, isFinal, deviceModel)
 
 namespace {
 

@@ -113,12 +113,15 @@ template <class T, i64 Extent, int Block, int BlockK, bool AlongK, i64 Stride> s
     }
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    // wgmma's descriptor of what begins at (first, k): the address, the bytes between panels and between
-    // groups of 8 lines, all in units of 16, and the swizzle.
-    static FB_FUNCTION u64 describe(const T* stage, int first, int k) {
+    // wgmma's descriptor of a stage: its address, the bytes between panels and between groups of 8 lines, all in
+    // units of 16, and the swizzle.
+    static FB_FUNCTION u64 describe(u32 stage) {
         constexpr u64 shape = u64(lines * width / 8) << 16 | u64(width) << 32 | u64(width == 64 ? 1 : width == 32 ? 2 : 3) << 62;
-        return shape | sharedAddress(stage + (AlongK ? unswizzled(first, k) : unswizzled(k, first))) % (1 << 18) / 16;
+        return shape | stage % (1 << 18) / 16;
     }
+
+    // What to add to that, for the part that begins at (first, k).
+    static FB_FUNCTION u32 distanceTo(int first, int k) { return (AlongK ? unswizzled(first, k) : unswizzled(k, first)) / 8; }
 #endif
 };
 
@@ -166,22 +169,31 @@ struct Sums : WarpSums<A, B, BlockK, Warps> {};
 #define FB_SUMS_4(j) "+f"(sums[j][0]), "+f"(sums[j][1]), "+f"(sums[j][2]), "+f"(sums[j][3])
 #define FB_SUMS_32(j) FB_SUMS_4(j), FB_SUMS_4(j + 1), FB_SUMS_4(j + 2), FB_SUMS_4(j + 3), FB_SUMS_4(j + 4), FB_SUMS_4(j + 5), FB_SUMS_4(j + 6), FB_SUMS_4(j + 7)
 #define FB_TEN(tens) "%" #tens "0,%" #tens "1,%" #tens "2,%" #tens "3,%" #tens "4,%" #tens "5,%" #tens "6,%" #tens "7,%" #tens "8,%" #tens "9,"
-#define FB_WGMMA(type)                                                                                                   \
+#define FB_FIRST_60 FB_TEN() FB_TEN(1) FB_TEN(2) FB_TEN(3) FB_TEN(4) FB_TEN(5)
+#define FB_WGMMA(type, columns, registers, factors, flag, turns, ...)                                                    \
+    asm volatile("{.reg .pred adds; setp.ne.b32 adds, " flag ", 0; wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." \
+                 type "." type " {" registers "}, " factors ", adds, 1, 1, " turns ";}"                                  \
+                 : __VA_ARGS__ : "l"(a), "l"(b), "r"(int(adds)), "n"(TurnsA), "n"(TurnsB))
+#define FB_WGMMA_OF(type)                                                                                                \
     if constexpr (Columns == 64) {                                                                                       \
-        asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32." type "." type " {" FB_TEN() FB_TEN(1) FB_TEN(2)       \
-                     "%30,%31}, %32, %33, 1, 1, 1, %34, %35;" : FB_SUMS_32(0) : "l"(a), "l"(b), "n"(TurnsA), "n"(TurnsB)); \
+        FB_WGMMA(type, 64, FB_TEN() FB_TEN(1) FB_TEN(2) "%30,%31", "%32, %33", "%34", "%35, %36", FB_SUMS_32(0));        \
+    } else if constexpr (Columns == 128) {                                                                               \
+        FB_WGMMA(type, 128, FB_FIRST_60 "%60,%61,%62,%63", "%64, %65", "%66", "%67, %68", FB_SUMS_32(0), FB_SUMS_32(8)); \
+    } else if constexpr (Columns == 192) {                                                                               \
+        FB_WGMMA(type, 192, FB_FIRST_60 FB_TEN(6) FB_TEN(7) FB_TEN(8) "%90,%91,%92,%93,%94,%95", "%96, %97", "%98",      \
+                 "%99, %100", FB_SUMS_32(0), FB_SUMS_32(8), FB_SUMS_32(16));                                             \
     } else {                                                                                                             \
-        asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32." type "." type " {" FB_TEN() FB_TEN(1) FB_TEN(2)      \
-                     FB_TEN(3) FB_TEN(4) FB_TEN(5) "%60,%61,%62,%63}, %64, %65, 1, 1, 1, %66, %67;"                      \
-                     : FB_SUMS_32(0), FB_SUMS_32(8) : "l"(a), "l"(b), "n"(TurnsA), "n"(TurnsB));                         \
+        FB_WGMMA(type, 256, FB_FIRST_60 FB_TEN(6) FB_TEN(7) FB_TEN(8) FB_TEN(9) FB_TEN(10) FB_TEN(11)                    \
+                 "%120,%121,%122,%123,%124,%125,%126,%127", "%128, %129", "%130", "%131, %132",                          \
+                 FB_SUMS_32(0), FB_SUMS_32(8), FB_SUMS_32(16), FB_SUMS_32(24));                                          \
     }
 
-// Four warps start to add 64 x 16 times 16 x Columns to their sums. Each has 16 rows, laid out as for multiplyAdd.
-template <class T, int Columns, int TurnsA, int TurnsB> FB_FUNCTION void startMultiplyAdd(float (*sums)[4], u64 a, u64 b) {
+// Four warps start to multiply 64 x 16 by 16 x Columns. Each has 16 rows of the sums, laid out as for multiplyAdd.
+template <class T, int Columns, int TurnsA, int TurnsB> FB_FUNCTION void startMultiplyAdd(float (*sums)[4], u64 a, u64 b, bool adds = true) {
     if constexpr (isSame<T, bf16>) {
-        FB_WGMMA("bf16")
+        FB_WGMMA_OF("bf16")
     } else {
-        FB_WGMMA("f16")
+        FB_WGMMA_OF("f16")
     }
 }
 
@@ -215,8 +227,8 @@ template <class A, class B, int BlockK, int Warps> struct Sums<A, B, BlockK, War
             for (int i = 0; i < down; ++i) {
 #pragma unroll
                 for (int j = 0; j < across; j += columns / 8) {
-                    startMultiplyAdd<T, columns, !A::alongK, !B::alongK>(values[i] + j, A::describe(a, groupRow() + 64 * i, k),
-                                                                         B::describe(b, column() + 8 * j, k));
+                    startMultiplyAdd<T, columns, !A::alongK, !B::alongK>(values[i] + j, A::describe(sharedAddress(a)) + A::distanceTo(groupRow() + 64 * i, k),
+                                                                         B::describe(sharedAddress(b)) + B::distanceTo(column() + 8 * j, k));
                 }
             }
         }
@@ -227,6 +239,20 @@ template <class A, class B, int BlockK, int Warps> struct Sums<A, B, BlockK, War
     }
 };
 #endif
+
+// What one warp of the epilogue takes at a time.
+template <class Index, int Lanes, int RowStride> struct PatchOfSums {
+    Index batch, firstRow, firstColumn;
+    const float* sums;
+
+    FB_FUNCTION void await() const {}
+
+    FB_FUNCTION Packed<float, Lanes> load(int row, int column) const {
+        Packed<float, Lanes> loaded;
+        loaded.load(&sums[row * RowStride + column]);
+        return loaded;
+    }
+};
 
 // Returns the tile's sums, in rows of B::block + 8.
 template <class A, class B, i64 K, int BlockK, int Stages, int Threads, class T>

@@ -115,6 +115,27 @@ FB_FUNCTION void prefetch(const void* address) {
 #endif
 }
 
+// Both are multiples of 16.
+FB_FUNCTION void prefetch(const void* address, u32 bytes) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(__cvta_generic_to_global(address)), "r"(bytes) : "memory");
+#endif
+}
+
+// Programmatic dependent launch. The next launch may start once every block has called this, or has ended.
+FB_FUNCTION void admitNextLaunch() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+// Until it has ended, and its stores can be seen.
+FB_FUNCTION void awaitEarlierLaunch() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 template <int Bytes> struct WordFor { using Type = u32; };
 template <> struct WordFor<8> { using Type = u64; };
 

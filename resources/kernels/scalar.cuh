@@ -284,6 +284,20 @@ FB_FUNCTION float shortTanh(float a) {
     return fabs(a) < 0.6f ? a * fma(series, square, 1.0f) : copysign(far, a);
 }
 
+// The next two are for what only meets a 1, as in GELU. Near 0 they have the digits of that sum, and no more.
+FB_FUNCTION float tanhBesideOne(float a) {
+    const float power = roughExp2(fabs(a) * -0x1.715476p1f);
+    return copysign((1 - power) * roughInverse(1 + power), a);
+}
+
+// The polynomial is a minimax fit of log2(erfc(x)) / x. From 4 on, erf is 1.
+FB_FUNCTION float erfBesideOne(float a) {
+    const float x = fmin(fabs(a), 4.0f);
+    const float high = fma(fma(fma(1.34812086e-4f, x, -6.79306686e-4f), x, -1.78928475e-3f), x, 2.88863089e-2f);
+    const float slope = fma(fma(fma(high, x, -0.148664653f), x, -0.918396771f), x, -1.62790895f);
+    return copysign(1 - roughExp2(slope * fabs(a)), a);
+}
+
 // As in PyTorch, NaN wins.
 template <class T> FB_FUNCTION T maximum(T a, T b) { return a > b || a != a ? a : b; }
 template <class T> FB_FUNCTION T minimum(T a, T b) { return a < b || a != a ? a : b; }

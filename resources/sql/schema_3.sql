@@ -23,6 +23,7 @@ CREATE TABLE regions (
     graph_id INTEGER NOT NULL REFERENCES graphs ON DELETE CASCADE,
     region TEXT NOT NULL, -- A hash of its content, the GPU and the compilers.
     nodes TEXT NOT NULL,
+    module TEXT NOT NULL,
     repeats INTEGER NOT NULL,
     inductor_us REAL,
     native_us REAL,
@@ -31,4 +32,19 @@ CREATE TABLE regions (
     is_final INTEGER NOT NULL,
     device_model TEXT NOT NULL,
     UNIQUE (region, graph_id)
+);
+
+-- The latest hardware counters of a kernel, or of a library call.
+CREATE TABLE readings (
+    graph_id INTEGER NOT NULL REFERENCES graphs ON DELETE CASCADE,
+    origin TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    kernel_name TEXT NOT NULL,
+    config TEXT NOT NULL,
+    device_model TEXT NOT NULL,
+    cache TEXT NOT NULL,
+    source TEXT NOT NULL,
+    sass TEXT NOT NULL,
+    figures TEXT NOT NULL, -- JSON: the counters, and the stalls by line of each text.
+    UNIQUE (graph_id, origin, subject)
 );

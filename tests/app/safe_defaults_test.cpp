@@ -67,7 +67,7 @@ TEST_F(SafeDefaults, AnExperimentalBuildIsNotTheKernelsAndTemplatesHaveSharedMem
     const Record own = table("kernels").at(0);
     EXPECT_GT(std::stoi(own.at("shared_bytes")), 8192);
     succeed({"compile", "--arch", "sm_90", "--set", "force_template=on", "--kernel", own.at("kernel_name"),
-             "--config", "num_stages=2"});
+             "--config", "CLUSTER=1"});
     EXPECT_EQ(table("kernels").at(0), own);
 }
 

@@ -17,8 +17,8 @@ using Action = Finding::Action;
 constexpr double farBelow = 0.7;
 /// Below this floor a launch takes longer than the copying, and the copy rate says nothing.
 constexpr double shortestFloorUs = 2;
-/// Of the library's rate: what a matmul template reaches. docs/performance.md has its range.
-constexpr double templateRate = 0.8;
+/// Of the library's rate: what a matmul template reaches with an epilogue. docs/performance.md has its range.
+constexpr double templateRate = 0.85;
 
 /// What one what-if measured of fusing two FX nodes, or of parting them.
 struct MeasuredFusion {
@@ -202,7 +202,12 @@ private:
                 finding.evidence = decision.reason;
                 finding.gain = gain;
                 finding.how = "estimated: the copy, at its kernel's pace";
-                adviseBackend(finding, "writes in place wherever that is safe");
+                // No compiler may drop a copy that the program asks for.
+                if (decision.basis == Decision::Class::Illegal) {
+                    finding.advice = "If the old values can go, write in place, as index_put_ does.";
+                } else {
+                    adviseBackend(finding, "writes in place wherever that is safe");
+                }
             } else if (auto& total = findings_[entry->second].gain; total && gain) {
                 *total += *gain;
             }

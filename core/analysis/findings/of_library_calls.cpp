@@ -248,11 +248,22 @@ private:
         });
     }
 
+    /// Whether the node takes a graph's input that the call reads. Inductor also names a copy after the nodes
+    /// that made the convolution's other operand.
+    bool computesFrom(const std::string& name, const Call& call) const {
+        const Node* node = described_.nodeNamed(name);
+        return node == nullptr ||
+               (!isConvolution(node->opName()) && std::ranges::any_of(node->inputs(), [&](NodeId input) {
+                   return std::ranges::count(call.transfers, graph_.nodes[input].name, &Transfer::name) > 0;
+               }));
+    }
+
     /// Whether it only copies one of the graph's inputs into another order.
     bool laysOutAnew(const Call& call) const {
         if (call.transfers.size() != 2 || call.transfers[0].isWrite == call.transfers[1].isWrite ||
             call.transfers[0].bytes != call.transfers[1].bytes || call.reads.size() != 1 ||
-            !call.nodes.empty()) {
+            std::ranges::any_of(call.nodes,
+                                [&](const std::string& name) { return computesFrom(name, call); })) {
             return false;
         }
         const Node* input = described_.nodeNamed(call.transfers[call.transfers[0].isWrite ? 1 : 0].name);

@@ -24,9 +24,9 @@ public:
         ++depth_;
     }
 
-    void close() {
+    void close(std::string_view ending = "") {
         --depth_;
-        line("}}");
+        line("}}{}", ending);
     }
 
     /// A loop over [0, limit) that the compiler must unroll, so that arrays stay in registers.

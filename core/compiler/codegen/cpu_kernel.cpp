@@ -22,23 +22,30 @@ public:
         code_.blank();
         openFunction(code_, "FB_KERNEL void", kernel_.name, expressions_.parameterList());
         for (const ExprId id : shape_.crosswise) {
-            const int64_t results = kernel_.nest.extentOf(shape_.axesOf(kernel_.nest[id]));
-            expressions_.provide(id,
-                                 declareStates(id, std::to_string(results)) + (results > 1 ? "[r]" : "[0]"));
+            const std::vector<int> axes = shape_.axesOf(kernel_.nest[id]);
+            const std::string states = declareStates(id, std::to_string(kernel_.nest.extentOf(axes)));
+            expressions_.provide(
+                id, fmt::format("{}[{}]", states, expressions_.index(kernel_.nest.positionIn(axes))));
         }
         code_.open("for (Index tile = 0; tile < {}; tile += XBLOCK)", shape_.rows);
         code_.line("const Index rows_here = fb::minimum<Index>(XBLOCK, {} - tile);", shape_.rows);
-        for (const Pass& pass : passesOf(kernel_.nest, shape_)) {
+        // A matmul's epilogue sums the results of rows, and not their elements.
+        const bool sumsResults = !shape_.crosswise.empty() && shape_.crossedAxes != shape_.keptAxes;
+        const auto passes = passesOf(kernel_.nest, shape_);
+        for (const Pass& pass : std::span(passes).first(sumsResults ? 1 : passes.size())) {
             writePass(pass);
         }
         const auto rowStores =
             filtered(kernel_.nest.stores, [&](const Store& each) { return shape_.writesRowResult(each); });
-        if (!rowStores.empty()) {
-            forEachRow([&] { writeStores(rowStores); });
+        if (!rowStores.empty() || sumsResults) {
+            forEachRow([&] {
+                addElements(sumsResults ? shape_.crosswise : std::vector<ExprId>());
+                writeStores(rowStores);
+            });
         }
         code_.close();
-        for (const auto& axes : {shape_.reducedAxes, std::vector<int>()}) {
-            writeAfterAllRows(axes);
+        for (const auto& [axes, stores] : storesAfterAllRows()) {
+            writeAfterAllRows(axes, stores);
         }
         code_.close();
         return code_.text();
@@ -53,16 +60,28 @@ private:
         code_.close();
     }
 
-    void writeAfterAllRows(const std::vector<int>& axes) {
-        const auto stores = filtered(kernel_.nest.stores, [&](const Store& each) {
-            return shape_.followsAllRows(each) && shape_.axesOf(each) == axes;
-        });
-        if (!stores.empty()) {
-            const ExpressionWriter::Scope scope(expressions_);
-            code_.open("for (Index r = 0; r < {}; ++r)", kernel_.nest.extentOf(axes));
-            expressions_.declareAxes(axes, "r");
-            writeStores(stores);
-            code_.close();
+    std::map<std::vector<int>, std::vector<Store>> storesAfterAllRows() const {
+        std::map<std::vector<int>, std::vector<Store>> byAxes;
+        for (const Store& store : kernel_.nest.stores) {
+            if (shape_.followsAllRows(store)) {
+                byAxes[shape_.axesOf(store)].push_back(store);
+            }
+        }
+        return byAxes;
+    }
+
+    void writeAfterAllRows(const std::vector<int>& axes, const std::vector<Store>& stores) {
+        const ExpressionWriter::Scope scope(expressions_);
+        code_.open("for (Index r = 0; r < {}; ++r)", kernel_.nest.extentOf(axes));
+        expressions_.declareAxes(axes, "r");
+        writeStores(stores);
+        code_.close();
+    }
+
+    void addElements(const std::vector<ExprId>& reductions) {
+        for (const ExprId id : reductions) {
+            const std::string element = expressions_.elementsOf(id);
+            code_.line("{}.add({});", expressions_.variable(id), element);
         }
     }
 
@@ -117,10 +136,7 @@ private:
                 expressions_.provide(
                     id, fmt::format("{}({}.value)", registerType(kernel_.nest[id].dtype), state));
             }
-            for (const ExprId id : pass.reductions) {
-                const std::string element = expressions_.elementsOf(id);
-                code_.line("{}.add({});", expressions_.variable(id), element);
-            }
+            addElements(pass.reductions);
             writeStores(pass.stores);
             code_.close();
         });

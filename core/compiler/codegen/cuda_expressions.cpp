@@ -20,6 +20,26 @@ bool isOnePlusExp(const LoopNest& nest, ExprId id) {
     return nest[id].appliesInF32("add") && (isSum(0) || isSum(1));
 }
 
+/// Whether it, or its square, is only added to 1 or taken from it.
+bool onlyMeetsOne(const LoopNest& nest, ExprId id, bool isSquare = false) {
+    const auto isOne = [&](ExprId operand) {
+        return nest[operand].kind == Kind::Constant && nest[operand].scalar.real == 1;
+    };
+    for (ExprId user = id + 1; user < count(nest.expressions()); ++user) {
+        const Expr& each = nest[user];
+        if (!contains(each.operands, id)) {
+            continue;
+        }
+        const bool meetsOne = (each.appliesInF32("add") || each.appliesInF32("sub")) &&
+                              std::ranges::any_of(each.operands, isOne);
+        const bool squares = !isSquare && each.appliesInF32("mul") && each.operands[0] == each.operands[1];
+        if (!meetsOne && !(squares && onlyMeetsOne(nest, user, true))) {
+            return false;
+        }
+    }
+    return std::ranges::count(nest.stores, id, &Store::expression) == 0;
+}
+
 /// Whether the value is one of that 16-bit type already, since it was only chosen among such.
 bool needsNoRounding(const LoopNest& nest, ExprId id, DType half, int depth = 8) {
     const Expr& expression = nest[id];
@@ -51,7 +71,8 @@ CudaExpressions::CudaExpressions(const KernelSpec& kernel, CodeWriter& code)
                                                      [&](ExprId id) -> bool { return variesInLanes_[id]; }));
     }
     for (const Store& store : kernel.nest.stores) {
-        if (!kernel.shape.reduces() || kernel.shape.writesWholeRow(store)) {
+        if (kernel.shape.reduces() ? kernel.shape.writesWholeRow(store)
+                                   : !kernel.shape.followsAllRows(store)) {
             storesHalves_ = storesHalves_ && isHalf((*kernel.program)[store.value].dtype());
         }
     }
@@ -74,7 +95,10 @@ std::string CudaExpressions::render(ExprId id) {
         return call("expOfNonPositive", id);
     }
     if (expression.appliesInF32("tanh") && storesHalves_) {
-        return call("shortTanh", id);
+        return call(onlyMeetsOne(nest(), id) ? "tanhBesideOne" : "shortTanh", id);
+    }
+    if (expression.appliesInF32("erf") && storesHalves_ && onlyMeetsOne(nest(), id)) {
+        return call("erfBesideOne", id);
     }
     if (expression.appliesInF32("sigmoid") && storesHalves_) {
         return call("shortSigmoid", id);

@@ -1,4 +1,4 @@
-// Chooses cheaper forms of exp, tanh and division where the nest's structure makes them safe. A kernel
+// Chooses cheaper forms of exp, tanh, erf and division where the nest's structure makes them safe. A kernel
 // on 16-bit data has time for only about twenty instructions an element before memory waits for it.
 // Every form stays within the reference's bound, and treats NaN, infinities and subnormals alike.
 #pragma once

@@ -3,6 +3,7 @@
 #include "core/compiler/codegen/cuda_kinds.h"
 #include "core/compiler/codegen/cuda_outline.h"
 #include "core/compiler/codegen/cuda_pass.h"
+#include "core/compiler/codegen/library_matmul.h"
 #include "core/support/resources.h"
 
 namespace fusebench {
@@ -17,6 +18,7 @@ public:
             tiled();
         } else {
             openKernel({ceilDivide(shape.rows, config["XBLOCK"]), 1, 1});
+            awaitEarlierLaunch();
             pointwise("blockIdx.x");
         }
         return finish();
@@ -123,6 +125,7 @@ private:
         const int64_t blocks = kernel.nest.extentOf(outer) * tiles;
         addPartials(passes[0].reductions, blocks);
         openKernel({blocks, 1, 1});
+        awaitEarlierLaunch();
         const ExpressionWriter::Scope scope(expressions);
         code.line("const Index tile = blockIdx.x % {};", tiles);
         expressions.declareAxes(outer, fmt::format("blockIdx.x / {}", tiles));
@@ -151,8 +154,12 @@ Routine cudaPartFunctions(const KernelSpec& kernel, const Config& config, const 
 }
 
 Routine generateCuda(const KernelSpec& kernel, const Config& config) {
+    if (kernel.strategy.kind == KernelKind::Library) {
+        return libraryKernelRoutine(kernel, config);
+    }
     if (kernel.strategy.kind == KernelKind::Template) {
-        return generateCudaTemplate(kernel, config);
+        return config.find("epilogue_warps") ? generateHopperTemplate(kernel, config)
+                                             : generatePortableTemplate(kernel, config);
     }
     if (kernel.strategy.kind == KernelKind::Foreach) {
         return generateCudaForeach(kernel, config);

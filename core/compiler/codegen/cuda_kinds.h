@@ -18,7 +18,12 @@ constexpr int partFinishThreads = 128;
 Routine generateCudaRows(const KernelSpec& kernel, const Config& config);
 Routine generateCudaForeach(const KernelSpec& kernel, const Config& config);
 
-TuningSpace cudaTemplateSpace(const KernelSpec& kernel);
-Routine generateCudaTemplate(const KernelSpec& kernel, const Config& config);
+TuningSpace portableTemplateSpace(const KernelSpec& kernel);
+Routine generatePortableTemplate(const KernelSpec& kernel, const Config& config);
+
+/// Whether it fills a tile, and adds at most a bias before it rounds.
+bool suitsHopperTemplate(const KernelSpec& kernel);
+TuningSpace hopperTemplateSpace(const KernelSpec& kernel);
+Routine generateHopperTemplate(const KernelSpec& kernel, const Config& config);
 
 } // namespace fusebench

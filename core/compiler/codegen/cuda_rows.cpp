@@ -27,6 +27,8 @@ public:
         code.line("const int r_thread = {}threadIdx.x {};",
                   geometry.cluster > 1 ? "blockIdx.x % CLUSTER * R_THREADS + " : "",
                   columns ? "/ X_THREADS" : "% R_THREADS");
+        prefetchWeights();
+        awaitEarlierLaunch();
         if (geometry.cluster > 1) {
             code.line("fb::arriveInCluster();");
         }
@@ -41,6 +43,43 @@ public:
     }
 
 private:
+    /// Whether it is whole rows of 16-byte pieces, of one of the graph's inputs.
+    bool readsRowsOfInput(const Expr& load) const {
+        if (load.kind != Expr::Kind::Load || !load.mask.empty() || load.index.usesLoadedValue()) {
+            return false;
+        }
+        const Value& value = (*kernel.program)[load.value];
+        const int piece = std::max(16 / elementBytes(load.dtype), 1);
+        return (*kernel.program)[value.storage].kind == Value::Kind::Input &&
+               load.index.usesAxis(shape.keptAxes.back()) && shape.length % piece == 0 &&
+               laneUse({.address = load.index}, shape.laneAxis, piece) == LaneUse::Contiguous;
+    }
+
+    /// A matmul of few rows has its weights on their way while the launch before it still runs.
+    void prefetchWeights() {
+        const bool onlySums = passes.size() == 1 && passes[0].stores.empty() &&
+                              shape.reducedAxes == std::vector{shape.laneAxis};
+        if (!kernel.signature.overlapsEarlier || !onlySums || shape.keptAxes.empty() ||
+            kind_ == KernelKind::Split) {
+            return;
+        }
+        const auto weights =
+            filtered(kernel.nest.expressions(), [&](const Expr& each) { return readsRowsOfInput(each); });
+        if (weights.empty()) {
+            return;
+        }
+        const ExpressionWriter::Scope scope(expressions);
+        code.open("if (const Index x = blockIdx.x / {} * XBLOCK + x_thread; r_thread == 0 && x < {})",
+                  geometry.cluster, shape.rows);
+        expressions.declareAxes(shape.keptAxes, "x");
+        expressions.provideAxis(shape.laneAxis, "0");
+        for (const Expr& load : weights) {
+            code.line("fb::prefetch(&{}[{}], {});", expressions.pointer(load.value),
+                      expressions.index(load.index), shape.length * elementBytes(load.dtype));
+        }
+        code.close();
+    }
+
     /// The blocks take neighbouring rows at any one time.
     void walkRows(int64_t blocks) {
         const auto hasColumns = [&](ExprId id) { return !shape.axesOf(kernel.nest[id]).empty(); };

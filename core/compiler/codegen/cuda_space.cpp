@@ -1,6 +1,7 @@
 // The tunable fields of CUDA kernels, and where a search starts. The names are Inductor's.
 #include "core/compiler/codegen/cuda_geometry.h"
 #include "core/compiler/codegen/cuda_kinds.h"
+#include "core/compiler/codegen/library_matmul.h"
 #include "core/support/containers.h"
 
 #include <bit>
@@ -289,7 +290,11 @@ TuningSpace spaceOf(const KernelSpec& kernel, const Target& target, bool isPart)
 
 TuningSpace cudaSpace(const KernelSpec& kernel, const Target& target) {
     if (kernel.strategy.kind == KernelKind::Template) {
-        return cudaTemplateSpace(kernel);
+        return target.isHopper() && suitsHopperTemplate(kernel) ? hopperTemplateSpace(kernel)
+                                                                : portableTemplateSpace(kernel);
+    }
+    if (kernel.strategy.kind == KernelKind::Library) {
+        return librarySpace();
     }
     const bool isForeach = kernel.strategy.kind == KernelKind::Foreach;
     return spaceOf(isForeach ? kernel.largestPart() : kernel, target, isForeach);

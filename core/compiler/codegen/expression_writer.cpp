@@ -58,7 +58,8 @@ std::vector<std::string> ExpressionWriter::parameterList() const {
     for (const Parameter& parameter : signature_.parameters) {
         list.push_back(fmt::format("{}{}* {}{}", parameter.isWritten ? "" : "const ",
                                    memoryType(program_[parameter.value].dtype()),
-                                   parameter.mayAlias ? "" : "__restrict__ ", pointer(parameter.value)));
+                                   parameter.mayAlias || signature_.overlapsEarlier ? "" : "__restrict__ ",
+                                   pointer(parameter.value)));
     }
     if (signature_.checksIndices) {
         list.emplace_back("int* __restrict__ fault");

@@ -20,6 +20,7 @@ struct KernelSpec {
     std::string identity; ///< See Kernel::identity.
     /// Of a foreach kernel, which has no nest of its own. Its parameters are theirs, one after the other.
     std::vector<KernelSpec> parts;
+    std::optional<ValueId> matmul; ///< Of a library kernel.
 
     bool hasSecondLaunch() const;
     const KernelSpec& largestPart() const;

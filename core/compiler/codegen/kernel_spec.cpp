@@ -14,15 +14,21 @@ KernelSpec specOf(std::shared_ptr<const Program> program, const LoopNest& given,
     spec.signature = signatureOf(*spec.program, nest, overwrites);
     spec.strategy = chooseStrategy(*spec.program, nest, spec.shape, settings);
     spec.strategy.kind = kind.value_or(spec.strategy.kind);
+    // Beside a longer kernel, a launch costs next to nothing. The parts of a foreach kernel never overlap.
+    constexpr int64_t shortKernelBytes = 64 << 20;
+    spec.signature.overlapsEarlier =
+        settings.dependentLaunch &&
+        (kind ? kind == KernelKind::Template : bytesMoved(*spec.program, nest) <= shortKernelBytes);
     spec.identity =
-        sha256(nameOf(spec.strategy.kind) + "\n" + canonicalText(*spec.program, nest, spec.signature));
+        sha256(nameOf(spec.strategy.kind) + (spec.signature.overlapsEarlier ? " overlapping\n" : "\n") +
+               canonicalText(*spec.program, nest, spec.signature));
     return spec;
 }
 
 } // namespace
 
 bool KernelSpec::hasSecondLaunch() const {
-    return strategy.hasSecondLaunch() ||
+    return strategy.hasSecondLaunch() || !shape.crosswise.empty() ||
            std::ranges::any_of(parts, [](const KernelSpec& part) { return part.shape.reduces(); });
 }
 

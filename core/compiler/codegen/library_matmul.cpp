@@ -1,5 +1,6 @@
 #include "core/compiler/codegen/library_matmul.h"
 
+#include "core/plan/cublas_problem.h"
 #include "core/support/hash.h"
 #include "core/support/text.h"
 
@@ -26,7 +27,8 @@ Routine matmulRoutine(const Program& program, ValueId matmul) {
             Pointer{count(launch.arguments), layout.offset * elementBytes(layout.dtype)});
     }
     const Sizes& sizes = value.sizes();
-    const Gemm gemm{value.dtype(),
+    const DType dtype = program[value.operands[0]].dtype();
+    const Gemm gemm{dtype,
                     sizes[0],
                     sizes[1],
                     sizes[2],
@@ -36,7 +38,8 @@ Routine matmulRoutine(const Program& program, ValueId matmul) {
                     strides[2],
                     value.scalar.real,
                     value.beta,
-                    program.multipliesInTf32(value)};
+                    program.multipliesInTf32(value),
+                    dtype != value.dtype()};
     launch.gemm = gemm;
     return {.launches = {launch}, .multiplications = gemm.multiplications()};
 }
@@ -49,7 +52,35 @@ std::string matmulIdentity(const Program& program, ValueId matmul) {
         text += fmt::format(" {} {} {}", formatList(layout.sizes), formatList(layout.strides),
                             layout.offset % 128);
     }
+    const DType factors = program[value.operands[0]].dtype();
+    text += factors != value.dtype() ? " of " + nameOf(factors) : "";
     return sha256(program.multipliesInTf32(value) ? text + " tf32" : text);
+}
+
+KernelSpec asLibraryKernel(KernelSpec bareTemplate, ValueId matmul) {
+    bareTemplate.strategy.kind = KernelKind::Library;
+    bareTemplate.matmul = matmul;
+    bareTemplate.identity = sha256(bareTemplate.identity + matmulIdentity(*bareTemplate.program, matmul));
+    return bareTemplate;
+}
+
+TuningSpace librarySpace() {
+    return {{{{"algorithm", Field::Scale::Categorical, 0, CublasProblem::rankedAlgorithms - 1}}, {}},
+            {{"algorithm", 0}},
+            {}};
+}
+
+Routine libraryKernelRoutine(const KernelSpec& kernel, const Config& config) {
+    const Program& program = *kernel.program;
+    const Signature own = matmulSignature(program, kernel.matmul.value());
+    Routine routine = matmulRoutine(program, kernel.matmul.value());
+    Launch& launch = routine.launches[0];
+    launch.gemm.value().algorithm = static_cast<int>(config["algorithm"]);
+    for (LaunchArgument& argument : launch.arguments) {
+        int& buffer = std::get<Pointer>(argument).buffer;
+        buffer = kernel.signature.positionOf(program.baseOf(own.parameters[buffer].value));
+    }
+    return routine;
 }
 
 } // namespace fusebench

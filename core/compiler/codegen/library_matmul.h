@@ -1,6 +1,7 @@
 // A matmul as a call of the device's library.
 #pragma once
 
+#include "core/compiler/codegen/generate.h"
 #include "core/compiler/codegen/signature.h"
 #include "core/plan/candidate.h"
 
@@ -12,5 +13,10 @@ Signature matmulSignature(const Program& program, ValueId matmul);
 Routine matmulRoutine(const Program& program, ValueId matmul);
 /// Equal for matmuls that ask the same of the library.
 std::string matmulIdentity(const Program& program, ValueId matmul);
+
+/// The same matmul as a kernel, whose config is the library's algorithm.
+KernelSpec asLibraryKernel(KernelSpec bareTemplate, ValueId matmul);
+TuningSpace librarySpace();
+Routine libraryKernelRoutine(const KernelSpec& kernel, const Config& config);
 
 } // namespace fusebench

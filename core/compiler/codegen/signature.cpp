@@ -44,8 +44,11 @@ Signature signatureOf(const Program& program, const LoopNest& nest, const Overwr
                        other.memory == parameter.memory;
             });
     }
-    // Loop counters run past the end by up to the size of the domain.
-    signature.needsWideIndices = product(nest.axes) >= int64_t{1} << 29;
+    // Loop counters run past the end by up to the size of the domain. A matmul's sum is counted apart.
+    const bool isMatmul = std::ranges::any_of(nest.expressions(), &Expr::isMatmulsSum);
+    const int64_t domain =
+        isMatmul ? std::max(product(nest.axes) / nest.axes[sumAxis], nest.axes[sumAxis]) : product(nest.axes);
+    signature.needsWideIndices = domain >= int64_t{1} << 29;
     nest.forEachIndex([&](const Index& index) {
         signature.needsWideIndices = signature.needsWideIndices || index.magnitude() >= int64_t{1} << 31;
     });

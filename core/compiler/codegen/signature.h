@@ -16,6 +16,8 @@ struct Signature {
     std::vector<Parameter> parameters; ///< Loads in order of first use, then stores.
     bool checksIndices = false;        ///< The fault flag follows the parameters.
     bool needsWideIndices = false;     ///< Some index does not fit in 32 bits.
+    /// See Launch. Then no pointer is `__restrict__`, which would let a load pass the wait.
+    bool overlapsEarlier = false;
 
     int positionOf(ValueId value) const;
     /// 0, 1, ... for the parameters, and the next number for the fault flag if there is one.

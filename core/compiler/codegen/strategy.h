@@ -14,14 +14,15 @@ enum class KernelKind : std::uint8_t {
     Split,      ///< Several blocks share each row; a second launch merges their states.
     Mixed, ///< A block holds one row after another, and its columns' results; a second launch merges those.
     TiledTotal, ///< Tiles, whose blocks also reduce all elements; a second launch merges their states.
-    Template,   ///< A matmul on tensor cores, with pointwise work on its result.
+    Template,   ///< A matmul on tensor cores, with pointwise work on its result, and sums of that.
     Foreach,    ///< Several nests without rows, each on blocks of its own.
+    Library,    ///< A matmul by one of the library's algorithms.
 };
 
 constexpr auto enumNames(KernelKind) {
     return std::array{"pointwise",       "tiled_pointwise", "looped_reduction", "persistent_reduction",
                       "split_reduction", "mixed_reduction", "tiled_reduction",  "template",
-                      "foreach"};
+                      "foreach",         "library"};
 }
 
 struct Strategy {

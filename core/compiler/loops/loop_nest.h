@@ -54,10 +54,11 @@ struct Expr {
     Accumulator accumulator = Accumulator::Sum;
     std::vector<int> axes;
     int64_t number = 0;
-    /// A Reduce over all of the nest's rows, for each column or in total. Its result is known only after the
-    /// last row, so it serves nothing but stores of that shape.
+    /// A Reduce over all of the nest's rows, for each column or in total; or over one side of a matmul's
+    /// result. Its result is known only after the last row, so it serves nothing but stores of that shape.
     bool isCrosswise = false;
 
+    bool isMatmulsSum() const { return kind == Kind::Reduce && number != 0; }
     bool appliesInF32(std::string_view name) const {
         return kind == Kind::Apply && dtype == DType::F32 && op->name == name;
     }

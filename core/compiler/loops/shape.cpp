@@ -10,6 +10,10 @@ bool runsAlong(const Store& store, const std::vector<int>& axes) {
     return std::ranges::any_of(axes, [&](int axis) { return store.position().usesAxis(axis); });
 }
 
+std::vector<int> uncrossedAxes(const NestShape& shape) {
+    return filtered(shape.keptAxes, [&](int axis) { return !contains(shape.crossedAxes, axis); });
+}
+
 } // namespace
 
 bool NestShape::reducesColumns() const {
@@ -21,7 +25,7 @@ bool NestShape::writesWholeRow(const Store& store) const {
 }
 
 bool NestShape::followsAllRows(const Store& store) const {
-    return !crosswise.empty() && !runsAlong(store, keptAxes);
+    return !crosswise.empty() && !runsAlong(store, crossedAxes);
 }
 
 bool NestShape::writesRowResult(const Store& store) const {
@@ -29,14 +33,16 @@ bool NestShape::writesRowResult(const Store& store) const {
 }
 
 std::vector<int> NestShape::axesOf(const Store& store) const {
-    std::vector<int> axes = followsAllRows(store) ? std::vector<int>() : keptAxes;
+    std::vector<int> axes = followsAllRows(store) ? uncrossedAxes(*this) : keptAxes;
     append(axes, runsAlong(store, reducedAxes) ? reducedAxes : std::vector<int>());
     return axes;
 }
 
 std::vector<int> NestShape::axesOf(const Expr& reduction) const {
-    return !reduction.isCrosswise ? keptAxes
-                                  : (reduction.axes == keptAxes ? reducedAxes : std::vector<int>());
+    if (!reduction.isCrosswise) {
+        return keptAxes;
+    }
+    return reduction.axes == keptAxes ? reducedAxes : uncrossedAxes(*this);
 }
 
 int NestShape::passOf(const Store& store) const {
@@ -86,6 +92,10 @@ NestShape shapeOf(const Program& program, const LoopNest& nest) {
         }
         shape.passesBefore.push_back(before + (nest[id].kind == Expr::Kind::Reduce ? 1 : 0));
         shape.passes = std::max(shape.passes, shape.passesBefore.back());
+    }
+    if (!shape.crosswise.empty()) {
+        shape.crossedAxes =
+            filtered(shape.keptAxes, [&](int axis) { return contains(nest[shape.crosswise[0]].axes, axis); });
     }
     for (const Store& store : nest.stores) {
         if (shape.writesWholeRow(store)) {

@@ -21,6 +21,8 @@ struct NestShape {
     int passes = 1;
     bool scans = false;
     std::vector<ExprId> crosswise; ///< See Expr::isCrosswise.
+    /// The kept axes that those run over: all, or in a matmul's nest its rows or its columns.
+    std::vector<int> crossedAxes;
 
     int64_t elements() const { return rows * length; }
     bool reduces() const { return !reducedAxes.empty(); }

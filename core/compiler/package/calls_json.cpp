@@ -1,6 +1,7 @@
 #include "core/compiler/package/calls_json.h"
 
 #include "core/compiler/package/terms_json.h"
+#include "core/plan/cublas_problem.h"
 #include "core/support/containers.h"
 
 #include <fmt/core.h>
@@ -197,6 +198,51 @@ private:
     Sizes bufferBytes_;
 };
 
+Json describeKernelLaunch(const Launch& launch, const std::string& file) {
+    Json maps = Json::array();
+    for (size_t i = 0; i < launch.arguments.size(); ++i) {
+        if (const auto* map = std::get_if<TensorMap>(&launch.arguments[i])) {
+            maps.push_back({{"argument", i},
+                            {"sizes", map->sizes},
+                            {"stride_bytes", map->strideBytes},
+                            {"tile", map->tile}});
+        }
+    }
+    return {{"file", file},
+            {"entry", launch.entry},
+            {"grid", launch.grid},
+            {"threads", launch.threads},
+            {"shared_bytes", launch.sharedBytes},
+            {"is_persistent", launch.isPersistent},
+            {"overlaps_earlier", launch.overlapsEarlier},
+            {"maps", maps}};
+}
+
+/// Its workspace is the routine's last temporary.
+Json describeMatmul(const CublasProblem& problem) {
+    Json matrices = Json::array();
+    for (const CublasProblem::Matrix& each : problem.matrices) {
+        matrices.push_back({{"type", each.type},
+                            {"length", each.length},
+                            {"lines", each.lines},
+                            {"line_stride", each.lineStride},
+                            {"batch_stride", each.batchStride},
+                            {"alignment_bytes", each.alignmentBytes},
+                            {"is_turned", each.isTurned}});
+    }
+    return {{"matmul",
+             {{"matrices", matrices},
+              {"compute_type", problem.computeType},
+              {"scale_type", problem.scaleType},
+              {"adds_bias", problem.addsBias},
+              {"batch", problem.batch},
+              {"alpha", problem.alpha},
+              {"beta", problem.beta},
+              {"algorithm", problem.algorithm},
+              {"ranked_algorithms", CublasProblem::rankedAlgorithms},
+              {"workspace_bytes", CublasProblem::workspaceBytes}}}};
+}
+
 } // namespace
 
 Json describeCalls(const Compilation& compilation) {
@@ -205,15 +251,19 @@ Json describeCalls(const Compilation& compilation) {
 
 Json describeLaunches(const Routine& routine, const std::function<std::string(int)>& nameOf) {
     Json launches = Json::array();
+    Sizes temporaryBytes = routine.temporaryBytes;
     for (const Launch& launch : routine.launches) {
-        launches.push_back({{"file", nameOf(launch.module)},
-                            {"entry", launch.entry},
-                            {"grid", launch.grid},
-                            {"threads", launch.threads},
-                            {"shared_bytes", launch.sharedBytes},
-                            {"arguments", launch.buffers()}});
+        Json described = launch.gemm ? describeMatmul(CublasProblem(launch))
+                                     : describeKernelLaunch(launch, nameOf(launch.module));
+        for (const LaunchArgument& argument : launch.arguments) {
+            described["arguments"].push_back({pointerIn(argument)->buffer, pointerIn(argument)->offsetBytes});
+        }
+        launches.push_back(std::move(described));
+        if (launch.gemm) {
+            temporaryBytes.push_back(CublasProblem::workspaceBytes);
+        }
     }
-    return {{"temporary_bytes", routine.temporaryBytes}, {"launches", launches}};
+    return {{"temporary_bytes", temporaryBytes}, {"launches", launches}};
 }
 
 Json describeData(const Argument& argument) {

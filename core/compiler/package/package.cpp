@@ -14,7 +14,8 @@ namespace {
 
 using Files = std::map<std::string, std::string>;
 
-constexpr std::array headers{"scalar.cuh", "memory.cuh", "block.cuh", "matmul.cuh", "bounded.cuh"};
+constexpr std::array headers{"scalar.cuh", "memory.cuh",        "block.cuh",
+                             "matmul.cuh", "hopper_matmul.cuh", "bounded.cuh"};
 
 class Packager {
 public:
@@ -66,6 +67,9 @@ private:
         Json described = describeRoutine(kernelRoutine(*graph.compilation, kernel, target_, config), stem);
         described["config"] = config.toString();
         described["checked_on"] = checkedOn;
+        if (tunable.workload.check != Workload::Check::Bounded) { // The library's own code.
+            return described;
+        }
         described["check"] = {
             {"arguments", arguments},
             {"candidate", describeRoutine(tunable.candidate(config), stem)},

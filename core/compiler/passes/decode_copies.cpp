@@ -154,7 +154,7 @@ ValueId withStrideOrder(Builder& builder) {
         return builder.copy(operand, exact.dtype, strides);
     }
     const Value& own = builder[builder[operand].storage];
-    if (!own.isExternal() && liesAlike(builder[operand].layout, exact) &&
+    if ((!own.isExternal() || own.kind == Value::Kind::Matmul) && liesAlike(builder[operand].layout, exact) &&
         own.layout.extentBytes() == exact.extentBytes()) {
         return builder.reshape(operand, exact.sizes);
     }

@@ -50,12 +50,15 @@ std::optional<Results> decodeMatmul(Builder& builder) {
     if (builder.sizes(b) != Sizes{left[0], left[2], sizes[2]}) {
         throw Unsupported("the shapes of its operands do not match");
     }
+    // mm.dtype is taken only from 16 bits to f32.
+    const bool widens = !adds && builder.node().overload() == "dtype" && isHalf(dtype) &&
+                        builder.node().tensor && builder.node().tensor->dtype == DType::F32;
     if (!isFloating(dtype) || builder[b].dtype() != dtype || builder[builder.tensor(0)].dtype() != dtype ||
-        builder.node().overload() != "default") {
+        (builder.node().overload() != "default" && !widens)) {
         throw Unsupported("only a matmul within one floating-point type is run");
     }
     Value value{.kind = Value::Kind::Matmul,
-                .layout = View::contiguous(dtype, sizes),
+                .layout = View::contiguous(widens ? DType::F32 : dtype, sizes),
                 .operands = {a, b},
                 .scalar = builder.number(-1, "alpha", Scalar::ofInteger(1)).to(arithmeticType(dtype)),
                 .beta = adds ? builder.number(-1, "beta", Scalar::ofInteger(1)).to(arithmeticType(dtype)).real
@@ -71,7 +74,7 @@ std::optional<Results> decodeMatmul(Builder& builder) {
             builder.apply("mul", builder.widen(builder.tensor(0)), Scalar::ofReal(value.beta));
         result = builder.copy(builder.expand(scaled, sizes), dtype);
     } else {
-        result = builder.constant(Scalar().to(dtype), sizes);
+        result = builder.constant(Scalar().to(value.dtype()), sizes);
     }
     return Results{rank == 3 ? result : dropped(builder, result, {0}, 0)};
 }

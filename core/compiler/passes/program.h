@@ -167,7 +167,7 @@ struct Program {
     /// The values that are needed once the graph has run: its outputs, then its assertions.
     std::vector<ValueId> results() const;
     bool multipliesInTf32(const Value& matmul) const {
-        return graph.torch.allowsTf32 && matmul.dtype() == DType::F32;
+        return graph.torch.allowsTf32 && values[matmul.operands[0]].dtype() == DType::F32;
     }
     /// The value that a chain of views starts from.
     ValueId baseOf(ValueId id) const;

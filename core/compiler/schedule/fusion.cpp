@@ -164,7 +164,8 @@ private:
             while (const auto next = nextEpilogue(*group, tried)) {
                 judge({matmul, *next});
             }
-            if (!graph_[*group].isTemplate && (tried.empty() || settings_.forceTemplate)) {
+            if (!graph_[*group].isTemplate &&
+                (tried.empty() || settings_.forceTemplate || settings_.tuneLibrary)) {
                 Judgement judgement = judgeBareMatmul(program_, settings_, graph_[*group]);
                 record({matmul, matmul}, std::move(judgement.decision));
                 if (judgement.fused) {

@@ -29,6 +29,7 @@ struct Effort {
     int64_t ops = 0;
     std::map<ValueId, int64_t> loads; ///< The bytes read of each stored value.
     int reshapes = 0;                 ///< The most on any way to a load.
+    bool isTranscendental = false;    ///< Whether any of its ops is.
 
     int64_t loadedBytes() const {
         int64_t total = 0;
@@ -110,23 +111,26 @@ private:
         }
     }
 
-    /// If the value is a matrix times a vector, each row would compute that vector again.
+    /// If the value is matrices times vectors, each row would compute its vector again.
     void noteVector(const Value& sum) {
         constexpr int64_t fewestRows = 64;
-        if (sum.kind != Kind::Reduce || sum.reduction != Reduction::Sum || sum.dimensions != std::vector{1}) {
+        if (sum.kind != Kind::Reduce || sum.reduction != Reduction::Sum || sum.dimensions.size() != 1) {
             return;
         }
         const Value& product = program_[sum.operands[0]];
-        if (product.kind != Kind::Pointwise || product.op->name != "mul" || product.rank() != 2 ||
-            product.sizes()[0] < fewestRows) {
+        if (product.kind != Kind::Pointwise || product.op->name != "mul") {
             return;
         }
+        const int fromLast = product.rank() - sum.dimensions[0];
         for (ValueId vector : product.operands) {
-            if (program_[vector].sizes() == Sizes{product.sizes()[1]}) {
+            const Sizes& sizes = program_[vector].sizes();
+            const int64_t rows =
+                product.layout.elements() / std::max<int64_t>(program_[vector].layout.elements(), 1);
+            if (rows >= fewestRows && count(sizes) >= fromLast && sizes[sizes.size() - fromLast] > 1) {
                 while (program_[vector].isView || isWidening(program_[vector])) {
                     vector = program_[vector].operands[0];
                 }
-                rowsOfProduct_[vector] = product.sizes()[0];
+                rowsOfProduct_[vector] = rows;
             }
         }
     }
@@ -148,6 +152,7 @@ private:
 
     Effort costOf(const Value& value) const {
         Effort cost{value.isView || value.kind == Kind::Constant ? 0 : 1, {}};
+        cost.isTranscendental = value.kind == Kind::Pointwise && value.op->accuracy == Accuracy::Library;
         std::vector<ValueId> operands = value.operands;
         if (value.kind != Kind::Concatenate) { // That reads each piece at a position of its own.
             sortUnique(operands);
@@ -159,6 +164,7 @@ private:
                                                          std::max<int64_t>(value.layout.elements(), 1)
                                                    : 1;
             cost.ops = std::min<int64_t>(cost.ops + times * (part.ops + (value.isUnrolled ? 1 : 0)), 1 << 30);
+            cost.isTranscendental = cost.isTranscendental || part.isTranscendental;
             cost.reshapes = std::max(cost.reshapes, part.reshapes + (regroups(value) ? 1 : 0));
             for (const auto& [load, bytes] : part.loads) {
                 const int64_t reachable =
@@ -218,8 +224,10 @@ private:
 
     /// Work that inlining would repeat, though it adds next to no bytes.
     std::optional<std::string> whyTooRepetitive(ValueId id) const {
+        constexpr int64_t fewOps = 3; // As in a norm's 1 + weight.
+        const bool isCheap = costs_[id].ops <= fewOps && !costs_[id].isTranscendental;
         const std::string& name = program_.nameOf(id);
-        if (const auto rows = rowsOfProduct_.find(id); rows != rowsOfProduct_.end()) {
+        if (const auto rows = rowsOfProduct_.find(id); rows != rowsOfProduct_.end() && !isCheap) {
             return fmt::format("each of the {} rows of a product would compute {} again.", rows->second,
                                name);
         }

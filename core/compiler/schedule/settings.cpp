@@ -42,6 +42,8 @@ Settings Settings::parse(const std::map<std::string, std::string>& entries, Torc
                                                 {"reorder", &settings.reorder},
                                                 {"template", &settings.templates},
                                                 {"force_template", &settings.forceTemplate},
+                                                {"tune_library", &settings.tuneLibrary},
+                                                {"dependent_launch", &settings.dependentLaunch},
                                                 {"benchmark_fusion", &settings.benchmarkFusion},
                                                 {"deterministic", &settings.torch.isDeterministic},
                                                 {"tf32", &settings.torch.allowsTf32},

@@ -21,6 +21,8 @@ struct Settings {
     bool reorder = true;
     bool templates = true;
     bool forceTemplate = false;
+    bool tuneLibrary = false;
+    bool dependentLaunch = false;
     bool benchmarkFusion = false;
     /// "rewrite" for all, or the names of patterns. Only a measurement can say that a sum beats the library.
     std::set<std::string> rewritesOff{"few_rows"};

@@ -2,8 +2,10 @@
 
 #include "core/compiler/loops/accesses.h"
 #include "core/compiler/loops/lower.h"
+#include "core/compiler/loops/shape.h"
 #include "core/compiler/schedule/contest.h"
 #include "core/compiler/schedule/group_graph.h"
+#include "core/support/containers.h"
 #include "core/support/text.h"
 
 #include <fmt/core.h>
@@ -89,12 +91,20 @@ Cost estimate(const Program& program, const LoopNest& nest, bool isLibrary) {
     constexpr double bytesPerUs = 2.8e6;
     constexpr double launchUs = 2;
     const double multiplicationsPerUs = isLibrary ? 3.2e8 : 2e8;
-    const double multiplying =
-        nest.has(Expr::Kind::Reduce) ? static_cast<double>(product(nest.axes)) / multiplicationsPerUs : 0;
+    const double multiplying = std::ranges::any_of(nest.expressions(), &Expr::isMatmulsSum)
+                                   ? static_cast<double>(product(nest.axes)) / multiplicationsPerUs
+                                   : 0;
     // It also never splits the sum, so with few tiles its time is that of one.
     const double oneTile = isLibrary || multiplying == 0 ? 0 : static_cast<double>(nest.axes[sumAxis]) / 200;
     return {launchUs +
             std::max({static_cast<double>(bytesMoved(program, nest)) / bytesPerUs, multiplying, oneTile})};
+}
+
+/// It fills a tile, but takes only microseconds. The template starts and ends more quickly than the library.
+bool isShort(const LoopNest& matmul) {
+    constexpr int64_t mostProducts = int64_t{1} << 31;
+    const Sizes& axes = matmul.axes;
+    return std::min({axes[rowAxis], axes[columnAxis], axes[sumAxis]}) >= 128 && product(axes) <= mostProducts;
 }
 
 class EpilogueJudge {
@@ -111,16 +121,16 @@ public:
             return refuse(Class::Illegal, "step_between",
                           program_.nameOf(*proposal_.between) + " must run between the two");
         }
-        if (!epilogue_.reducedAxes().empty() || std::ranges::any_of(epilogue_.stores, [&](const Store& each) {
-                return program_[each.value].overwrites();
-            })) {
-            return refuse(Class::Illegal, "not_pointwise",
-                          "an epilogue can neither reduce, nor scatter, nor overwrite an input");
+        if (!isPointwiseOrSum()) {
+            return refuse(
+                Class::Illegal, "not_pointwise",
+                "an epilogue can neither scatter, nor overwrite an input, nor reduce but by sums at its end");
         }
         const auto fused = fuse();
         if (!fused) {
             return refuse(Class::Illegal, "index_mismatch",
-                          "an epilogue must read each element of the result exactly once, and at one index");
+                          "an epilogue must read each element of the result exactly once, at one index, and "
+                          "may sum only its whole rows or columns");
         }
         Judgement judgement = choose(*fused, costs);
         judgement.decision.kind = Decision::Kind::Template;
@@ -138,6 +148,32 @@ private:
         return judgement;
     }
 
+    bool isPointwiseOrSum() const {
+        const auto overwrites = [&](const Store& store) { return program_[store.value].overwrites(); };
+        const auto reducesOtherwise = [](const Expr& each) {
+            return each.kind == Expr::Kind::Scan || each.isCrosswise ||
+                   (each.kind == Expr::Kind::Reduce && each.accumulator != Accumulator::Sum);
+        };
+        return std::ranges::none_of(epilogue_.stores, overwrites) &&
+               std::ranges::none_of(epilogue_.expressions(), reducesOtherwise) &&
+               std::ranges::none_of(matmul_.expressions(), &Expr::isCrosswise) &&
+               shapeOf(program_, epilogue_).passes == 1;
+    }
+
+    /// Whether its reduced axes, if it has any, are just the result's rows or just its columns.
+    bool sumsOneSide(const std::vector<Index>& map) const {
+        const std::vector<int> reduced = epilogue_.reducedAxes();
+        const auto isSide = [&](int side) {
+            for (int axis = 0; axis < count(map); ++axis) {
+                if (map[axis].usesAxis(side) != contains(reduced, axis)) {
+                    return false;
+                }
+            }
+            return epilogue_.extentOf(reduced) == matmul_.axes[side];
+        };
+        return reduced.empty() || isSide(rowAxis) || isSide(columnAxis);
+    }
+
     const Store* storeOf(ValueId value) const {
         const auto found = std::ranges::find(matmul_.stores, value, &Store::value);
         return found == matmul_.stores.end() ? nullptr : &*found;
@@ -151,12 +187,14 @@ private:
                              ? std::nullopt
                              : axesFor(epilogue_, read->index, storeOf(read->value)->address,
                                        program_[read->value].layout.elements());
-        if (!map) {
+        if (!map || !sumsOneSide(*map)) {
             return std::nullopt;
         }
         LoopNest merged = matmul_;
+        LoopNest crosswise = epilogue_;
+        crosswise.turnCrosswise();
         bool matches = true;
-        copyStores(epilogue_, *map, merged, [&](const Expr& load) -> std::optional<ExprId> {
+        copyStores(crosswise, *map, merged, [&](const Expr& load) -> std::optional<ExprId> {
             const Store* store = storeOf(load.value);
             matches = matches && (store == nullptr || store->address == load.index);
             return store != nullptr ? std::optional(store->expression) : std::nullopt;
@@ -216,13 +254,21 @@ Judgement judgeEpilogue(const Program& program, const Settings& settings, const 
 }
 
 Judgement judgeBareMatmul(const Program& program, const Settings& settings, const Group& matmul) {
-    if (!settings.forceTemplate || !settings.templates) {
+    if (!settings.tuneLibrary && (!settings.forceTemplate || !settings.templates)) {
         return refusal(Class::Heuristic, "no_epilogue",
                        "no kernel reads its result, so a template would save nothing");
     }
     const LoopNest nest = nestOf(program, matmul);
     Group bare = combined(program, matmul, {}, {nest});
     bare.isTemplate = true;
+    const bool prefersTemplate = settings.forceTemplate && settings.templates && isShort(nest) &&
+                                 !whyNoTemplate(program, matmul, nest);
+    if (settings.tuneLibrary && !prefersTemplate) {
+        bare.callsLibrary = true;
+        return {refusal(Class::Forced, "tune_library", "its algorithms are tuned as a kernel's configs are")
+                    .decision,
+                bare};
+    }
     const Decision forced{.kind = Decision::Kind::Template,
                           .verdict = Decision::Verdict::Accepted,
                           .basis = Class::Forced,

@@ -13,7 +13,7 @@ bool isMatmul(const Program& program, const Group& group);
 Judgement judgeEpilogue(const Program& program, const Settings& settings, const Proposal& proposal,
                         const GroupTimes& costs);
 
-/// For a matmul that no kernel reads, or that has got no epilogue and is forced to be a template.
+/// For a matmul that no kernel reads, or that has got no epilogue and is forced to be a kernel.
 Judgement judgeBareMatmul(const Program& program, const Settings& settings, const Group& matmul);
 
 } // namespace fusebench

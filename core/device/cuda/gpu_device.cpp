@@ -3,6 +3,8 @@
 #include "core/device/cuda/cublas.h"
 #include "core/device/cuda/driver.h"
 #include "core/device/cuda/nvrtc_compiler.h"
+#include "core/device/cuda/pc_sampler.h"
+#include "core/device/cuda/range_profiler.h"
 #include "core/device/cuda/timers.h"
 #include "core/support/text.h"
 
@@ -90,7 +92,13 @@ public:
         }
         const auto unsignedOf = [](int64_t value) { return static_cast<unsigned>(value); };
         CUlaunchAttribute cooperative{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = 1}};
-        const CUlaunchConfig config{unsignedOf(launch.grid[0]),
+        const int64_t blocksAcross =
+            launch.isPersistent
+                ? std::min<int64_t>(launch.grid[0],
+                                    deviceAttribute(device_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) / 2 *
+                                        2)
+                : launch.grid[0];
+        const CUlaunchConfig config{unsignedOf(blocksAcross),
                                     unsignedOf(launch.grid[1]),
                                     unsignedOf(launch.grid[2]),
                                     unsignedOf(launch.threads),
@@ -212,6 +220,15 @@ public:
 
     int64_t cacheBytes() const override {
         return deviceAttribute(device_, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    }
+
+    Counters readCounters(const std::function<void()>& prepare,
+                          const std::function<void()>& launch) override {
+        return readGpuCounters(prepare, launch);
+    }
+
+    std::vector<StallSamples> sampleStalls(const std::function<void()>& loadAndLaunch) override {
+        return sampleGpuStalls(loadAndLaunch);
     }
 
 private:

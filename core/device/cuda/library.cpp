@@ -68,7 +68,8 @@ CudaLibrary::CudaLibrary(const std::string& file, bool isDriver) : file_(file) {
 void* CudaLibrary::find(const char* symbol) const {
     void* address = ::dlsym(handle_, symbol);
     if (address == nullptr) {
-        throw WorkError(fmt::format("{} has no {}; CUDA 12.4 or later is needed", file_, symbol));
+        throw WorkError(
+            fmt::format("{} has no {}; CUDA 12.4 or later is needed, and 12.6 for counters", file_, symbol));
     }
     return address;
 }

@@ -74,6 +74,9 @@ BuildReply compileSource(const Target& target, const std::string& source) {
     if (api.hasCache()) { // It would start the driver in every builder, and a hit has no ptxas report.
         options.push_back("--no-cache");
     }
+    if (target.withLines) {
+        options.push_back("--generate-line-info");
+    }
     const std::vector<std::string> flags = buildFlags(target);
     for (const std::string& flag : flags) {
         options.push_back(flag.c_str());

@@ -1,5 +1,6 @@
 #include "core/device/cuda/timers.h"
 
+#include "core/device/cuda/cupti.h"
 #include "core/device/cuda/driver.h"
 
 #include <cmath>
@@ -11,7 +12,7 @@ namespace fusebench {
 namespace {
 
 struct Cupti {
-    CudaLibrary library{"libcupti.so." + std::to_string(cudaMajorVersion())};
+    CudaLibrary library = openCupti();
 
     FUSEBENCH_IMPORT(cuptiActivityRegisterCallbacks);
     FUSEBENCH_IMPORT(cuptiActivityEnable);
@@ -72,6 +73,10 @@ void CUPTIAPI receiveBuffer(CUcontext /*context*/, std::uint32_t /*stream*/, std
     std::free(buffer);
 }
 
+bool isOf(const Launch& launch, const KernelRecord& record) {
+    return record.threads == launch.threads && (launch.isPersistent || record.grid == launch.grid);
+}
+
 class CuptiTimer : public Timer {
 public:
     CuptiTimer() {
@@ -98,9 +103,8 @@ public:
             std::uint64_t total = 0;
             for (const Launch& launch : *launches) {
                 for (int left = launch.gemm ? launch.libraryKernels : 1; left > 0; --left, ++record) {
-                    check(
-                        record != records.end() && record->endNs > record->startNs &&
-                        (launch.gemm || (record->grid == launch.grid && record->threads == launch.threads)));
+                    check(record != records.end() && record->endNs > record->startNs &&
+                          (launch.gemm || isOf(launch, *record)));
                     total += record->endNs - record->startNs;
                 }
             }

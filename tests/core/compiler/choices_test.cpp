@@ -168,7 +168,7 @@ TEST(TemplateChoice, SaysWhyItCannotBeOne) {
     EXPECT_THAT(
         decisionBy(planOf(R"(a: "f16[64, 60]", b: "f16[60, 64]")", activation), "template_alignment").reason,
         HasSubstr("left operand"));
-    EXPECT_EQ(decisionBy(planOf(shallow, {activation[0], "y = aten.sum.default(mm)", "return (y,)"}),
+    EXPECT_EQ(decisionBy(planOf(shallow, {activation[0], "y = aten.amax.default(mm)", "return (y,)"}),
                          "not_pointwise")
                   .kind,
               Decision::Kind::Template);

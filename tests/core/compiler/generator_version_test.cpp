@@ -8,10 +8,11 @@ namespace fusebench::testing {
 namespace {
 
 TEST(GeneratorVersion, ItsProbesHaveEveryKindOfKernel) {
-    const Plan plan = compileProbes().plan;
     std::set<std::string> kinds;
-    for (const Kernel& kernel : plan.kernels) {
-        kinds.insert(kernel.kind);
+    for (const Compilation& probe : compileProbes()) {
+        for (const Kernel& kernel : probe.plan.kernels) {
+            kinds.insert(kernel.kind);
+        }
     }
     EXPECT_THAT(kinds, ::testing::IsSupersetOf(enumNames(KernelKind())));
 }

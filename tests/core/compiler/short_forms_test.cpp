@@ -142,6 +142,23 @@ TEST_P(ShortForms, AreRightForEveryBf16) {
           0);
 }
 
+TEST_P(ShortForms, GeluIsRightForEveryBf16AndWithinTheBoundsOfF32) {
+    for (const std::string function : {"tanh", "erf"}) {
+        const auto geluThen = [&](const std::string& type, const std::string& last) {
+            return compileUsing(
+                {function + "BesideOne"},
+                graphOf("x: \"" + type + "\"", {"w = prims.convert_element_type.default(x, torch.float32)",
+                                                "t = aten." + function + ".default(w)",
+                                                "a = aten.add.Tensor(t, 1)", "h = aten.mul.Tensor(w, 0.3)",
+                                                "g = aten.mul.Tensor(h, a)", "y = " + last, "return (y,)"}));
+        };
+        expectClose(geluThen("bf16[65536]", "prims.convert_element_type.default(g, torch.bfloat16)"),
+                    {{"x", everyBf16()}}, 0x1p-7, 0x1p-22);
+        expectWithinBounds(geluThen(GetParam() == MachineKind::Gpu ? "f32[4194304, 2]" : "f32[16384, 2]",
+                                    "aten.amax.default(g, [1])"));
+    }
+}
+
 // A row's result shows the f32 value that a 16-bit store would round.
 TEST_P(ShortForms, StayWithinTheBoundsOfF32) {
     expectWithinBounds(compileUsing(

@@ -1,4 +1,5 @@
 // The matmul template against the fp64 reference, over its layouts, edges and configs.
+#include "core/compiler/codegen/cuda_kinds.h"
 #include "tests/helpers/graphs.h"
 #include "tests/helpers/machine.h"
 
@@ -37,6 +38,16 @@ const std::vector<Case> cases{
      R"(a: "f16[1, 128]", b: "f16[128, 128]")",
      {"mm = aten.mm.default(a, b)", "return (mm,)"},
      "BLOCK_M=16 BLOCK_N=128 BLOCK_K=64 num_warps=8 num_stages=2"},
+    {"column_sums",
+     R"(a: "bf16[70, 24]", b: "bf16[24, 40]", x: "bf16[70, 40]")",
+     {"mm = aten.mm.default(a, b)", "y = aten.mul.Tensor(mm, x)", "s = aten.sum.dim_IntList(y, [0])",
+      "return (y, s)"},
+     "BLOCK_M=32 BLOCK_N=32 BLOCK_K=16 num_warps=2 num_stages=3"},
+    {"row_sums_of_a_batch",
+     R"(a: "f16[2, 40, 24]", b: "f16[2, 24, 136]")",
+     {"mm = aten.bmm.default(a, b)", "y = aten.relu.default(mm)", "s = aten.sum.dim_IntList(y, [2])",
+      "return (s,)"},
+     "BLOCK_M=32 BLOCK_N=64 BLOCK_K=16 num_warps=2 num_stages=2"},
     // On Hopper, these use wgmma: with each swizzle, and with each operand lying each way.
     {"groups_side_by_side",
      R"(a: "f16[104, 72]", b: "f16[130, 104]")",
@@ -71,7 +82,8 @@ TEST_P(Template, MatchesTheReference) {
     Machine machine(kind);
     const Tunable kernel = tunableKernel(compilation, 0, machine.target());
     const Config config = Config::parse(each.config);
-    EXPECT_TRUE(kernel.space.allows(config) && kernel.space.allows(kernel.start));
+    EXPECT_TRUE(portableTemplateSpace(*compilation.kernels[0]).space.allows(config));
+    EXPECT_TRUE(kernel.space.allows(kernel.start));
     EXPECT_EQ(describeWrong(machine.check(kernel)), "");
     const auto comparisons = machine.check(compilation, {config}).comparisons;
     EXPECT_EQ(describeWrong(comparisons), "");
@@ -87,8 +99,34 @@ auto firstCasesOn(MachineKind kind, size_t number) {
 }
 
 // The emulation has no wgmma, and large tiles take it long.
-INSTANTIATE_TEST_SUITE_P(Small, Template, firstCasesOn(MachineKind::EmulatedCuda, 6), nameOfCase);
+INSTANTIATE_TEST_SUITE_P(Small, Template, firstCasesOn(MachineKind::EmulatedCuda, 8), nameOfCase);
 INSTANTIATE_TEST_SUITE_P(All, Template, firstCasesOn(MachineKind::Gpu, cases.size()), nameOfCase);
+
+TEST(TemplateSums, MatchTheReferenceOnTheCpu) {
+    Machine machine(MachineKind::Cpu);
+    for (const Case& each : {cases[5], cases[6]}) {
+        const Compilation compilation =
+            compile(graphOf(each.parameters, each.statements), with("force_template=on"));
+        EXPECT_EQ(compilation.plan.calls.size(), 1U);
+        EXPECT_EQ(describeWrong(machine.check(compilation, machine.defaultConfigs(compilation)).comparisons),
+                  "")
+            << each.name;
+    }
+}
+
+TEST(TemplateSums, AreOnlyOfWholeRowsOrColumns) {
+    const auto ruleFor = [](const std::string& reduction) {
+        const Plan plan = planOf(R"(a: "bf16[64, 32]", b: "bf16[32, 64]")",
+                                 {"mm = aten.mm.default(a, b)", "v = aten.view.default(mm, [2, 32, 64])",
+                                  "s = " + reduction, "return (s,)"},
+                                 with("force_template=on"));
+        return std::ranges::find(plan.decisions, Decision::Kind::Template, &Decision::kind)->rule;
+    };
+    EXPECT_EQ(ruleFor("aten.sum.dim_IntList(v, [0, 1])"), "template");
+    EXPECT_EQ(ruleFor("aten.sum.dim_IntList(v, [1])"), "index_mismatch");
+    EXPECT_EQ(ruleFor("aten.sum.dim_IntList(v, [1, 2])"), "index_mismatch");
+    EXPECT_EQ(ruleFor("aten.amax.default(v, [2])"), "not_pointwise");
+}
 
 } // namespace
 } // namespace fusebench::testing

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 import os
 import subprocess
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,17 +12,7 @@ from pathlib import Path
 import torch
 
 from ._kernels import Entry, Module, load_module
-
-
-@functools.cache
-def nvrtc() -> ctypes.CDLL:
-    """PyTorch's own, which pip puts into a folder that the loader does not search."""
-    name = f"libnvrtc.so.{str(torch.version.cuda).split('.')[0]}"
-    for library in (file for folder in sys.path for file in Path(folder).glob(f"nvidia/*/lib/{name}")):
-        for builtins in library.parent.glob("libnvrtc-builtins.so.*"):
-            ctypes.CDLL(str(builtins))
-        return ctypes.CDLL(str(library))
-    return ctypes.CDLL(name)
+from ._libraries import toolkit_library
 
 
 def build_cubin(file: Path, flags: list[str], capability: tuple[int, int]) -> bytes:
@@ -33,7 +21,7 @@ def build_cubin(file: Path, flags: list[str], capability: tuple[int, int]) -> by
     headers = sorted(file.parent.glob("*.cuh"))
     texts = (ctypes.c_char_p * len(headers))(*(each.read_bytes() for each in headers))
     names = (ctypes.c_char_p * len(headers))(*(each.name.encode() for each in headers))
-    api, program, size = nvrtc(), ctypes.c_void_p(), ctypes.c_size_t()
+    api, program, size = toolkit_library("nvrtc"), ctypes.c_void_p(), ctypes.c_size_t()
     api.nvrtcCreateProgram(
         ctypes.byref(program), file.read_bytes(), file.name.encode(), len(headers), texts, names
     )
@@ -59,6 +47,11 @@ def build_library(file: Path, flags: list[str]) -> bytes:
         return library.read_bytes()
 
 
+def files_of(routine: Entry) -> list[str]:
+    """None for a call of the library."""
+    return [launch["file"] for launch in routine["launches"] if "file" in launch]
+
+
 def build_modules(
     folder: Path, routines: list[Entry], flags: list[str], device: torch.device
 ) -> dict[str, Module]:
@@ -69,7 +62,7 @@ def build_modules(
             return build_library(folder / file, flags)
         return build_cubin(folder / file, flags, torch.cuda.get_device_capability(device))
 
-    files = list({launch["file"] for each in routines for launch in each["launches"]})
+    files = list({file for each in routines for file in files_of(each)})
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         binaries = list(pool.map(build, files))
     return {file: load_module(binary, device) for file, binary in zip(files, binaries, strict=True)}

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ._building import build_modules
+from ._building import build_modules, files_of
 from ._check import check_kernel
 from ._kernels import Entry, model_of
 from ._tensors import View
@@ -117,6 +117,8 @@ class Graph:
         return run
 
     def is_checked(self, kernel: Entry, model: str) -> bool:
+        if not files_of(kernel):
+            return True
         is_as_planned = self.saturates_float8 == saturates_float8() or "toFloat8" not in self.source_of(
             kernel
         )
@@ -137,11 +139,7 @@ class Graph:
         if device.type == "cuda":
             modules = build_modules(self.folder, self.kernels, [*flags, "-DFB_ASSERTS_INDICES"], device)
         else:
-            unbuilt = [
-                each
-                for each in self.kernels
-                if any(launch["file"] not in modules for launch in each["launches"])
-            ]
+            unbuilt = [each for each in self.kernels if not modules.keys() >= set(files_of(each))]
             modules |= build_modules(self.folder, unbuilt, flags, device)
         return Writer(self.plan, modules, device).write(
             [each.view for each in self.inputs], self.seeds, outputs

@@ -13,7 +13,9 @@ from typing import Any
 
 import torch
 
+from ._cublas import Matmul
 from ._launcher import launch
+from ._libraries import address_of, driver
 
 Entry = dict[str, Any]
 # Gives the address of a launch's kernel.
@@ -23,11 +25,8 @@ Launcher = Callable[..., None]
 
 MAX_DYNAMIC_SHARED_SIZE_BYTES = 8  # A CUfunction_attribute.
 MOST_ARGUMENTS = 511
-
-
-@functools.cache
-def driver() -> ctypes.CDLL:
-    return ctypes.CDLL("libcuda.so.1")
+# Before it, a CUDA graph cannot hold a dependent launch.
+FIRST_DRIVER_THAT_OVERLAPS = 12030
 
 
 def check(status: int, action: str) -> None:
@@ -43,10 +42,6 @@ def primary_context(index: int) -> ctypes.c_void_p:
     check(driver().cuDeviceGet(ctypes.byref(device), index), "finding the GPU")
     check(driver().cuDevicePrimaryCtxRetain(ctypes.byref(context), device), "opening the GPU")
     return context
-
-
-def address_of(function: Any) -> int:
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 def load_library(binary: bytes) -> Module:
@@ -94,6 +89,41 @@ def stream_of(device: torch.device) -> int:
     return 0 if device.type == "cpu" else int(torch._C._cuda_getCurrentRawStream(device.index))
 
 
+@functools.cache
+def can_overlap_launches(device: torch.device) -> bool:
+    if device.type != "cuda" or torch.cuda.get_device_capability(device) < (9, 0):
+        return False
+    version = ctypes.c_int()
+    check(driver().cuDriverGetVersion(ctypes.byref(version)), "asking for the driver's version")
+    return version.value >= FIRST_DRIVER_THAT_OVERLAPS
+
+
+def table_of_kernel(
+    each: Entry, arguments: list[int], modules: dict[str, Module], device: torch.device
+) -> list[int]:
+    grid = list(each["grid"])
+    if each["is_persistent"]:
+        grid[0] = min(grid[0], torch.cuda.get_device_properties(device).multi_processor_count // 2 * 2)
+    overlaps = each["overlaps_earlier"] and can_overlap_launches(device)
+    table = [modules[each["file"]](each), *grid, each["threads"], each["shared_bytes"], int(overlaps)]
+    table += [len(arguments) // 2, len(each["maps"]), *arguments]
+    for tensor_map in each["maps"]:
+        table += [
+            tensor_map["argument"],
+            *tensor_map["sizes"],
+            *tensor_map["stride_bytes"],
+            *tensor_map["tile"],
+        ]
+    return table
+
+
+def table_of_matmul(
+    each: Entry, arguments: list[int], workspace_bytes: int, device: torch.device
+) -> list[int]:
+    head = [*[0] * 7, len(arguments) // 2, 0]
+    return [*head, *arguments, *Matmul(each["matmul"], device).table(workspace_bytes)]
+
+
 def make_launcher(
     routine: Entry, modules: dict[str, Module], device: torch.device, offsets: Sequence[int]
 ) -> Launcher:
@@ -106,20 +136,20 @@ def make_launcher(
         raise RuntimeError(f"a kernel takes more than {MOST_ARGUMENTS} tensors")
     places = [*enumerate(offsets), *((tensor, 0) for tensor in range(len(offsets), tensors))]
     places.insert(len(offsets), (tensors, 0))
-    table = [0, 0, 0]
+    table = [0, 0, 0, 0]
     if device.type == "cuda":
-        table = [
-            address_of(each)
-            for each in (driver().cuLaunchKernel, driver().cuCtxSetCurrent, primary_context(device.index))
-        ]
+        functions = (driver().cuLaunchKernelEx, driver().cuTensorMapEncodeTiled, driver().cuCtxSetCurrent)
+        table = [address_of(each) for each in (*functions, primary_context(device.index))]
     table += [tensors, len(routine["launches"])]
     for each in routine["launches"]:
-        table += [
-            modules[each["file"]](each),
-            *each["grid"],
-            each["threads"],
-            each["shared_bytes"],
-            len(each["arguments"]),
-        ]
-        table += [word for argument in each["arguments"] for word in places[argument]]
+        arguments = []
+        for buffer, offset_bytes in each["arguments"]:
+            tensor, start_bytes = places[buffer]
+            arguments += [tensor, start_bytes + offset_bytes]
+        if "matmul" in each:
+            table += table_of_matmul(
+                each, [*arguments, tensors - 1, 0], routine["temporary_bytes"][-1], device
+            )
+        else:
+            table += table_of_kernel(each, arguments, modules, device)
     return types.MethodType(launch, array.array("q", table).tobytes())

@@ -133,7 +133,9 @@ class Writer:
             factors = self.constant({"beta": call["beta"] if added else 0, "alpha": call["alpha"]})
             self.lines.append(f"{function}({added[0] if added else out}, {a}, {b}, out={out}, **{factors})")
         else:
-            self.lines.append(f"{self.constant(torch.bmm if is_batched else torch.mm)}({a}, {b}, out={out})")
+            function = self.constant(torch.bmm if is_batched else torch.mm)
+            widening = "" if views[0].dtype == views[1].dtype else f", {self.constant(views[0].dtype)}"
+            self.lines.append(f"{function}({a}, {b}{widening}, out={out})")
 
     def call_op(self, call: Entry) -> None:
         op = find(torch.ops, call["op"])

@@ -20,6 +20,7 @@ from torch._inductor.runtime import autotune_cache, hints, triton_helpers, trito
 
 from fusebench.triton.data import Dataflow
 from fusebench.triton.fresh import load_autotuner
+from fusebench.triton.listing import list_instructions
 from fusebench.triton.pins import check_autotuner
 
 Config = dict[str, int]
@@ -310,8 +311,9 @@ def launch_of(kernel: Any, config: Config, metadata: Any, passed: list[dict[str,
 
 def build(request: dict[str, Any], folder: Path) -> dict[str, Any]:
     kernel, config = load(request["source"], folder), dict(request["config"])
-    # What is to be launched needs no listing.
+    # What is to be launched needs no listing, so the cache may lack one.
     os.environ["TRITON_STORE_BINARY_ONLY"] = "1" if request["arguments"] else "0"
+    os.environ["TRITON_ALWAYS_COMPILE"] = "0" if request["arguments"] else "1"
     compiled, report = compile_config(kernel, config, request["arch"])
     reply = {"binary": compiled.asm["cubin"], "ptxas": report, "sharedBytes": compiled.metadata.shared}
     if request["arguments"]:
@@ -354,4 +356,5 @@ def locate(request: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def answer(request: dict[str, Any], folder: Path) -> dict[str, Any]:
-    return {"describe": describe, "build": build, "locate": locate}[request["do"]](request, folder)
+    actions = {"describe": describe, "build": build, "locate": locate, "list": list_instructions}
+    return actions[request["do"]](request, folder)
