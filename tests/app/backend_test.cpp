@@ -56,14 +56,19 @@ const Cases uses{"uses",
                   "keeps_the_order_of_writes", "a_recomputed_dropout_draws_the_same_mask",
                   "inputs_that_lie_otherwise", "users_own_passes", "plain_inductor_is_left_alone"}};
 const Cases ranks{"ranks", "uses", {"ddp_and_fsdp"}};
-const Cases rewrites{
-    "rewrites", "rewrites", {"masks", "heads", "convolutions", "decoding", "are_measured_and_stored"}};
+const Cases rewrites{"rewrites",
+                     "rewrites",
+                     {"masks", "heads", "few_queries", "shared_inputs", "epilogues", "convolutions",
+                      "decoding", "counters", "are_measured_and_stored"}};
 const Cases faults{"faults",
                    "faults",
                    {"a_locked_database", "a_read_only_database", "a_worker_dies", "the_tuner_dies",
                     "no_memory", "an_unknown_gpu", "a_bug_of_ours", "a_misspelt_variable"}};
 const Cases notebook{"notebook", "notebook", {"captures_and_reads"}};
-const Cases verdicts{"verdicts", "verdicts", {"weighs_time_noise_host_and_memory"}};
+const Cases verdicts{"verdicts",
+                     "verdicts",
+                     {"weighs_time_noise_host_and_memory", "keeps_the_larger_gain_of_regions_that_overlap"}};
+const Cases listing{"listing", "listing", {"inlined_functions_go_to_their_callers"}};
 const Cases pretrained{"pretrained", "hugging_face", {"fine_tunes_as_eager", "generates_eagers_tokens"}};
 
 /// The first is a folder of build/ that has a PyTorch for the cpu, or "cuda".
@@ -88,7 +93,7 @@ const auto caseName = [](const auto& each) {
 
 INSTANTIATE_TEST_SUITE_P(Everywhere, BackendCases,
                          ::testing::Combine(::testing::Values("torch", "torch-newest", "cuda"),
-                                            ::testing::Values(uses, rewrites, ranks, notebook)),
+                                            ::testing::Values(uses, rewrites, ranks, notebook, listing)),
                          caseName);
 INSTANTIATE_TEST_SUITE_P(Once, BackendCases,
                          ::testing::Combine(::testing::Values("torch"),

@@ -1,6 +1,6 @@
 """start_up.py WORKLOADS NAME: the time from torch.compile to the end of the first step, in new processes.
 
-Run wall.py first, which tunes the workload and fills Inductor's caches.
+Run wall.py first, which tunes the workload. A first round fills Inductor's caches, and is not counted.
 """
 
 import statistics
@@ -20,19 +20,21 @@ def first_step(name, backend):
     start = time.perf_counter()
     workload.step(compile_with(backend, workload))
     torch.cuda.synchronize()
-    assert not torch._dynamo.utils.counters["inductor"]["fxgraph_cache_miss"], "the cache is not warm"
-    return time.perf_counter() - start
+    return time.perf_counter() - start, torch._dynamo.utils.counters["inductor"]["fxgraph_cache_miss"]
 
 
 def main():
     sys.path.append(sys.argv[1])
     if len(sys.argv) > 3:
-        print(first_step(*sys.argv[2:]))
+        print(*first_step(*sys.argv[2:]))
         return
     seconds = {"inductor": [], "fusebench": []}
-    for _ in range(ROUNDS):
+    for turn in range(1 + ROUNDS):
         for backend, times in seconds.items():
-            times.append(float(subprocess.check_output([sys.executable, *sys.argv, backend])))
+            taken, misses = subprocess.check_output([sys.executable, *sys.argv, backend]).split()
+            if turn > 0:
+                assert int(misses) == 0, "the cache is not warm"
+                times.append(float(taken))
     for backend, times in seconds.items():
         print(f"{backend}: {statistics.median(times):.2f} s, from {min(times):.2f} to {max(times):.2f}")
 

@@ -7,7 +7,6 @@ one at a time. The two sides take turns, and the interval is that of the median 
 import argparse
 import collections
 import contextlib
-import functools
 import importlib
 import math
 import multiprocessing
@@ -101,29 +100,35 @@ def compare(inductors, ours):
 
 @contextlib.contextmanager
 def tuning_alone(gpu):
-    """Holds the lock from the backend's first search on, so that tracing still goes on side by side."""
-    from fusebench.backend.search import Search
+    """Each search and each round of contests has the GPU to itself. Compiling goes on side by side."""
+    from fusebench.backend.contest import Referee
+    from fusebench.backend.server import Server
 
-    choose, tune = Search.choose, Search.tune
+    tune, time_sides = Server.tune, Referee.time_sides
     seconds = collections.Counter()
 
-    def tune_timed(search, regions, origin, *arguments, **keywords):
-        start = time.perf_counter()
-        tune(search, regions, origin, *arguments, **keywords)
-        seconds[origin] += time.perf_counter() - start
-
-    with contextlib.ExitStack() as held:
-        take = functools.cache(lambda: held.enter_context(gpu))
-        held.enter_context(mock.patch.object(Search, "choose", lambda *given: (take(), choose(*given))[1]))
-        held.enter_context(mock.patch.object(Search, "tune", tune_timed))
-        yield seconds
+    @contextlib.contextmanager
+    def turn(kind):
         torch.cuda.empty_cache()
+        with gpu:
+            start = time.perf_counter()
+            yield
+            seconds[kind] += time.perf_counter() - start
+
+    def tune_alone(*given, **fields):
+        with turn(fields["origin"]):
+            tune(*given, **fields)
+
+    def time_alone(*given):
+        with turn("contests"):
+            time_sides(*given)
+
+    with mock.patch.object(Server, "tune", tune_alone), mock.patch.object(Referee, "time_sides", time_alone):
+        yield seconds
 
 
-def prepare(name, gpu):
+def prepare(name, is_quick, gpu):
     """The workload, its two compiled forms, their steps by mode, and the time of tuning."""
-    from fusebench.backend import process
-
     # A backward runs on the stream of its leaves' first use, and the default stream cannot be captured.
     torch.cuda.set_stream(torch.cuda.Stream())
     workload = load(name)
@@ -131,23 +136,49 @@ def prepare(name, gpu):
     plain = [warm_step(workload, inductors)]
     with tuning_alone(gpu) as seconds:
         plain.append(warm_step(workload, ours))
-    graphed = [warm_step(workload, compile_with(side, workload, "reduce-overhead")) for side in SIDES]
+    graphed = [
+        warm_step(workload, compile_with(side, workload, "reduce-overhead")) for side in SIDES if not is_quick
+    ]
     torch.cuda.empty_cache()
-    return workload, inductors, ours, plain, graphed, f"{process.spent_seconds:.0f} ({seconds['native']:.0f})"
+    return workload, inductors, ours, plain, graphed, f"{seconds.total():.0f} ({seconds['native']:.0f})"
 
 
-def measure(name, prepared, gpu):
+def write_profiles(folder, name, replays):
+    """Each side's launches in one step, in order, with their starts and times in µs."""
+    with open(os.path.join(folder, "profiles.txt"), "a") as file:
+        for side, replay in zip(SIDES, replays, strict=True):
+            with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+                seconds_for(replay, 10)
+            launches = sorted(
+                (each.time_range.start, each.device_time, each.name)
+                for each in profile.events()
+                if each.device_time
+            )
+            last = launches[-(len(launches) // 10) :]
+            file.writelines(
+                f"{name}\t{side}\t{start - last[0][0]:.1f}\t{time:.1f}\t{kernel:.120}\n"
+                for start, time, kernel in last
+            )
+
+
+def measure(name, arguments, prepared, gpu):
     try:
-        workload, inductors, ours, plain, graphed, tuning = prepare(name, gpu)
+        workload, inductors, ours, plain, graphed, tuning = prepare(name, arguments.quick, gpu)
     finally:
         prepared.wait()
     with gpu:
         for step in plain:
             step()
         inductors_peak, our_peak = map(peak_of, plain)
-        print(f"| `{name}` | default | {compare(*plain)} | {our_peak / inductors_peak:.3f} | {tuning} |")
-        print(f"| | reduce-overhead | {compare(*graphed)} |")
-        print(f"| | one CUDA graph | {compare(*map(in_one_graph, plain))} |", flush=True)
+        default = "|" * 2 if arguments.quick else compare(*plain)
+        print(f"| `{name}` | default | {default} | {our_peak / inductors_peak:.3f} | {tuning} |")
+        if graphed:
+            print(f"| | reduce-overhead | {compare(*graphed)} |")
+        replays = [in_one_graph(step) for step in plain]
+        print(f"| | one CUDA graph | {compare(*replays)} |", flush=True)
+        if arguments.profiles:
+            write_profiles(arguments.profiles, name, replays)
+        del replays
         torch.cuda.empty_cache()
         print(
             "| | error | | | {:.2f}; the worst result {:.2f}, of {} elements |".format(
@@ -172,13 +203,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads")
     parser.add_argument("names", nargs="*", help="by default, the six models and the memory-bound suite")
+    parser.add_argument("--quick", action="store_true", help="time only the whole step in one CUDA graph")
+    parser.add_argument("--profiles", help="a folder for both sides' launches")
     arguments = parser.parse_args()
     names = arguments.names or [*MODELS, *SUITE]
     sys.path.append(arguments.workloads)
-    os.environ.setdefault("FUSEBENCH_BUDGET", "10m")
+    os.environ.setdefault("FUSEBENCH_BUDGET", "1h")
     context = multiprocessing.get_context("spawn")
     shared = (context.Barrier(len(names)), context.Lock())
-    processes = [context.Process(target=take_part, args=(name, *shared)) for name in names]
+    processes = [context.Process(target=take_part, args=(name, arguments, *shared)) for name in names]
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
     print("| Workload | Way | Inductor, ms | Ours, ms | Speed-up (95%) | Peak ratio | Tuning (native), s |")
     print("|---|---|--:|--:|--:|--:|--:|", flush=True)

@@ -7,7 +7,7 @@ import common
 import torch
 import torch.nn.functional as F
 from common import DEVICE, compiled, normal
-from fusebench.backend import lowering
+from fusebench.backend import lowering, search
 from fusebench.backend.rewrites import choosing
 from torch._inductor.utils import run_and_get_code
 from torch.testing import assert_close
@@ -107,9 +107,8 @@ def heads():
 
     assert fired(both, *operands(shared=2), runs=True) == ["dense_causal_mask", "repeated_heads"]
     keep = normal(2, 1, 1, LENGTH) > -0.5
-    assert fired(grouped(repeated), *operands(shared=2, queries=1, trains=False), keep, runs=True) == [
-        "repeated_heads"
-    ]
+    one_query = operands(shared=2, queries=1, trains=False)
+    assert fired(grouped(repeated), *one_query, keep, runs=True) == ["repeated_heads"]
     assert fired(grouped(lambda x: x.repeat_interleave(2, 1)), *operands(shared=2)) == ["repeated_heads"]
     assert fired(grouped(lambda x: x.repeat(1, 2, 1, 1)), *operands(shared=2)) == []
     assert (
@@ -117,6 +116,79 @@ def heads():
         == []
     )
     assert fired(grouped(lambda x: repeated(x) * 2), *operands(shared=2)) == []
+
+
+def few_queries():
+    def calls_library(queries, **settings):
+        def step(q, keys, values, new, position, *mask):
+            keys.index_copy_(2, position, new.cos())
+            values.index_copy_(2, position, new.sin())
+            return F.scaled_dot_product_attention(q, repeated(keys), repeated(values), *mask, **settings) + 1
+
+        keep = normal(2, 1, queries, LENGTH) > -0.5
+        keep[1, :, 0] = False
+        inputs = [*operands(shared=2, queries=queries, trains=False), normal(2, 2, queries, 8)]
+        inputs += [torch.arange(queries, device=DEVICE) + 3, *([] if "is_causal" in settings else [keep])]
+        twins = [each.clone() for each in inputs]
+        torch.compiler.reset()
+        result, (wrapper,) = run_and_get_code(compiled(step), *inputs)
+        assert_close((result, inputs), (step(*twins), twins), rtol=1e-3, atol=1e-3, check_stride=False)
+        return "= torch.ops.aten._scaled_dot_product" in wrapper
+
+    with mock.patch.dict(os.environ, FUSEBENCH_REWRITES_OFF="repeated_heads"):
+        assert not calls_library(2, scale=0.7)
+        assert calls_library(2, is_causal=True)
+        assert calls_library(8)
+
+
+def shared_inputs():
+    def attend(x, bias, *weights):
+        q, k, v = (
+            F.linear(x, each, own).view(4, 16, 2, 8).transpose(1, 2)
+            for each, own in zip(weights, bias, strict=True)
+        )
+        return F.scaled_dot_product_attention(q, k, v)
+
+    def gated(x, gate, up):
+        return F.silu(F.linear(x, gate)) * F.linear(x, up)
+
+    x, weights, biases = (
+        normal(4, 16, 24),
+        [normal(16, 24) / 4 for _ in range(3)],
+        [normal(16) for _ in range(3)],
+    )
+    assert fired(lambda x, *w: attend(x, biases, *w), x, *weights, runs=True) == ["shared_input"]
+    assert fired(gated, x, *weights[:2], runs=True) == ["shared_input"]
+    assert fired(gated, x, weights[0].clone().requires_grad_(), weights[1]) == []
+    assert fired(gated, x[:1], *weights[:2]) == []
+    assert fired(lambda x, a, b: (F.linear(x, a), F.linear(x, b)), x, *weights[:2]) == []
+    assert fired(lambda x, a, b: F.linear(x, a).flatten() + F.linear(x, b).flatten(), x, *weights[:2]) == []
+    assert fired(lambda x, a, b: F.linear(x, a) + F.linear(x + 1, b), x, *weights[:2]) == []
+
+
+def epilogues():
+    def run(model, function):
+        return common.loss_and_gradients(model, function, x)
+
+    # On a GPU, large enough for Hopper's template.
+    width = 128 if DEVICE == "cuda" else 16
+    model = torch.nn.Sequential(
+        torch.nn.Linear(width, 2 * width), torch.nn.GELU(), torch.nn.Linear(2 * width, 16)
+    )
+    model, x = model.to(DEVICE, torch.bfloat16), normal(3 * width - 8, width).bfloat16()
+    kinds, choose = [], search.Search.choose
+
+    def note(*given):
+        sides = choose(*given)
+        kinds.extend(kind for side in sides for kind in side.plan["kinds"])
+        return sides
+
+    with mock.patch.object(search.Search, "choose", note):
+        assert_close(run(model, compiled(model)), run(model, model), rtol=2e-2, atol=2e-3)
+    # On a GPU the other matmuls are kernels too: a short one the template, and the narrow ones the library.
+    assert (kinds.count("template"), "library" in kinds) == ((2, False) if DEVICE == "cpu" else (3, True)), (
+        kinds
+    )
 
 
 def convolutions():
@@ -134,6 +206,10 @@ def convolutions():
     assert fired(twice, normal(2, 4, 16).requires_grad_(), normal(4, 4, 2), runs=True)
     for settings in ({"stride": 2}, {"stride": 4}, {"padding": 1}, {"dilation": 2}):
         assert fired(patches(**settings), image, weight) == []
+    stem = normal(6, 4, 5, 4).requires_grad_()
+    assert fired(patches(stride=(2, 3), padding=(2, 0)), image, stem, bias, runs=True) == ["few_channels"]
+    assert fired(patches(stride=1), image, stem) == []
+    assert fired(patches(stride=2), normal(2, 8, 9, 8), normal(6, 8, 3, 3)) == []
     assert fired(patches(groups=2), image, normal(6, 2, 4, 2)) == []
     with mock.patch.dict(os.environ, FUSEBENCH_REWRITES_OFF="repeated_heads,convolution_as_matmul"):
         assert fired(patches(), image, weight) == []
@@ -157,6 +233,31 @@ def decoding():
         result, (wrapper,) = run_and_get_code(compiled(step, dynamic=False), *inputs)
         assert_close((result, inputs), (step(*twins), twins), rtol=1e-4, atol=1e-4)
         assert "extern_kernels." not in wrapper
+
+
+def counters():
+    def step(x, position, *lengths):
+        for number, length in enumerate(lengths):
+            length.copy_(position[0] + number)
+        before = lengths[0] * x
+        position += 1
+        return before
+
+    def counting(x, position, *lengths):
+        for number, length in enumerate(lengths):
+            length.copy_(position[0] + number)
+        return x + 1
+
+    for function in (step, counting):
+        inputs = [
+            normal(64),
+            torch.arange(5, 7, device=DEVICE),
+            *(torch.tensor(0, device=DEVICE) for _ in range(4)),
+        ]
+        twins = [each.clone() for each in inputs]
+        result, (wrapper,) = run_and_get_code(compiled(function, dynamic=False), *inputs)
+        assert_close((result, inputs), (function(*twins), twins))
+    assert "fused_add_copy" not in wrapper and "fused_copy" not in wrapper
 
 
 def are_measured_and_stored():

@@ -1,7 +1,10 @@
 """Which side is kept, for made-up measurements."""
 
 import common
-from fusebench.backend.verdicts import judge
+from fusebench.backend.cutting import Site
+from fusebench.backend.matmul_regions import settle_overlaps
+from fusebench.backend.regions import Region
+from fusebench.backend.verdicts import Verdict, judge
 
 
 def kept(device_us, host_us=(10, 10), more_bytes=0, noise=0.001, difference=""):
@@ -21,6 +24,20 @@ def weighs_time_noise_host_and_memory():
     assert kept((4, 3), host_us=(10, 20)) == "inductor"
     assert kept((4, 4), host_us=(20, 10)) == "native"
     assert kept((4, 4)) == "inductor"
+
+
+def keeps_the_larger_gain_of_regions_that_overlap():
+    def sites_left(fused_us):
+        roots = {"matmul": ["mm"], "plain": ["gelu"], "fused": ["mm", "gelu"]}
+        regions = [
+            Region(key, "", [], [], [], [], None, [Site(each, each, [], [])]) for key, each in roots.items()
+        ]
+        times = {"matmul": (50, 48), "plain": (35, 25), "fused": (85, fused_us)}
+        settle_overlaps(regions, {key: Verdict("native", "", True, *each) for key, each in times.items()})
+        return [region.key for region in regions if region.sites]
+
+    assert sites_left(60) == ["fused"]
+    assert sites_left(75) == ["matmul", "plain"]
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,12 @@ from torch._inductor import config
 from torch._inductor.debug import DebugContext
 from torch._inductor.graph import GraphLowering
 from torch._inductor.virtualized import V
-from torch.fx import GraphModule
+from torch.fx import GraphModule, Node
 
 from fusebench import programs
 from fusebench.backend import process
 from fusebench.backend.child import Child
-from fusebench.backend.cutting import tensors_of
+from fusebench.backend.cutting import Site, is_matmul, tensors_of
 from fusebench.backend.native_call import NativeSide, with_definitions
 from fusebench.backend.regions import Region
 from fusebench.backend.replacing import region_alone
@@ -63,15 +62,32 @@ def has_room_for(device: torch.device, size_bytes: int) -> bool:
     return bool(torch.cuda.mem_get_info(device)[0] >= wanted_bytes)
 
 
+def scales_of_weights(site: Site) -> dict[Node, float]:
+    """As a model's have. Else results grow from matmul to matmul, until a rounding decides a softmax."""
+    scales = {}
+    for weight in (node.args[1 + ("add" in node.target._opname)] for node in site.nodes if is_matmul(node)):
+        length = weight.meta["val"].shape[-2]
+        while weight not in site.inputs and len(weight.all_input_nodes) == 1:
+            weight = weight.all_input_nodes[0]
+        if (
+            weight in site.inputs
+            and weight.meta["val"].is_floating_point()
+            and weight.meta["val"].itemsize > 1
+        ):
+            scales[weight] = length**-0.5
+    return scales
+
+
 def entry_for(side: NativeSide, sources: list[str]) -> dict[str, Any]:
     region, plan = side.region, side.plan
+    scales = scales_of_weights(region.example)
     inputs = [
-        plan["data"][each["name"]] | {"sizes": view.sizes, "strides": view.strides}
-        for each, view in zip(plan["inputs"], region.inputs, strict=True)
+        plan["data"][each["name"]] | {"sizes": view.sizes, "strides": view.strides, "scale": scales.get(node)}
+        for each, view, node in zip(plan["inputs"], region.inputs, region.example.inputs, strict=True)
     ]
     widths = [
         tensor.dtype.itemsize
-        for node in region.sites[0].nodes
+        for node in region.example.nodes
         for tensor in tensors_of(node)
         if tensor.is_floating_point()
     ]
@@ -101,19 +117,25 @@ class Referee:
         self.device = device
         self.child = start_referee()
 
-    def hold(self, entries: list[dict[str, Any]], allowance: process.Allowance) -> Iterator[dict[str, Any]]:
+    def hold(self, entries: list[dict[str, Any]], allowance: process.Allowance) -> list[dict[str, Any]]:
         """The results in order, for as long as the time lasts. After a fault, a new process goes on."""
-        self.child.send({"device": str(self.device), "contests": entries})
-        for position in range(len(entries)):
-            try:
-                result = self.child.receive(allowance.seconds())
-            except TimeoutError:
-                return
-            except programs.FusebenchError as error:
-                yield {"error": str(error), "isPassing": True}
-                return
-            if result.get("isFatal"):
+        results: list[dict[str, Any]] = []
+        try:
+            while waiting := entries[len(results) :]:
+                self.child.send({"device": str(self.device), "contests": waiting})
+                self.child.receive(allowance.seconds())  # They are compiled.
+                self.time_sides(len(waiting), allowance, results)
+        except TimeoutError:
+            pass
+        except programs.FusebenchError as error:
+            results.append({"error": str(error), "isPassing": True})
+        return results
+
+    def time_sides(self, contests: int, allowance: process.Allowance, results: list[dict[str, Any]]) -> None:
+        self.child.send("start")
+        for _ in range(contests):
+            results.append(self.child.receive(allowance.seconds()))
+            if results[-1].get("isFatal"):
                 self.child.close()
                 self.child = start_referee()
-                self.child.send({"device": str(self.device), "contests": entries[position + 1 :]})
-            yield result
+                return

@@ -10,17 +10,20 @@ import collections
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
 from torch.fx import Graph, Node
 
+from fusebench.backend.few_queries import has_few_queries
 from fusebench.backend.graph_text import is_printable, is_static
 from fusebench.backend.layouts import Layouts
 
 COPY = torch.ops.aten.copy_.default
 # Each is a leaf, so that dropout is the same region in every layer.
 SEED = torch.ops.prims.inductor_lookup_seed.default
+MATMULS = ("mm", "addmm", "bmm", "baddbmm")
+# A transformer's layer has as many matmuls in a row. When none is a library call, a region ends after them.
+CHAINED_MATMULS = 4
 # A node's epoch, which counts the side effects before it, and the most library calls on a path to it.
 Level = tuple[int, int]
 
@@ -31,7 +34,7 @@ class Cone:
     leaves: set[Node] = field(default_factory=set)
 
 
-@dataclass
+@dataclass(eq=False)
 class Site:
     """One occurrence of a region. Its nodes are in the graph's order."""
 
@@ -41,12 +44,28 @@ class Site:
     outputs: list[Node]
 
 
-def tensors_of(node: Node) -> list[Any]:
-    return list(torch.utils._pytree.tree_leaves([each.meta["val"] for each in (node, *node.all_input_nodes)]))
+def tensors_of(node: Node) -> list[torch.Tensor]:
+    values = torch.utils._pytree.tree_leaves([each.meta["val"] for each in (node, *node.all_input_nodes)])
+    return [each for each in values if isinstance(each, torch.Tensor)]
+
+
+def is_matmul(node: Node) -> bool:
+    return (
+        isinstance(node.target, torch._ops.OpOverload)
+        and node.target.namespace == "aten"
+        and node.target._opname in MATMULS
+    )
 
 
 def is_write_into_input(node: Node) -> bool:
     return bool(node.target is COPY and node.args[0].op == "placeholder")
+
+
+def is_cache_write(node: Node) -> bool:
+    """A scatter into an input that nothing else reads, so that only its own readers must wait for it."""
+    if node.target is not torch.ops.aten.index_put_.default or node.kwargs:
+        return False
+    return bool(node.args[0].op == "placeholder" and len(node.args[0].users) == 1)
 
 
 def is_drawn_once(node: Node) -> bool:
@@ -63,13 +82,15 @@ def is_drawn_once(node: Node) -> bool:
 
 def is_candidate(node: Node, device: torch.device) -> bool:
     """Whether to ask the native compiler about it."""
+    if has_few_queries(node):
+        return bool(node.args[0].meta["val"].device == device)
     if node.op != "call_function" or not is_static(node.meta.get("val")):
         return False
     if node.target is operator.getitem:
         return is_candidate(node.args[0], device)
     if not isinstance(node.target, torch._ops.OpOverload) or node.target.namespace not in ("aten", "prims"):
         return False
-    if node.target._schema.is_mutable and not is_write_into_input(node):
+    if node.target._schema.is_mutable and not is_write_into_input(node) and not is_cache_write(node):
         return False
     if node.target._opname.startswith("inductor_rand") and not is_drawn_once(node):
         return False
@@ -84,11 +105,16 @@ def is_candidate(node: Node, device: torch.device) -> bool:
 
 
 def has_side_effect(node: Node) -> bool:
-    """Then nothing moves across it."""
-    if node.op != "call_function":
+    """PyTorch takes any attention for one that draws random numbers."""
+    if node.op != "call_function" or has_few_queries(node):
         return False
     is_collective = "c10d" in getattr(node.target, "namespace", "")
     return bool(is_collective or isinstance(node.target, torch._ops.HigherOrderOperator) or node.is_impure())
+
+
+def is_barrier(node: Node) -> bool:
+    """Then nothing moves across it."""
+    return has_side_effect(node) and not is_cache_write(node)
 
 
 def storages_of(nodes: Iterable[Node]) -> set[int]:
@@ -115,9 +141,7 @@ class Cutter:
         self.order = {node: position for position, node in enumerate(graph.nodes)}
         self.stored, self.compilable = layouts.stored, compilable
         # But for the writes into inputs, which end the graph.
-        self.effects = [
-            node for node in graph.nodes if has_side_effect(node) and not is_write_into_input(node)
-        ]
+        self.effects = [node for node in graph.nodes if is_barrier(node) and not is_write_into_input(node)]
         self.cones: dict[Node, Cone] = {}  # Of all that our kernels can compute, stored or not.
         self.roots: list[Node] = []
         self.stale: set[Node] = set()  # Not stored, and what they read has been written over since.
@@ -128,7 +152,7 @@ class Cutter:
         stored = self.stored.get(node)
         if stored is not None and stored.is_in_concatenation:
             return all(user.target is torch.ops.aten.cat.default for user in node.users) or not stored.is_new
-        return node.target is not COPY and (stored is None or not stored.is_new)
+        return node.target is not COPY and not is_cache_write(node) and (stored is None or not stored.is_new)
 
     def is_leaf(self, node: Node) -> bool:
         if node.target is SEED:
@@ -163,15 +187,24 @@ class Cutter:
                     readers[storage].append(node)
                 if not self.is_inlined(node) and (node.target is COPY or self.is_leaf(node)):
                     self.roots.append(node)
-            for storage in storages_of(written_by(node)) if has_side_effect(node) else ():
+            for storage in storages_of(written_by(node)) if is_barrier(node) else ():
                 self.stale.update(readers.pop(storage, ()))
 
     def assign_levels(self) -> None:
         """A path between two roots of one level meets no other level, so a region cannot wait for itself."""
         roots, epoch = set(self.roots), 0
+        chained: dict[Node, int] = {}
         for node in self.order:
-            epoch += has_side_effect(node)
+            epoch += is_barrier(node)
             depth = max((self.levels[each][1] for each in node.all_input_nodes), default=0)
+            neighbours = [each for each in node.all_input_nodes if self.levels[each][1] == depth]
+            chained[node] = (
+                max(map(chained.__getitem__, neighbours), default=0) + is_matmul(node)
+                if node in self.cones
+                else 0
+            )
+            if chained[node] > CHAINED_MATMULS:
+                depth, chained[node] = depth + 1, 1
             is_ours = node in roots or (node in self.cones and self.is_inlined(node))
             self.levels[node] = (
                 epoch,
@@ -253,11 +286,29 @@ class Cutter:
         is_crossed = any(start < self.order[each] < self.order[copy] for each in self.effects)
         return None if is_crossed else self.group_of(others.pop())
 
+    def is_loose(self, copy: Node, roots: set[Node], written: set[int]) -> bool:
+        """Whether it can run at any time: nothing else reads its target, and nothing writes what it reads."""
+        target = copy.args[0]
+        others = self.cones[copy].leaves - {target}
+        return (
+            self.takers_of(target, roots) == {copy}
+            and all(leaf.op == "placeholder" for leaf in others)
+            and written.isdisjoint(storages_of(others))
+        )
+
     def join_copies(self) -> None:
-        roots = set(self.roots)
+        """Each joins the region of its value. The loose ones, such as every layer's counter, share one."""
+        roots, loose = set(self.roots), []
+        written = storages_of(
+            each for node in self.order if has_side_effect(node) for each in written_by(node)
+        )
         for copy in (each for each in self.roots if each.target is COPY and not each.users):
             if (group := self.group_for(copy, roots)) is not None:
                 self.groups[copy] = group
+            elif self.is_loose(copy, roots, written):
+                loose.append(copy)
+        if len(loose) > 1:
+            self.groups |= dict.fromkeys(loose, loose[0])
 
     def cut(self) -> list[Site]:
         self.find_roots()
@@ -278,5 +329,5 @@ class Cutter:
         inputs = list(
             dict.fromkeys(operand for node in nodes for operand in node.all_input_nodes if operand in leaves)
         )
-        outputs = [root for root in roots if self.takers_of(root, own) - own]
+        outputs = [root for root in roots if not is_cache_write(root) and self.takers_of(root, own) - own]
         return Site(roots, nodes, inputs, outputs)

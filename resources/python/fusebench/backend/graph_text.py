@@ -6,7 +6,7 @@ import operator
 from typing import Any
 
 import torch
-from torch.fx import Node
+from torch.fx import GraphModule, Node
 from torch.utils._dtype_abbrs import dtype_abbrs
 
 PLAIN = (bool, int, float, str, type(None), torch.dtype, torch.layout, torch.memory_format, torch.device)
@@ -41,6 +41,7 @@ class GraphText:
         self.names: dict[Node, str] = {}
         self.inputs: list[str] = []
         self.lines: list[str] = []
+        self.copies: list[tuple[str, str]] = []  # Into inputs. They end the graph.
 
     def add_input(self, value: torch.Tensor, strides: tuple[int, ...]) -> str:
         name = f"input_{len(self.inputs)}"
@@ -72,11 +73,29 @@ class GraphText:
             node.target._opname, kind, f"torch.ops.{node.target}({', '.join(terms)})"
         )
 
+    def add_graph(self, module: GraphModule, operands: list[Node]) -> str:
+        """Gives the name of its first result."""
+        for placeholder, operand in zip(module.graph.find_nodes(op="placeholder"), operands, strict=True):
+            self.names[placeholder] = self.names[operand]
+        for node in (each for each in module.graph.nodes if each.op == "call_function"):
+            self.add(node)
+        return self.names[module.graph.output_node().args[0][0]]
+
+    def add_write(self, node: Node) -> None:
+        """A scatter in place, as the scatter and the copy that it was made from."""
+        kind, terms = annotation(node.meta["val"]), list(map(self.term, node.args))
+        self.names[node] = self.add_line(
+            "index_put", kind, f"torch.ops.aten.index_put.default({', '.join(terms)})"
+        )
+        self.copies.append((kind, f"torch.ops.aten.copy_.default({terms[0]}, {self.names[node]})"))
+
     def laid_out(self, node: Node, strides: tuple[int, ...]) -> str:
         call = f"torch.ops.prims.inductor_force_stride_order.default({self.names[node]}, {list(strides)})"
         return self.add_line("output", annotation(node.meta["val"], strides), call)
 
     def finish(self, outputs: list[str]) -> str:
+        for kind, copy in self.copies:
+            self.add_line("copy", kind, copy)
         body = [*self.lines, f"return ({''.join(f'{name}, ' for name in outputs)})"]
         head = f"class GraphModule(torch.nn.Module):\n    def forward({', '.join(['self', *self.inputs])}):\n"
         return head + "".join(f"        {line}\n" for line in body)

@@ -8,15 +8,16 @@ from typing import Any
 
 from torch._inductor import compile_fx, config
 from torch._inductor.graph import GraphLowering
-from torch.fx import GraphModule
+from torch.fx import GraphModule, Node
 from torch.utils._ordered_set import OrderedSet
 
 from fusebench.backend import caching, process
-from fusebench.backend.cutting import is_candidate
+from fusebench.backend.cutting import Cutter, is_candidate
 from fusebench.backend.layouts import Layouts, rehearse
+from fusebench.backend.matmul_regions import MatmulCutter
 from fusebench.backend.native_call import NativeSide, with_definitions
 from fusebench.backend.participation import describe_setup, device_of, native_settings, takes_part
-from fusebench.backend.regions import compilable_among, find_regions
+from fusebench.backend.regions import Region, compilable_among, regions_of
 from fusebench.backend.replacing import Replacer
 from fusebench.backend.rewrites import hook
 from fusebench.backend.search import Search
@@ -42,6 +43,18 @@ def start_search(module: GraphModule, server: Server, phase: str) -> Search:
     )
 
 
+def find_regions(
+    module: GraphModule, candidates: list[Node], layouts: Layouts, search: Search
+) -> list[Region]:
+    """The costliest first."""
+    cutter = Cutter(module.graph, layouts, compilable_among(candidates, search.server, search.settings))
+    plain, setup = cutter.cut(), describe_setup(search.server)
+    matmuls = MatmulCutter(cutter, candidates, plain)
+    regions = regions_of([*plain, *matmuls.bare_sites()], layouts, cutter, setup)
+    regions += search.templates_among(regions_of(matmuls.epilogue_sites(), layouts, cutter, setup))
+    return sorted(regions, key=Region.cost, reverse=True)
+
+
 def choose_sides(
     module: GraphModule, search: Search, keywords: dict[str, Any]
 ) -> tuple[list[NativeSide], Layouts | None]:
@@ -49,15 +62,12 @@ def choose_sides(
     # Our kernels round only what they store.
     if not candidates or config.emulate_precision_casts or not config.triton.codegen_upcast_to_fp32:
         return [], None
-    compilable = compilable_among(candidates, search.server, search.settings)
     try:
         layouts = rehearse(module, keywords)
     except Exception:  # Inductor is about to meet that error itself. Later graphs are none the worse for it.
         process.log.info("Inductor cannot lower the graph", exc_info=True)
         return [], None
-    return search.choose(
-        find_regions(module.graph, layouts, compilable, describe_setup(search.server))
-    ), layouts
+    return search.choose(find_regions(module, candidates, layouts, search)), layouts
 
 
 class Lowering(GraphLowering):  # type: ignore[misc]

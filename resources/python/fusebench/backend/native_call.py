@@ -12,6 +12,7 @@ from torch._inductor.lowering import lowerings
 from torch._inductor.virtualized import V
 
 from fusebench.backend.regions import Region
+from fusebench.runtime._cublas import trim_workspace
 from fusebench.runtime._kernels import Entry
 from fusebench.runtime._regions import load_region, pack_region
 from fusebench.runtime._tensors import View
@@ -50,6 +51,8 @@ class NativeSide:
 
     def __init__(self, region: Region, plan: Entry, device: torch.device) -> None:
         self.region, self.plan, self.device = region, plan, device
+        for routine in plan["kernels"]:
+            trim_workspace(routine, device)
 
     @functools.cached_property
     def names(self) -> list[str]:

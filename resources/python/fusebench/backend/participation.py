@@ -59,6 +59,10 @@ def native_settings() -> dict[str, str]:
             "deterministic": torch.are_deterministic_algorithms_enabled(),
             "float8_saturation": saturates_float8(),
             "few_rows": "few_rows" not in process.rewrites_off(),
+            "dependent_launch": "dependent_launch" not in process.rewrites_off(),
+            # A region has a matmul only so that these can be measured.
+            "force_template": True,
+            "tune_library": True,
         }
     return {name: "on" for name, is_on in switches.items() if is_on}
 

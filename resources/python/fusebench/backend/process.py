@@ -15,7 +15,19 @@ from pathlib import Path
 log = logging.getLogger("fusebench")
 
 UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600}
-REWRITES = ("dense_causal_mask", "repeated_heads", "convolution_as_matmul", "cast_into_matmul", "few_rows")
+REWRITES = (
+    "dense_causal_mask",
+    "repeated_heads",
+    "few_queries",
+    "convolution_as_matmul",
+    "few_channels",
+    "shared_input",
+    "cast_into_matmul",
+    "few_rows",
+    "matmul_epilogue",
+    "library_matmul",
+    "dependent_launch",
+)
 # With less, a tuner could not even start.
 FEWEST_SECONDS = 1
 

@@ -48,16 +48,20 @@ def difference(theirs: torch.Tensor, own: torch.Tensor, tolerance: float) -> str
     return f"by {(error / max(size, 1e-300)) ** 0.5:.2g} of its size" if error > tolerance**2 * size else ""
 
 
+def make_input(described: dict[str, Any], generator: torch.Generator) -> torch.Tensor:
+    data = make_argument(described, generator)
+    if scale := described.get("scale"):
+        data *= scale
+    return data.as_strided(described["sizes"], described["strides"])
+
+
 class Contest:
     def __init__(
         self, entry: dict[str, Any], calls: list[Callable[[list[Any]], Any]], device: torch.device
     ) -> None:
         self.entry, self.calls, self.is_on_gpu = entry, calls, device.type == "cuda"
         generator = torch.Generator(device).manual_seed(0)
-        self.inputs = [
-            make_argument(each, generator).as_strided(each["sizes"], each["strides"])
-            for each in entry["inputs"]
-        ]
+        self.inputs = [make_input(each, generator) for each in entry["inputs"]]
         self.sides: list[Run] = [lambda call=call: call(list(self.inputs)) for call in calls]  # type: ignore[misc]
 
     def outputs_of(self, call: Callable[[list[Any]], Any]) -> list[torch.Tensor]:
@@ -153,6 +157,8 @@ def hold_contests(request: dict[str, Any], replies: TextIO) -> None:
         torch.cuda.set_stream(torch.cuda.Stream())  # The default one cannot be captured.
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         loading = [pool.submit(load, entry, device) for entry in request["contests"]]
+    print(json.dumps("compiled"), file=replies, flush=True)
+    sys.stdin.readline()
     # Only now, since a compiler would take the host's time from a contest.
     for entry, calls in zip(request["contests"], loading, strict=True):
         try:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import hashlib
+import operator
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch.fx import Graph, Node
+from torch.fx import Node
 
-from fusebench.backend.cutting import COPY, SEED, Cutter, Site
+from fusebench.backend.cutting import SEED, Cutter, Site, has_side_effect, is_cache_write
+from fusebench.backend.few_queries import as_sums, has_few_queries
 from fusebench.backend.graph_text import GraphText
 from fusebench.backend.layouts import Layouts
 from fusebench.backend.server import Server
@@ -24,7 +26,8 @@ class Region:
     outputs: list[View]
     mutated: list[int]  # Positions among the inputs.
     donated: list[int]  # Those that nothing seems to need afterwards.
-    sites: list[Site] = field(default_factory=list)
+    example: Site
+    sites: list[Site] = field(default_factory=list)  # Those that no other region has taken over.
 
     def size_bytes(self) -> int:
         return sum(view.extent_bytes() for view in (*self.inputs, *self.outputs))
@@ -36,12 +39,23 @@ class Region:
         return {"name": self.key, "readable": self.text, "donated": self.donated}
 
 
+def write(text: GraphText, node: Node) -> None:
+    if has_few_queries(node):
+        text.names[node] = text.add_graph(*as_sums(node))
+    elif node.target is operator.getitem and has_few_queries(node.args[0]):
+        text.names[node] = text.names[node.args[0]]
+    elif is_cache_write(node):
+        text.add_write(node)
+    else:
+        text.add(node)
+
+
 def compilable_among(candidates: list[Node], server: Server, settings: dict[str, str]) -> set[Node]:
     text = GraphText()
     for node in candidates:
         for operand in (each for each in node.all_input_nodes if each not in text.names):
             text.names[operand] = text.add_input(operand.meta["val"], operand.meta["val"].stride())
-        text.add(node)
+        write(text, node)
     opaque = set(server.ask("survey", readable=text.finish([]), settings=settings))
     return {node for node in candidates if text.names[node] not in opaque}
 
@@ -64,7 +78,7 @@ def region_of(site: Site, layouts: Layouts, cutter: Cutter, setup: str) -> Regio
         if node.target is SEED:
             text.names[node] = text.add_line("seed", ': "i64[]"', f"torch.ops.{SEED}({text.names[node]}, 0)")
     for node in site.nodes:
-        text.add(node)
+        write(text, node)
     whole = text.finish(
         [text.laid_out(node, view.strides) for node, view in zip(site.outputs, outputs, strict=True)]
     )
@@ -78,20 +92,19 @@ def region_of(site: Site, layouts: Layouts, cutter: Cutter, setup: str) -> Regio
             cutter.order[taker] <= last for taker in cutter.takers_of(node, set(site.roots))
         )
 
-    mutated = [site.inputs.index(node.args[0]) for node in site.roots if node.target is COPY]
+    mutated = [site.inputs.index(node.args[0]) for node in site.roots if has_side_effect(node)]
     donated = [
         position for position, node in enumerate(site.inputs) if is_dead(node) and position not in mutated
     ]
     key = "region_" + hashlib.sha256(f"{setup} {donated} {whole}".encode()).hexdigest()[:16]
-    return Region(key, whole, inputs, outputs, mutated, donated)
+    return Region(key, whole, inputs, outputs, mutated, donated, site)
 
 
-def find_regions(graph: Graph, layouts: Layouts, compilable: set[Node], setup: str) -> list[Region]:
-    """The costliest first. `setup` is all else that a contest depends on."""
-    cutter = Cutter(graph, layouts, compilable)
+def regions_of(sites: list[Site], layouts: Layouts, cutter: Cutter, setup: str) -> list[Region]:
+    """`setup` is all else that a contest depends on."""
     regions: dict[str, Region] = {}
-    for site in cutter.cut():
+    for site in sites:
         if site.inputs:
             region = region_of(site, layouts, cutter, setup)
             regions.setdefault(region.key, region).sites.append(site)
-    return sorted(regions.values(), key=Region.cost, reverse=True)
+    return list(regions.values())

@@ -9,7 +9,7 @@ import torch
 from torch._inductor.virtualized import V
 from torch.fx import Graph, GraphModule, Node
 
-from fusebench.backend.cutting import SEED, Site, has_side_effect
+from fusebench.backend.cutting import SEED, Site, has_side_effect, is_cache_write, is_write_into_input
 from fusebench.backend.native_call import NativeSide
 from fusebench.backend.regions import Region
 from fusebench.runtime._tensors import View
@@ -55,6 +55,7 @@ class Replacer:
         call = self.graph.call_function(side.lowering(seeds), operands)
         call.meta = {"val": [node.meta["val"] for node in site.outputs]}
         self.copies |= dict.fromkeys(site.roots, call)
+        self.copies |= {root: self.copies[root.args[0]] for root in site.roots if is_cache_write(root)}
         for position, (node, view) in enumerate(zip(site.outputs, side.region.outputs, strict=True)):
             result = self.copies[node] = self.graph.create_node(
                 "call_function", operator.getitem, (call, position), name=node.name
@@ -81,7 +82,7 @@ class Replacer:
         needed = self.needed_in(module.graph)
         # A region runs where its last value was computed. Its writes into inputs come later in the graph.
         places = {
-            next(root for root in reversed(site.roots) if not has_side_effect(root))
+            next((root for root in reversed(site.roots) if not is_write_into_input(root)), site.roots[-1])
             for site, _ in self.owners.values()
             if not needed.isdisjoint(site.roots)
         }
@@ -97,7 +98,7 @@ def region_alone(
     region: Region, device: torch.device, side: NativeSide | None = None
 ) -> tuple[GraphModule, list[Any]]:
     """With its example inputs. Without a side, it has its ATen nodes."""
-    site, graph = region.sites[0], Graph()
+    site, graph = region.example, Graph()
     inputs = [graph.placeholder(f"input_{position}") for position in range(len(region.inputs))]
     for node, view in zip(inputs, region.inputs, strict=True):
         node.meta["val"] = fake_tensor(view, device)

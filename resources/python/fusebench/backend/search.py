@@ -9,6 +9,7 @@ from typing import Any
 from fusebench.backend import process
 from fusebench.backend.claims import claimed
 from fusebench.backend.contest import Referee, entry_for, has_room_for, wrapper_of
+from fusebench.backend.matmul_regions import settle_overlaps
 from fusebench.backend.native_call import NativeSide, why_unfit
 from fusebench.backend.regions import Region
 from fusebench.backend.server import Server
@@ -58,9 +59,22 @@ class Search:
         sides = self.native_sides(
             [region for region in regions if self.verdicts[region.key].kept == "native"], build=True
         )
+        settle_overlaps(regions, self.verdicts)
+        sides = [side for side in sides if side.region.sites]
         for side in sides:
             side.load()
         return sides
+
+    def plans_of(self, regions: list[Region], build: bool) -> list[Entry]:
+        graphs = [region.message() for region in regions]
+        return list(self.server.ask("native", graphs=graphs, settings=self.settings, build=build))
+
+    def templates_among(self, regions: list[Region]) -> list[Region]:
+        """Those whose matmul the native compiler can give an epilogue."""
+        plans = self.plans_of(regions, build=False)
+        return [
+            region for region, plan in zip(regions, plans, strict=True) if "template" in plan.get("kinds", ())
+        ]
 
     def look_up(self, regions: list[Region]) -> None:
         if process.keep() == "inductor":
@@ -79,11 +93,8 @@ class Search:
 
     def native_sides(self, regions: list[Region], build: bool) -> list[NativeSide]:
         """Those that are tuned and checked. The others get a verdict that says why not."""
-        plans = self.server.ask(
-            "native", graphs=[region.message() for region in regions], settings=self.settings, build=build
-        )
         sides = []
-        for region, plan in zip(regions, plans, strict=True):
+        for region, plan in zip(regions, self.plans_of(regions, build), strict=True):
             fault = plan["reason"] if plan["state"] == "failed" else why_unfit(region, plan)
             if fault or plan["state"] == "failed":
                 self.verdicts[region.key] = Verdict(reason=f"The native side fails: {fault}.", isFinal=True)
@@ -215,7 +226,7 @@ class Search:
     def store(self, **parts: str) -> None:
         records = [
             self.verdicts[region.key].record(
-                region.key, region.sites[0].nodes, len(region.sites), self.server.device_model
+                region.key, region.example.nodes, len(region.sites), self.server.device_model
             )
             for region in self.regions
         ]

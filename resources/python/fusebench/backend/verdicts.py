@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import collections
 import math
 import statistics
 from typing import Any, NamedTuple
+
+from fusebench.module_paths import module_of
 
 # A smaller difference does not repeat from one process to the next.
 SMALLEST_GAIN = 0.01
@@ -21,9 +24,11 @@ class Verdict(NamedTuple):
 
     def record(self, key: str, nodes: list[Any], repeats: int, device_model: str) -> dict[str, Any]:
         names = " ".join(node.name for node in nodes)
+        modules = collections.Counter(filter(None, map(module_of, nodes)))
         return self._asdict() | {
             "region": key,
             "nodes": names,
+            "module": max(modules, key=modules.__getitem__, default=""),
             "repeats": repeats,
             "deviceModel": device_model,
         }

@@ -76,7 +76,9 @@ class LineTracer:
     def is_framework(self, code: CodeType) -> bool:
         file = code.co_filename
         is_standard = file.startswith(self.library) and "-packages" not in file
-        return is_standard or (file.startswith(self.frameworks) and file not in ("<string>", "<stdin>"))
+        # Inductor also makes each kernel's launcher from a string.
+        is_typed_in = file in ("<string>", "<stdin>") and code.co_name != "launcher"
+        return is_standard or (file.startswith(self.frameworks) and not is_typed_in)
 
     def mark(self, frame: FrameType | None, fetches: bool = False) -> None:
         """At the line of the innermost traced frame."""

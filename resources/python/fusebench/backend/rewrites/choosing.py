@@ -15,7 +15,7 @@ from torch.fx import Graph, GraphModule, Node
 
 from fusebench.backend import process
 from fusebench.backend.contest import Referee, has_room_for, source_of
-from fusebench.backend.rewrites import attention, matmuls
+from fusebench.backend.rewrites import attention, convolutions, matmuls, shared_input
 from fusebench.backend.rewrites.rewrite import Rewrite, value_of
 from fusebench.backend.rewrites.splicing import new_side, old_side, splice
 from fusebench.backend.server import Server
@@ -28,9 +28,11 @@ Finder = Callable[[Graph], Iterator[Rewrite]]
 ROUNDS: list[dict[str, Finder]] = [
     {
         "dense_causal_mask": attention.find_dense_causal_masks,
-        "convolution_as_matmul": matmuls.find_convolutions_of_patches,
+        "convolution_as_matmul": convolutions.find_convolutions_of_patches,
+        "few_channels": convolutions.find_convolutions_of_few_channels,
     },
     {"repeated_heads": attention.find_repeated_heads, "cast_into_matmul": matmuls.find_casts_of_matmuls},
+    {"shared_input": shared_input.find_shared_inputs},
 ]
 # Of the budget that is left. The regions come later, and gain less.
 SHARE = 0.5

@@ -10,23 +10,27 @@ from typing import Any
 import torch
 from torch.fx import Node
 
+VIEWS = ("view", "_unsafe_view", "reshape", "permute")
+
 
 @dataclass
 class Rewrite:
     """`function` of the inputs equals `output`, up to rounding. Autograd derives its backward."""
 
-    function: Callable[..., torch.Tensor]
+    function: Callable[..., Any]
     inputs: list[Node]
     output: Node
     call: Node  # The library call that it replaces.
     backward: Node | None = None  # Its first argument is the output's gradient.
     gradients: dict[int, Node] = field(default_factory=dict)  # By the position of their input.
+    # Further outputs. The function then gives a list, of slices whose strides their readers must take.
+    siblings: list[Node] = field(default_factory=list)
 
     def operands(self) -> list[Node]:
         return [*self.inputs, *([self.backward.args[0]] if self.backward else [])]
 
     def results(self) -> list[Node]:
-        return [self.output, *self.gradients.values()]
+        return [self.output, *self.siblings, *self.gradients.values()]
 
 
 def value_of(node: Node) -> Any:

@@ -14,7 +14,7 @@ from torch._inductor.decomposition import select_decomp_table
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from fusebench.backend.rewrites.rewrite import Rewrite, ancestors, value_of
+from fusebench.backend.rewrites.rewrite import VIEWS, Rewrite, ancestors, op_name, value_of
 
 # Of a node's notes, those that describe its value and not its place in the user's program.
 OF_THE_VALUE = ("val", "tensor_meta", "original_aten", "eager_input_vals", "unbacked_bindings")
@@ -46,6 +46,8 @@ def new_side(rewrite: Rewrite) -> GraphModule:
     """It takes the rewrite's operands, and gives its results."""
 
     def compute(*operands: torch.Tensor) -> list[torch.Tensor]:
+        if rewrite.siblings:
+            return list(rewrite.function(*operands))
         results = [rewrite.function(*operands[: len(rewrite.inputs)])]
         if rewrite.gradients:
             results += torch.autograd.grad(results[0], [operands[i] for i in rewrite.gradients], operands[-1])
@@ -93,10 +95,22 @@ def erase_unread(nodes: list[Node]) -> None:
             node.graph.erase_node(node)
 
 
+def retrace_views(node: Node) -> None:
+    """After its strides have changed."""
+    for view in (user for user in node.users if op_name(user) in VIEWS):
+        with tracing(value_of(node).fake_mode):
+            view.meta["val"] = view.target(value_of(node), *view.args[1:])
+        retrace_views(view)
+
+
 def splice(rewrite: Rewrite, side: GraphModule) -> dict[Node, Node]:
     """Gives the new node for each old result. It takes its source line and its phase from the call."""
     graph, old = rewrite.call.graph, ancestors(rewrite.results(), rewrite.operands())
     results = side.graph.output_node().args[0]
+    for late in (
+        node for node in ancestors(rewrite.inputs[1:] if rewrite.siblings else []) if node > rewrite.call
+    ):
+        rewrite.call.prepend(late)
     forward = set(ancestors(results[:1]))
     copies = dict(zip(side.graph.find_nodes(op="placeholder"), rewrite.operands(), strict=True))
     for node in (each for each in side.graph.nodes if each.op == "call_function"):
@@ -111,5 +125,7 @@ def splice(rewrite: Rewrite, side: GraphModule) -> dict[Node, Node]:
     replaced = {node: copies[result] for node, result in zip(rewrite.results(), results, strict=True)}
     for node, new in replaced.items():
         node.replace_all_uses_with(new)
+        if rewrite.siblings:
+            retrace_views(new)
     erase_unread(old)
     return replaced

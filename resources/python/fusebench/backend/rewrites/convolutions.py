@@ -1,0 +1,136 @@
+"""Convolutions that the library runs badly as they stand."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable, Iterator
+
+import torch
+import torch.nn.functional as F
+from torch.fx import Graph, Node
+
+from fusebench.backend.graph_text import is_static
+from fusebench.backend.rewrites.rewrite import Rewrite, arguments_of, op_name, results_of, value_of
+
+GEOMETRY = ("input", "weight", "stride", "padding", "dilation", "transposed", "groups")
+
+
+def multiply_patches(
+    image: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None
+) -> torch.Tensor:
+    kernel = weight.shape[2:]
+    counts = [size // step for size, step in zip(image.shape[2:], kernel, strict=True)]
+    covered = image[(..., *(slice(count * step) for count, step in zip(counts, kernel, strict=True)))]
+    split = covered.reshape(
+        *image.shape[:2], *(size for pair in zip(counts, kernel, strict=True) for size in pair)
+    )
+    across, within = range(2, split.dim(), 2), range(3, split.dim(), 2)
+    # A patch is gathered in the order in which it lies in memory.
+    is_channels_last = image.stride(1) == 1
+    patches = split.permute(0, *across, *([*within, 1] if is_channels_last else [1, *within]))
+    filters = weight.movedim(1, -1) if is_channels_last else weight
+    products = F.linear(patches.reshape(-1, weight[0].numel()), filters.flatten(1), bias)
+    return products.view(len(image), *counts, len(weight)).movedim(-1, 1)
+
+
+def is_as_exact_as_convolution(dtype: torch.dtype) -> bool:
+    """An f32 matmul may have been allowed fewer bits."""
+    backends = torch.backends
+    precisions = (backends.cuda.matmul.fp32_precision, backends.mkldnn.matmul.fp32_precision)
+    return dtype != torch.float32 or set(precisions) <= {"none", "ieee", backends.cudnn.conv.fp32_precision}
+
+
+def gather_blocks(tensor: torch.Tensor, strides: list[int]) -> torch.Tensor:
+    """Each block of pixels becomes the channels of one, which lie last and are a multiple of 8."""
+    count, channels, height, width = tensor.shape
+    split = tensor.reshape(count, channels, height // strides[0], strides[0], width // strides[1], strides[1])
+    blocks = split.permute(0, 2, 4, 3, 5, 1).flatten(3)
+    return F.pad(blocks, (0, -blocks.shape[3] % 8)).permute(0, 3, 1, 2)
+
+
+def convolve_blocks(
+    image: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None = None,
+    *,
+    strides: list[int],
+    padding: list[int],
+) -> torch.Tensor:
+    """With a stride of 1, over blocks as large as the old stride. Zeros fill the kernel to whole blocks."""
+    around_image: list[int] = []
+    around_weight: list[int] = []
+    for size, kernel, stride, before in zip(image.shape[2:], weight.shape[2:], strides, padding, strict=True):
+        whole_kernel = kernel + -kernel % stride
+        covered = (size + 2 * before - kernel) // stride * stride + whole_kernel
+        around_image[:0] = [before, covered - before - size]
+        around_weight[:0] = [0, whole_kernel - kernel]
+    return F.conv2d(
+        gather_blocks(F.pad(image, around_image), strides),
+        gather_blocks(F.pad(weight, around_weight), strides),
+        bias,
+    )
+
+
+def for_each_side(call: Node, name: str) -> list[int]:
+    given = list(arguments_of(call)[name])
+    return given * ((value_of(call).dim() - 2) // len(given))
+
+
+def is_plain(call: Node) -> bool:
+    if op_name(call) != "convolution" or not all(
+        is_static(value_of(each)) for each in (call, *call.all_input_nodes)
+    ):
+        return False
+    given = arguments_of(call)
+    return bool(
+        not given["transposed"]
+        and given["groups"] == 1
+        and set(given["dilation"]) == {1}
+        and value_of(call).is_floating_point()
+    )
+
+
+def kernel_of(call: Node) -> list[int]:
+    return list(value_of(call.args[1]).shape[2:])
+
+
+def takes_whole_patches(call: Node) -> bool:
+    kernel = kernel_of(call)
+    is_tiling = for_each_side(call, "stride") == kernel and not any(for_each_side(call, "padding"))
+    return is_tiling and math.prod(kernel) > 1 and is_as_exact_as_convolution(value_of(call).dtype)
+
+
+def has_few_channels(call: Node) -> bool:
+    """As a network's first. Tensor cores take channels in eights, so most of their work on it is padding."""
+    strides, kernel = for_each_side(call, "stride"), kernel_of(call)
+    overlaps = all(size > stride for size, stride in zip(kernel, strides, strict=True))
+    return len(kernel) == 2 and value_of(call.args[0]).shape[1] < 8 and math.prod(strides) > 1 and overlaps
+
+
+def rewrites_of(call: Node, function: Callable[..., torch.Tensor]) -> Iterator[Rewrite]:
+    """None unless it has at most one backward."""
+    given = arguments_of(call)
+    inputs = [given["input"], given["weight"], *([given["bias"]] if given["bias"] else [])]
+    backwards = [
+        user
+        for user in given["weight"].users
+        if op_name(user) == "convolution_backward"
+        and all(arguments_of(user)[name] == given[name] for name in GEOMETRY)
+    ]
+    with contextlib.suppress(LookupError):
+        gradients = results_of(backwards[0]) if backwards else {}
+        if len(backwards) <= 1 and max(gradients, default=0) < len(inputs):
+            yield Rewrite(function, inputs, call, call, next(iter(backwards), None), gradients)
+
+
+def find_convolutions_of_patches(graph: Graph) -> Iterator[Rewrite]:
+    for call in [each for each in graph.nodes if is_plain(each) and takes_whole_patches(each)]:
+        yield from rewrites_of(call, multiply_patches)
+
+
+def find_convolutions_of_few_channels(graph: Graph) -> Iterator[Rewrite]:
+    for call in [each for each in graph.nodes if is_plain(each) and has_few_channels(each)]:
+        geometry = {"strides": for_each_side(call, "stride"), "padding": for_each_side(call, "padding")}
+        yield from rewrites_of(call, functools.partial(convolve_blocks, **geometry))
