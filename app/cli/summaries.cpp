@@ -5,6 +5,7 @@
 #include "core/support/cells.h"
 #include "core/support/text.h"
 #include "core/tables/tables.h"
+#include "core/workbench/region_board.h"
 #include "core/workbench/tuning.h"
 
 #include <fmt/core.h>
@@ -181,9 +182,9 @@ std::string describeOptimized(const OptimizeReport& report, int top) {
         // A rewrite is known by its name, and a region by its nodes.
         const std::string key = toString(cells[shown.columnIndex("region")]);
         Cell& nodes = cells[shown.columnIndex("nodes")];
-        nodes = key.starts_with("region_") ? shortened(toString(nodes), 48) : key.substr(0, key.rfind('_'));
+        nodes = isRegion(key) ? shortened(toString(nodes), 48) : key.substr(0, key.rfind('_'));
     }
-    text += layOut(shown, {"saved_us", "repeats", "inductor_us", "native_us", "graph", "nodes"});
+    text += layOut(shown, {"saved_us", "repeats", "inductor_us", "native_us", "graph", "module", "nodes"});
     text += fmt::format("{} of {} are ours. `fusebench export regions --run {}` lists them all.\n", kept,
                         counted(count(report.regions.rows), "distinct region"), report.run);
     if (report.openRegions > 0) {

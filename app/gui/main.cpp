@@ -107,7 +107,8 @@ int run(int argc, char** argv) {
           "results; or on one of its "
           "tabs, such as kernels/roofline.",
           "NAME"},
-         {"demo", "Open a recording of GPT-2, with a tour and larger type. It needs no GPU and no Python."},
+         {"demo",
+          "Open a recording of a Llama step, with a tour and larger type. It needs no GPU and no Python."},
          {"theme", "system, light or dark (default: as last chosen).", "NAME"},
          {"graph", "Open this graph, or the one of this phase.", "NAME"},
          {"select", "Select this FX node or kernel.", "NAME"},

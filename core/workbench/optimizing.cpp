@@ -6,15 +6,12 @@
 #include "core/support/json.h"
 #include "core/support/text.h"
 #include "core/tables/tables.h"
+#include "core/workbench/region_board.h"
 
 namespace fusebench {
 namespace {
 
 constexpr const char* storedStep = "optimized_step";
-
-bool isRegion(const GraphRecord& graph) {
-    return graph.name.starts_with("region_");
-}
 
 /// Of the lowest rank.
 Json runSide(const Json& task, const OptimizeOptions& options, const Job& job) {
@@ -131,7 +128,7 @@ OptimizeReport optimize(const Request& request, const OptimizeOptions& options, 
         const RunRecord run = ensureRun(database, report.run);
         const auto graphs = listGraphs(database, run);
         const auto own =
-            std::ranges::find_if(graphs, [](const GraphRecord& graph) { return !isRegion(graph); });
+            std::ranges::find_if(graphs, [](const GraphRecord& graph) { return !isRegion(graph.name); });
         saveAttachment(database, own != graphs.end() ? own->modelId : ensureModel(database, run, "step"),
                        {storedStep, timestamp(), encodeTable(report.step)});
     });
@@ -146,41 +143,6 @@ Table optimizedStepOf(const Database& database, const RunRecord& run) {
         }
     }
     return step;
-}
-
-Table regionBoardOf(const Database& database, const RunRecord& run) {
-    struct Entry {
-        std::optional<RegionRecord> verdict;
-        std::string nodes;
-        int64_t trials = 0;
-        std::optional<int64_t> spillBytes;
-    };
-    std::map<std::string, Entry> entries;
-    for (const PlanReport& report : reportsOn(database, listGraphs(database, run), std::nullopt, false, 1)) {
-        for (const RegionRecord& record : report.regions) {
-            entries[record.region].verdict = record;
-            entries[record.region].nodes = record.nodes;
-        }
-        for (size_t i = 0; isRegion(report.graph) && i < report.kernels.size(); ++i) {
-            Entry& entry = entries[report.graph.name];
-            entry.nodes = entry.nodes.empty() ? report.plan.kernels[i].name : entry.nodes;
-            entry.trials += report.kernels[i].trialCount;
-            entry.spillBytes = std::max(entry.spillBytes, report.kernels[i].resources().spillStoreBytes);
-        }
-    }
-    Table board = tableWith("region what state repeats inductor_us native_us trials spill_bytes reason");
-    for (const auto& [region, entry] : entries) {
-        const RegionRecord verdict = entry.verdict.value_or(RegionRecord());
-        const char* kept = verdict.kept == Origin::Native ? "ours" : "Inductor's";
-        const std::string state =
-            !entry.verdict ? "searching" : (verdict.isFinal ? kept : std::string(kept) + ", so far");
-        const std::string what =
-            region.starts_with("region_") ? entry.nodes : region.substr(0, region.rfind('_'));
-        board.rows.push_back(
-            row(region, what, state, entry.verdict ? std::optional(verdict.repeats) : std::nullopt,
-                verdict.inductorUs, verdict.nativeUs, entry.trials, entry.spillBytes, verdict.reason));
-    }
-    return board;
 }
 
 } // namespace fusebench

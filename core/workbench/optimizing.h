@@ -41,7 +41,4 @@ OptimizeReport optimize(const Request& request, const OptimizeOptions& options, 
 /// The run's latest OptimizeReport::step. With no rows if there is none.
 Table optimizedStepOf(const Database& database, const RunRecord& run);
 
-/// A row for each region of the run, also while its search goes on.
-Table regionBoardOf(const Database& database, const RunRecord& run);
-
 } // namespace fusebench

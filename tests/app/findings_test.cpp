@@ -2,7 +2,6 @@
 #include "core/support/containers.h"
 #include "core/support/json.h"
 #include "core/support/text.h"
-#include "core/workbench/samples.h"
 #include "tests/helpers/dumps.h"
 
 namespace fusebench::testing {
@@ -102,8 +101,7 @@ TEST_F(Findings, AConvolutionIsAMatmulOnlyIfItsPatchesDoNotOverlap) {
 }
 
 TEST_F(Findings, NoAdviceNamesASettingThatIsOnAndAMeasuredGainReplacesItsEstimate) {
-    makeFolders(Path(database()).parent_path());
-    std::filesystem::rename(unpackRecording(path(""), {}).database, database());
+    useGpt2Database();
     EXPECT_THAT(lines("findings", {"advice"}), Each(Not(HasSubstr("loop_ordering_after_fusion"))));
     EXPECT_THAT(lines("findings", {"how"}), Contains(StartsWith("measured")));
 }

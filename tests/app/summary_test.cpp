@@ -5,7 +5,6 @@
 #include "core/support/json.h"
 #include "core/support/text.h"
 #include "core/workbench/document.h"
-#include "core/workbench/samples.h"
 #include "tests/helpers/dumps.h"
 
 namespace fusebench::testing {
@@ -70,11 +69,10 @@ TEST_F(Summaries, WithNoTimesItRanksByBytesAndSaysSoUntilEveryKernelIsTuned) {
     EXPECT_GT(result.at("kernels").at(0).at("time_us"), 0);
 }
 
-// The demo's backward graph takes each layer's query, key and value as views of one tensor, and may write
+// Its backward graph takes each layer's query, key and value as views of one tensor, and may write
 // over the logits.
 TEST_F(Summaries, BothComputedPeaksOfGpt2AreJustBelowItsSnapshots) {
-    makeFolders(Path(database()).parent_path());
-    std::filesystem::rename(unpackRecording(path(""), {}).database, database());
+    useGpt2Database();
     const double measured = std::stod(table("snapshot_peak").at(0).at("peak_bytes"));
     const Database stored(database(), Database::Access::Read);
     const Evidence evidence = readEvidence(loadDump(stored, listAllGraphs(database()).back()), {});
@@ -118,7 +116,9 @@ TEST_F(Summaries, FindsAScatterThatCopiesAndNotOneInPlace) {
         const auto findings = [&](const std::string& model) {
             return succeed({"summary", unpack(model), "--origin", origin});
         };
-        EXPECT_THAT(findings("scatter_into_input_view"), HasSubstr("scatter copies")) << origin;
+        EXPECT_THAT(findings("scatter_into_input_view"),
+                    ::testing::AllOf(HasSubstr("scatter copies"), HasSubstr("index_put_")))
+            << origin;
         EXPECT_THAT(findings("kv_cache_update"), Not(HasSubstr("scatter copies"))) << origin;
     }
 }

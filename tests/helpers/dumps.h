@@ -24,6 +24,12 @@ protected:
         return path(model);
     }
 
+    /// A GPT-2 training step on an H200, with a profile, a snapshot, trials and measured what-ifs.
+    void useGpt2Database() const {
+        makeFolders(Path(database()).parent_path());
+        writeFile(database(), runCommand({"xz", "-dc", fixture("databases/gpt2_train.db.xz")}).output);
+    }
+
     /// The first file of that name under the folder, in alphabetical order.
     static std::string findFile(const Path& folder, const std::string& name) {
         std::vector<Path> found;

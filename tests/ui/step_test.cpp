@@ -1,4 +1,5 @@
 // A whole step in the window: the summary, the timeline, the cards and the board.
+#include "tests/helpers/machine.h"
 #include "tests/ui/window.h"
 #include "ui/state/step.h"
 #include "ui/widgets/cards_view.h"
@@ -106,9 +107,37 @@ TEST_F(Window, OptimizeFillsTheBoardWithTheStepAndItsRegions) {
     EXPECT_EQ(page(), "results");
     EXPECT_THAT(text("results headline"), HasSubstr("A step on"));
     ASSERT_GE(rowsIn("board"), 2);
+    EXPECT_THAT(cell("board", 0, "what"), HasSubstr("fused"));
     EXPECT_GT(std::stod(cell("board", 0, "native_us")), 0);
     clickRow("board", 0);
     EXPECT_EQ(page(), "tuning");
+}
+
+TEST_F(Window, OptimizesAndReadsCountersOnAGpu) {
+    SKIP_WITHOUT_GPU();
+    writeFile(folder.path() / "serve.py", R"(import torch
+layers = torch.nn.Sequential(torch.nn.LayerNorm(32000), torch.nn.Softmax(-1)).cuda().bfloat16()
+model, x = torch.compile(layers), torch.randn(2048, 32000, device="cuda", dtype=torch.bfloat16)
+with torch.no_grad():
+    while True:
+        model(x)
+)");
+    workspace.findDevices();
+    settle();
+    click("optimize");
+    type("Command", toQt(fmt::format(R"(python3 "{}/serve.py")", folder.path().string())));
+    click("accept");
+    EXPECT_THAT(text("results headline"), HasSubstr("A step on NVIDIA"));
+    ASSERT_GE(rowsIn("board"), 1);
+    EXPECT_GT(std::stod(cell("board", 0, "native_us")), 0);
+    EXPECT_NE(cell("board", 0, "module"), "");
+    clickRow("board", 0);
+    ASSERT_EQ(page(), "tuning");
+    workspace.selectKernel(0);
+    settle();
+    click("counters");
+    EXPECT_THAT(text("inspector"), HasSubstr("Occupancy"));
+    EXPECT_EQ(text("message"), "");
 }
 
 TEST_F(Window, EveryActionCopesWithAnEmptyDatabase) {

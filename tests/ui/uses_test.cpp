@@ -105,34 +105,52 @@ TEST_F(Window, ExportsWhatATableShows) {
     EXPECT_THAT(readFile(saveAs("report.html")), HasSubstr("is not fused with"));
 }
 
+TEST_F(Window, FoldsTwelveLayersAndComparesTwoRunsOfGpt2) {
+    writeFile(workspace.database(), runCommand({"xz", "-dc", fixture("databases/gpt2_train.db.xz")}).output);
+    workspace.openPaths({});
+    settle();
+    clickTab("Graph");
+    choose("graph stage", "After fusion");
+    EXPECT_EQ(drawing().folds.size(), 12U);
+    workspace.selection().showPage("fusion/what-ifs");
+    settle();
+    EXPECT_THAT(text("what-if sentence"), HasSubstr("Measured on NVIDIA"));
+    workspace.selection().showPage("metrics/compare");
+    settle();
+    EXPECT_GT(rowsIn("compared kernels"), 20);
+    EXPECT_GT(std::stod(cell("compared totals", 0, "geometric_mean_ratio")), 0);
+}
+
 TEST_F(Window, GivesTheDemoWithEveryPageFull) {
     click("sample demo");
+    const GraphRecord forward = workspace.document()->report.graph;
     const Recording recording = workspace.recording().value();
     EXPECT_THAT(text("recorded"), AllOf(HasSubstr("NVIDIA"), HasSubstr(recording.date)));
     EXPECT_THAT(text("basis"), HasSubstr("profile on " + recording.deviceModel));
     EXPECT_GE(std::min({rowsIn("costliest"), rowsIn("findings"), rowsIn("peak")}), 3);
     click("tour next");
-    EXPECT_THAT(text("timeline caption"), HasSubstr("each as wide as its time"));
+    EXPECT_THAT(text("timeline caption"), HasSubstr("without it a step takes"));
     QTest::keyClick(&window, Qt::Key_PageDown);
     ASSERT_TRUE(QTest::qWaitFor([&] { return page() == "graph"; }));
     settle();
-    choose("graph stage", "After fusion");
-    EXPECT_EQ(drawing().folds.size(), 12U);
+    EXPECT_THAT(focus().module, HasSubstr("layers"));
     click("tour next");
-    EXPECT_THAT(text("inspector"), HasSubstr("Refused"));
+    EXPECT_THAT(text("inspector"), AllOf(HasSubstr("is_causal"), HasSubstr("llama_train.py:")));
     click("tour next");
-    EXPECT_THAT(text("what-if sentence"), HasSubstr("Measured on " + recording.deviceModel));
-    click("tour next");
+    EXPECT_THAT(text("inspector"), AllOf(HasSubstr("Occupancy"), HasSubstr("Stalls")));
     EXPECT_THAT(text("source"), HasSubstr("tl.load"));
+    EXPECT_THAT(text("ptx"), HasSubstr("LDG"));
+    EXPECT_TRUE(find<QWidget>("source stalls").isVisible() && find<QWidget>("ptx stalls").isVisible());
+    EXPECT_FALSE(find<QAbstractButton>("counters").isEnabled());
+    choose("listing", "PTX");
     EXPECT_THAT(text("ptx"), HasSubstr(".entry"));
+    EXPECT_FALSE(find<QWidget>("ptx stalls").isVisible());
     EXPECT_GT(rowsIn("source lines"), 0);
     clickTab("Roofline");
     EXPECT_GT(samplesIn("roofline"), 5);
-    clickTab("Graph");
-    EXPECT_GE(drawing().folds.size(), 11U) << "the backward graph folds too";
     click("tour next");
     const int trials = samplesIn("time plot");
-    EXPECT_GT(std::min({trials, samplesIn("path plot"), samplesIn("register plot")}), 1);
+    EXPECT_GT(std::min(trials, samplesIn("path plot")), 1);
 
     const std::string stored = readFile(recording.database);
     std::set<int> seen;
@@ -154,19 +172,24 @@ TEST_F(Window, GivesTheDemoWithEveryPageFull) {
         QObject::connect(&workspace, &Workspace::resultsChanged, &scope, [&] {
             if (rowsIn("trials") > 0 && QObject::disconnect(leaving)) {
                 // It has fewer kernels than the replayed one's number.
-                workspace.show(workspace.graphs().front());
+                workspace.show(forward);
             }
         });
     click("start tuning");
     EXPECT_EQ(workspace.document()->report.graph.phase, Phase::Forward);
 
     click("tour next");
+    EXPECT_GT(samplesIn("register plot"), 1);
+    EXPECT_NE(focus().trial, 0) << "one that spills";
+    click("tour next");
     EXPECT_GT(std::min(samplesIn("snapshot plot"), rowsIn("buffers")), 50);
     clickTab("Tuning peak");
     EXPECT_GT(samplesIn("tuning peak plot"), 5);
     click("tour next");
-    EXPECT_GT(rowsIn("compared kernels"), 20);
-    EXPECT_GT(std::stod(cell("compared totals", 0, "geometric_mean_ratio")), 0);
+    EXPECT_THAT(text("results headline"), AllOf(HasSubstr(recording.deviceModel), HasSubstr("faster")));
+    EXPECT_GT(rowsIn("board"), 10);
+    click("tour next");
+    EXPECT_GT(rowsIn("table"), 0);
     EXPECT_FALSE(find<QAbstractButton>("tour next").isEnabled());
     EXPECT_EQ(text("message"), "");
 

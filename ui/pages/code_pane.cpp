@@ -1,8 +1,9 @@
-// One kernel from the user's lines down to its PTX, side by side.
+// One kernel from the user's lines down to its PTX and SASS, side by side.
 #include "core/analysis/costs.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/code_view.h"
+#include "ui/widgets/stall_gutter.h"
 #include "ui/widgets/table_view.h"
 
 #include <fmt/core.h>
@@ -18,11 +19,17 @@ public:
         QWidget* origins = makeSplitter("code origins", Qt::Vertical,
                                         {{makeColumn({{makeHeading(tr("Your lines")), 0}, {lines_, 1}}), 2},
                                          {makeColumn({{makeHeading(tr("FX nodes")), 0}, {nodes_, 1}}), 3}});
-        setContent(makeSplitter("code columns", Qt::Horizontal,
-                                {{origins, 28},
-                                 {makeColumn({{sourceTitle_, 0}, {source_, 1}}), 44},
-                                 {makeColumn({{ptxTitle_, 0}, {ptx_, 1}}), 28}}),
-                   {});
+        setContent(
+            makeSplitter(
+                "code columns", Qt::Horizontal,
+                {{origins, 24},
+                 {makeColumn({{sourceTitle_, 0}, {makeRow({{sourceStalls_, 0}, {source_, 1}}), 1}}), 42},
+                 {makeColumn({{makeRow({{ptxTitle_, 1}, {listing_, 0}}), 0},
+                              {makeRow({{sassStalls_, 0}, {ptx_, 1}}), 1}}),
+                  34}}),
+            {});
+        listing_->hide();
+        connect(listing_, &QComboBox::currentIndexChanged, this, &CodePane::showListing);
         connect(lines_, &TableView::picked, this, [this](int row) { select(lineNodes_.at(row), true); });
         connect(nodes_, &TableView::picked, this, [this](int row) { select(nodeIds_.at(row), false); });
     }
@@ -95,29 +102,55 @@ private:
         if (clears) {
             source_->setCode({}, Language::Triton, {});
             ptx_->setCode({}, Language::Ptx, {});
+            sourceStalls_->setStalls({});
+            sassStalls_->setStalls({});
         }
+        const auto& readings = document().report.readings;
+        const auto reading = std::ranges::find(readings, kernel.key(), &CounterReading::subject);
+        reading_ = reading != readings.end() ? *reading : CounterReading();
+        hasPtx_ = kernel.triton() != nullptr || document().plan().origin == Origin::Native;
         prepare(
             "code",
             [database = workspace.database(), shown = sharedDocument(), position,
              known = KernelReport{.outcome = results.outcome, .build = results.build}](const Job& /*job*/) {
                 return codeOf(database, shown->report.graph, shown->plan(), position, known);
             },
-            [this, name = toQt(kernel.name),
-             hasPtx = kernel.triton() != nullptr ||
-                      document().plan().origin == Origin::Native](const KernelCode& code) {
-                sourceTitle_->setText(
-                    std::array{"Triton", "CUDA", "C++"}.at(static_cast<size_t>(code.language)) +
-                    (": " + name));
-                sourceTitle_->setText(sourceTitle_->text() + (code.source.empty() || code.sourceNote.empty()
-                                                                  ? ""
-                                                                  : ", for " + toQt(code.sourceNote)));
-                source_->setCode(toQt(code.source), code.language, toQt(code.sourceNote));
-                ptxTitle_->setText(code.ptx.empty() ? "PTX" : "PTX for " + toQt(code.ptxNote));
-                ptx_->setCode(toQt(code.ptx), Language::Ptx,
-                              hasPtx ? tr("Build… gives it, with no GPU.") : tr("A C++ kernel has none."));
+            [this, name = toQt(kernel.name)](const KernelCode& code) {
+                code_ = code;
+                showSource(name);
+                showListing();
             });
     }
 
+    /// Stalls belong to the very code that was sampled.
+    void showSource(const QString& name) {
+        const bool isSampled = !reading_.sourceStalls.empty();
+        const std::string& source = isSampled ? reading_.source : code_.source;
+        const std::string note = isSampled ? reading_.config.toString() : code_.sourceNote;
+        const QString language = std::array{"Triton", "CUDA", "C++"}.at(static_cast<size_t>(code_.language));
+        sourceTitle_->setText(language + ": " + name +
+                              (source.empty() || note.empty() ? "" : ", for " + toQt(note)));
+        source_->setCode(toQt(source), code_.language, toQt(note));
+        sourceStalls_->setStalls(reading_.sourceStalls);
+    }
+
+    void showListing() {
+        listing_->setVisible(!reading_.sass.empty());
+        if (!reading_.sass.empty() && listing_->currentText() == "SASS") {
+            ptxTitle_->setText(tr("Stalls on %1").arg(toQt(reading_.deviceModel)));
+            ptx_->setCode(toQt(reading_.sass), Language::Ptx, {});
+            sassStalls_->setStalls(reading_.sassStalls);
+            return;
+        }
+        ptxTitle_->setText(code_.ptx.empty() ? "PTX" : "PTX for " + toQt(code_.ptxNote));
+        ptx_->setCode(toQt(code_.ptx), Language::Ptx,
+                      hasPtx_ ? tr("Build… gives it, with no GPU.") : tr("A C++ kernel has none."));
+        sassStalls_->setStalls({});
+    }
+
+    KernelCode code_;
+    CounterReading reading_; ///< Empty if none was read.
+    bool hasPtx_ = false;
     std::optional<int> call_;
     std::pair<int, int> asked_; ///< The kernel, and the workspace's revision.
     std::vector<NodeId> nodeIds_;
@@ -130,6 +163,9 @@ private:
     QLabel* ptxTitle_ = makeHeading();
     CodeView* source_ = new CodeView("source");
     CodeView* ptx_ = new CodeView("ptx");
+    QComboBox* listing_ = makeChoice("listing", {"SASS", "PTX"});
+    StallGutter* sourceStalls_ = new StallGutter(*source_);
+    StallGutter* sassStalls_ = new StallGutter(*ptx_);
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 // What Optimize measured: the step before and after, and each region as its search goes on.
 #include "core/workbench/optimizing.h"
+#include "core/workbench/region_board.h"
 #include "ui/pages/board.h"
 #include "ui/pages/pages.h"
 #include "ui/widgets/parts.h"
@@ -99,13 +100,13 @@ private:
     std::string shownRun_;
     Table table_;
     QTimer ticks_;
-    TableView* regions_ =
-        new TableView("board", workspace_,
-                      {.columns = "what state repeats inductor_us native_us trials spill_bytes reason",
-                       .bars = "inductor_us native_us",
-                       .stretched = "what reason",
-                       .sortedBy = "inductor_us",
-                       .barsShareAScale = true});
+    TableView* regions_ = new TableView("board", workspace_,
+                                        {.columns = "module phase what state repeats untuned_estimate_us "
+                                                    "inductor_us native_us trials spill_bytes reason",
+                                         .bars = "untuned_estimate_us inductor_us native_us",
+                                         .stretched = "module what reason",
+                                         .sortedBy = "inductor_us",
+                                         .barsShareAScale = true});
     Board* board_ = new Board("results", workspace_, regions_);
 };
 

@@ -28,7 +28,7 @@ QWidget* makeWelcome(Workspace& workspace) {
         grid->addWidget(makeButton(name, button, action), row, 1);
         grid->addWidget(makeNote({}, about), row, 2);
     };
-    add("sample demo", tr("Tour of GPT-2"),
+    add("sample demo", tr("Tour of a Llama step"),
         tr("A training step, recorded on a GPU. It needs no GPU and no Python here."),
         [&workspace] { workspace.openDemo(); });
     add("sample small", tr("A small sample"), tr("RMSNorm with its backward, to tune on this machine."),

@@ -1,7 +1,10 @@
+#include "core/workbench/counting.h"
+#include "ui/dialogs/commands.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/shell/description.h"
 #include "ui/shell/panels.h"
 #include "ui/shell/verdict.h"
+#include "ui/state/step.h"
 #include "ui/state/what_ifs.h"
 #include "ui/widgets/parts.h"
 
@@ -29,10 +32,11 @@ public:
         layout->addWidget(text_);
         layout->addWidget(whyNot_);
         layout->addWidget(makeRow({{try_, 1}, {copy_, 1}}));
-        layout->addWidget(makeRow({{fuse_, 1}, {split_, 1}}));
+        layout->addWidget(makeRow({{fuse_, 1}, {split_, 1}, {count_, 1}}));
         connect(&workspace.selection(), &Selection::changed, this, &Inspector::describe);
         connect(&workspace, &Workspace::stepChanged, this, &Inspector::describe);
         connect(&workspace.jobs(), &Jobs::changed, this, &Inspector::enable);
+        connect(&workspace, &Workspace::devicesChanged, this, &Inspector::enable);
         connect(&workspace, &Workspace::resultsChanged, this, [this] {
             const int scrolled = text_->verticalScrollBar()->value();
             describe();
@@ -71,6 +75,7 @@ private:
         const Focus& focus = workspace_.selection().focus();
         step_ = document ? workspace_.step() : nullptr;
         finding_ = step_ ? findingInFocus(*step_, *document, focus) : std::nullopt;
+        hasCall_ = selectedCall().has_value();
         const QString verdict = step_ ? describeVerdict(*step_, *document, focus, palette()) : "";
         text_->setHtml(document ? verdict + describeFocus(*document, focus, palette(), !verdict.isEmpty())
                                 : QString());
@@ -105,7 +110,40 @@ private:
             toQt(finding()->advice));
     }
 
+    std::optional<Diagnosis> selectedCall() const {
+        const auto plan = step_ ? step_->planOf(*workspace_.document()) : std::nullopt;
+        const auto call = workspace_.selection().focus().call;
+        return plan && call ? std::optional(diagnose(step_->summary, *plan, *call)) : std::nullopt;
+    }
+
+    /// Empty if the selection's counters can be read.
+    QString whyNotToCount() const {
+        const auto& chosen = workspace_.tuneChoices().devices;
+        if (!hasCall_) {
+            return tr("Select a kernel or a matmul.");
+        }
+        if (chosen.empty() || chosen[0].find("cuda") == std::string::npos) {
+            return tr("Counters are read on a GPU. Choose one in the toolbar.");
+        }
+        return workspace_.jobs().isRunning(measuringJob) ? tr("Something is being measured.") : QString();
+    }
+
+    void countSelection() {
+        const CountOptions options{deviceOf(workspace_), workspace_.tuneChoices().python};
+        startCommand(workspace_, measuringJob,
+                     [step = step_, call = selectedCall().value(), request = workspace_.measuringRequest(),
+                      options](const Job& job) {
+                         const auto failures = readCounters(request, step->summary, {call}, options, job);
+                         return Outcomes{{{}, failures.empty() ? tr("The counters are read.") : QString()},
+                                         failures};
+                     });
+    }
+
     void enable() {
+        const QString whyNoCounters = whyNotToCount();
+        count_->setEnabled(whyNoCounters.isEmpty());
+        count_->setToolTip(
+            asTip(whyNoCounters.isEmpty() ? tr("Reads its hardware counters and stalls.") : whyNoCounters));
         whyNot_->setText(finding() != nullptr ? whyNotToTry(*finding()) : QString());
         whyNot_->setVisible(!whyNot_->text().isEmpty());
         try_->setEnabled(whyNot_->text().isEmpty());
@@ -126,6 +164,7 @@ private:
     Workspace& workspace_;
     std::shared_ptr<const Step> step_;
     std::optional<int> finding_;
+    bool hasCall_ = false;
     QTextBrowser* text_ = new QTextBrowser;
     QLabel* whyNot_ = makeNote("why not to try");
     QPushButton* try_ = makeButton(
@@ -136,6 +175,7 @@ private:
         makeButton("fuse", tr("Fuse"), [this] { tryWhatIf(workspace_, pair(true).value(), true); });
     QPushButton* split_ =
         makeButton("split", tr("Split"), [this] { tryWhatIf(workspace_, pair(false).value(), false); });
+    QPushButton* count_ = makeButton("counters", tr("Counters"), [this] { countSelection(); });
 };
 
 } // namespace

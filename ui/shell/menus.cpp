@@ -225,7 +225,7 @@ private:
     }
 
     void addHelp(QMenu* menu) {
-        add(menu, tr("&Tour of GPT-2"), {}, [this] { workspace_.openDemo(); }, isFree_);
+        add(menu, tr("&Tour of a Llama step"), {}, [this] { workspace_.openDemo(); }, isFree_);
         add(
             menu, tr("&Leave the demo"), {}, [this] { workspace_.useDatabase(std::nullopt); },
             [this] { return workspace_.recording().has_value(); });

@@ -1,6 +1,7 @@
 #include "ui/shell/verdict.h"
 
 #include "core/analysis/diagnosis.h"
+#include "core/analysis/stalls.h"
 #include "core/analysis/step/tally.h"
 #include "core/formats/output/markup.h"
 #include "core/support/text.h"
@@ -56,13 +57,16 @@ public:
         heading(facts.title + " " + facts.arithmetic.shape);
         remark(step_.shortModule(facts.module));
         if (diagnosis.timeUs && diagnosis.floorUs) {
-            bar(*diagnosis.floorUs / *diagnosis.timeUs);
+            html_ += bar(*diagnosis.floorUs / *diagnosis.timeUs);
         }
         paragraph("Time", diagnosis.describeTime());
         if (!hasFindingAbove) {
             paragraph("Cause", diagnosis.why);
             paragraph("Better", diagnosis.alternative);
             source(facts.place);
+        }
+        if (diagnosis.reading != nullptr) {
+            counters(*diagnosis.reading);
         }
     }
 
@@ -81,13 +85,29 @@ private:
                                             escapeMarkup(text));
     }
 
-    /// The floor's part of the time is filled.
-    void bar(double share) {
+    std::string bar(double share) const {
         const int percent = std::clamp(static_cast<int>(100 * share), 1, 99);
-        html_ += fmt::format("<table width=100% cellspacing=0 cellpadding=0 style='font-size:5px'><tr><td "
-                             "width={}% bgcolor={}>&nbsp;</td><td bgcolor={}>&nbsp;</td></tr></table>",
-                             percent, colours::legible(palette_, colours::kernel).name().toStdString(),
-                             colours::ink(palette_, 0.18F).name().toStdString());
+        return fmt::format("<table width=100% cellspacing=0 cellpadding=0 style='font-size:5px'><tr><td "
+                           "width={}% bgcolor={}>&nbsp;</td><td bgcolor={}>&nbsp;</td></tr></table>",
+                           percent, colours::legible(palette_, colours::kernel).name().toStdString(),
+                           colours::ink(palette_, 0.18F).name().toStdString());
+    }
+
+    void counters(const CounterReading& reading) {
+        heading("Counters");
+        html_ += "<table width=100% cellspacing=2>";
+        for (const CounterKind& kind : counterKinds()) {
+            if (const auto percent = reading[kind.name]; percent && std::string_view(kind.unit) == "%") {
+                html_ += fmt::format(
+                    "<tr><td>{}</td><td width=35% valign=middle>{}</td><td align=right>{:.0f}%</td></tr>",
+                    kind.label, bar(*percent / 100), *percent);
+            }
+        }
+        html_ += "</table>";
+        if (const auto stall = mainStall(reading)) {
+            paragraph("Stalls", fmt::format("{:.0f}% {}.", stall->second, describeStall(stall->first)));
+        }
+        remark(fmt::format("Run alone on {} with a {} cache.", reading.deviceModel, nameOf(reading.cache)));
     }
 
     void source(const CodePlace& place) {
