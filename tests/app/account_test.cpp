@@ -121,6 +121,14 @@ TEST_F(Accounts, ACollectivesWaitGoesToTheLateRank) {
     EXPECT_EQ(lines("findings", {"subject"}).at(0), "The other ranks wait for rank 1");
 }
 
+TEST_F(Accounts, AWaitForACollectiveOfTheHostIsNoPython) {
+    succeed({"import", writeSteps("profile.json", [&](double start) {
+                 matmul(start, start + 5, 3000);
+                 event("user_annotation", "gloo:all_reduce", start + 3100, 6800);
+             })});
+    EXPECT_EQ(lines("findings", {"subject"}).at(0), "No computation hides gloo:all_reduce");
+}
+
 TEST_F(Accounts, TheClockedStepIsTheHeadlineAndAnEstimateSaysThatItIsOne) {
     const std::string folder = unpack("llama_decode", "models.tar.xz");
     EXPECT_THAT(succeed({"summary", folder}), HasSubstr("A step takes an estimated"));

@@ -77,6 +77,8 @@ private:
             return addAs(IdleCause::Recompile, "compiling");
         case Role::Loader:
             return addAs(IdleCause::DataLoading, "the DataLoader");
+        case Role::Collective:
+            return addAs(IdleCause::Communication, meaning(event).label);
         case Role::Optimizer:
             return addAs(IdleCause::Launching, HostSpan::optimizer);
         case Role::Frame:

@@ -98,6 +98,9 @@ std::optional<NameMeaning> markerMeaning(std::string_view name) {
     if (name.starts_with("enumerate(DataLoader)")) {
         return NameMeaning{Role::Loader};
     }
+    if (name.starts_with("gloo:")) {
+        return NameMeaning{Role::Collective, std::string(name)};
+    }
     if (name.ends_with("(dynamo_timed)")) {
         return NameMeaning{Role::Compiler};
     }

@@ -9,19 +9,20 @@ namespace fusebench::kineto {
 constexpr std::string_view modulePrefix = "nn.Module: ";
 
 enum class Role : std::uint8_t {
-    Step,      ///< ProfilerStep#3
-    Frame,     ///< Torch-Compiled Region: 0/0
-    Forward,   ///< CompiledFunction
-    Backward,  ///< CompiledFunctionBackward
-    Graph,     ///< ## Call CompiledFxGraph <key> ##
-    Optimizer, ///< Optimizer.step#AdamW.step
-    Loader,    ///< enumerate(DataLoader)#...
-    Compiler,  ///< entire_frame_compile (dynamo_timed)
-    Module,    ///< nn.Module: Linear_0
-    Autograd,  ///< autograd::engine::evaluate_function: MmBackward0
-    Plumbing,  ///< Dynamo's and autograd's own bookkeeping.
-    Operator,  ///< aten::mm, or a generated kernel.
-    Other,     ///< Such as MmBackward0, or a user's Triton kernel.
+    Step,       ///< ProfilerStep#3
+    Frame,      ///< Torch-Compiled Region: 0/0
+    Forward,    ///< CompiledFunction
+    Backward,   ///< CompiledFunctionBackward
+    Graph,      ///< ## Call CompiledFxGraph <key> ##
+    Optimizer,  ///< Optimizer.step#AdamW.step
+    Loader,     ///< enumerate(DataLoader)#...
+    Collective, ///< gloo:all_reduce, which runs on a thread of the host.
+    Compiler,   ///< entire_frame_compile (dynamo_timed)
+    Module,     ///< nn.Module: Linear_0
+    Autograd,   ///< autograd::engine::evaluate_function: MmBackward0
+    Plumbing,   ///< Dynamo's and autograd's own bookkeeping.
+    Operator,   ///< aten::mm, or a generated kernel.
+    Other,      ///< Such as MmBackward0, or a user's Triton kernel.
 };
 
 struct NameMeaning {
