@@ -1,6 +1,8 @@
 #include "core/workbench/region_board.h"
 
+#include "core/analysis/step/described_plan.h"
 #include "core/support/cells.h"
+#include "core/support/text.h"
 #include "core/tables/tables.h"
 
 namespace fusebench {
@@ -8,15 +10,14 @@ namespace {
 
 struct Entry {
     std::optional<RegionRecord> verdict;
-    std::optional<Phase> phase;
-    std::string kernel; ///< The native one that moves most.
+    Phase phase = Phase::Unknown;
+    std::optional<Call> largest; ///< The native call that moves most.
     int64_t trials = 0;
     std::optional<int64_t> spillBytes;
     double tuningSavedUs = 0; ///< On Inductor's kernels.
 
     void addSearches(const PlanReport& report) {
         const bool isNative = report.plan.origin == Origin::Native;
-        int64_t mostBytes = -1;
         for (const Call& call :
              filtered(report.plan.calls, [](const Call& each) { return each.kernel.has_value(); })) {
             const KernelReport& results = report.kernels[call.kernel.value()];
@@ -25,15 +26,31 @@ struct Entry {
             if (!isNative && start && best) {
                 tuningSavedUs += start->medianUs - best->medianUs;
             }
-            if (isNative && call.bytesMoved().value_or(0) > mostBytes) {
-                mostBytes = call.bytesMoved().value_or(0);
-                kernel = call.name;
+            if (isNative && (!largest || call.bytesMoved() > largest->bytesMoved())) {
+                largest = call;
             }
         }
         for (const KernelReport& results : report.kernels) {
             trials += results.trialCount;
             spillBytes = std::max(spillBytes, results.resources().spillStoreBytes);
         }
+    }
+
+    /// In the user's words, such as "layers.0.mlp: matmul + SiLU".
+    std::string title(const std::string& region) const {
+        const RegionRecord record = verdict.value_or(RegionRecord());
+        std::string work = largest ? titleOf(*largest, phase) : record.nodes;
+        if (!isRegion(region)) {
+            work = replaceAll(region.substr(0, region.rfind('_')), "_", " ");
+        }
+        return record.module.empty() ? work : record.module + ": " + work;
+    }
+
+    std::optional<double> savedUs() const {
+        if (!verdict || verdict->kept != Origin::Native || !verdict->inductorUs || !verdict->nativeUs) {
+            return std::nullopt;
+        }
+        return (*verdict->inductorUs - *verdict->nativeUs) * verdict->repeats;
     }
 
     std::string state() const {
@@ -62,17 +79,17 @@ Table regionBoardOf(const Database& database, const RunRecord& run) {
             entries[report.graph.name].addSearches(report);
         }
     }
-    Table board = tableWith("region module phase what state repeats untuned_estimate_us inductor_us "
+    Table board = tableWith("region what phase state saved_us repeats untuned_estimate_us inductor_us "
                             "native_us trials spill_bytes reason");
     for (const auto& [region, entry] : entries) {
         const RegionRecord verdict = entry.verdict.value_or(RegionRecord());
-        const std::string what = isRegion(region) ? entry.kernel : region.substr(0, region.rfind('_'));
+        const auto phase = entry.phase != Phase::Unknown ? std::optional(entry.phase) : std::nullopt;
         const auto repeats = entry.verdict ? std::optional(verdict.repeats) : std::nullopt;
         const auto untunedUs =
             verdict.inductorUs ? std::optional(*verdict.inductorUs + entry.tuningSavedUs) : std::nullopt;
-        board.rows.push_back(row(region, verdict.module, entry.phase, what.empty() ? verdict.nodes : what,
-                                 entry.state(), repeats, untunedUs, verdict.inductorUs, verdict.nativeUs,
-                                 entry.trials, entry.spillBytes, verdict.reason));
+        board.rows.push_back(row(region, entry.title(region), phase, entry.state(), entry.savedUs(), repeats,
+                                 untunedUs, verdict.inductorUs, verdict.nativeUs, entry.trials,
+                                 entry.spillBytes, verdict.reason));
     }
     return board;
 }

@@ -24,7 +24,7 @@ protected:
         return path(model);
     }
 
-    /// A GPT-2 training step on an H200, with a profile, a snapshot, trials and measured what-ifs.
+    /// A GPT-2 training step on an H100, with a profile, a snapshot, trials and measured what-ifs.
     void useGpt2Database() const {
         makeFolders(Path(database()).parent_path());
         writeFile(database(), runCommand({"xz", "-dc", fixture("databases/gpt2_train.db.xz")}).output);

@@ -107,7 +107,7 @@ TEST_F(Window, OptimizeFillsTheBoardWithTheStepAndItsRegions) {
     EXPECT_EQ(page(), "results");
     EXPECT_THAT(text("results headline"), HasSubstr("A step on"));
     ASSERT_GE(rowsIn("board"), 2);
-    EXPECT_THAT(cell("board", 0, "what"), HasSubstr("fused"));
+    EXPECT_THAT(cell("board", 0, "what"), AllOf(Not(""), Not(HasSubstr("region_"))));
     EXPECT_GT(std::stod(cell("board", 0, "native_us")), 0);
     clickRow("board", 0);
     EXPECT_EQ(page(), "tuning");
@@ -130,7 +130,7 @@ with torch.no_grad():
     EXPECT_THAT(text("results headline"), HasSubstr("A step on NVIDIA"));
     ASSERT_GE(rowsIn("board"), 1);
     EXPECT_GT(std::stod(cell("board", 0, "native_us")), 0);
-    EXPECT_NE(cell("board", 0, "module"), "");
+    EXPECT_THAT(cell("board", 0, "what"), HasSubstr(": ")) << "after its module";
     clickRow("board", 0);
     ASSERT_EQ(page(), "tuning");
     workspace.selectKernel(0);

@@ -129,7 +129,7 @@ TEST_F(Window, GivesTheDemoWithEveryPageFull) {
     EXPECT_THAT(text("basis"), HasSubstr("profile on " + recording.deviceModel));
     EXPECT_GE(std::min({rowsIn("costliest"), rowsIn("findings"), rowsIn("peak")}), 3);
     click("tour next");
-    EXPECT_THAT(text("timeline caption"), HasSubstr("without it a step takes"));
+    EXPECT_THAT(text("timeline caption"), HasSubstr("more idle time than a real step"));
     QTest::keyClick(&window, Qt::Key_PageDown);
     ASSERT_TRUE(QTest::qWaitFor([&] { return page() == "graph"; }));
     settle();
@@ -188,6 +188,7 @@ TEST_F(Window, GivesTheDemoWithEveryPageFull) {
     click("tour next");
     EXPECT_THAT(text("results headline"), AllOf(HasSubstr(recording.deviceModel), HasSubstr("faster")));
     EXPECT_GT(rowsIn("board"), 10);
+    EXPECT_EQ(cell("board", 0, "what"), "layers.0.attention: dense causal mask");
     click("tour next");
     EXPECT_GT(rowsIn("table"), 0);
     EXPECT_FALSE(find<QAbstractButton>("tour next").isEnabled());

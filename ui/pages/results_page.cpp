@@ -101,11 +101,11 @@ private:
     Table table_;
     QTimer ticks_;
     TableView* regions_ = new TableView("board", workspace_,
-                                        {.columns = "module phase what state repeats untuned_estimate_us "
-                                                    "inductor_us native_us trials spill_bytes reason",
+                                        {.columns = "what saved_us untuned_estimate_us inductor_us native_us "
+                                                    "state repeats phase trials spill_bytes reason",
                                          .bars = "untuned_estimate_us inductor_us native_us",
-                                         .stretched = "module what reason",
-                                         .sortedBy = "inductor_us",
+                                         .stretched = "reason",
+                                         .sortedBy = "saved_us",
                                          .barsShareAScale = true});
     Board* board_ = new Board("results", workspace_, regions_);
 };

@@ -36,15 +36,10 @@ private:
         }
         if (lanes.isProfiled) {
             const bool isWhole = step_->summary.account.timelines.at(0).bounds == Timeline::Bounds::Whole;
-            const double wallUs = step_->summary.account.wallUs();
-            const QString slowing = lanes.length > 1.02 * wallUs
-                                        ? tr(" The profiler slows the host: without it a step takes %1.")
-                                              .arg(toQt(lanes.format(wallUs)))
-                                        : QString();
             return (isWhole ? tr("The whole profile, %1 long.")
                             : tr("The median step under the profiler, %1 long."))
                        .arg(toQt(lanes.format(lanes.length))) +
-                   slowing;
+                   toQt(step_->describeSlowing());
         }
         return lanes.isTime ? tr("The calls in the order of their plans, each as wide as its time. Idle time "
                                  "is not shown; Capture records it.")

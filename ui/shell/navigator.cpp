@@ -2,6 +2,7 @@
 #include "core/analysis/step/step_lanes.h"
 #include "core/analysis/step/tally.h"
 #include "core/support/text.h"
+#include "core/workbench/region_board.h"
 #include "ui/shell/panels.h"
 #include "ui/state/step.h"
 #include "ui/state/workspace.h"
@@ -23,7 +24,7 @@ std::string labelOf(const GraphRecord& graph, const std::vector<GraphRecord>& gr
     const auto alike = std::ranges::count_if(graphs, [&](const GraphRecord& other) {
         return other.modelId == graph.modelId && other.phase == graph.phase;
     });
-    if (graph.phase == Phase::Unknown || graph.name.starts_with("region_")) {
+    if (graph.phase == Phase::Unknown || isRegion(graph.name)) {
         return graph.name.empty() ? "no graph" : graph.name;
     }
     const std::string phase = nameOf(graph.phase);
@@ -82,6 +83,7 @@ private:
                 QFont bold = font();
                 bold.setBold(true);
                 model->setFont(0, bold);
+                model->setExpanded(!isRegion(graph.name)); // There are dozens, and Results names them.
             }
             graphItems_[{graph.modelId, graph.id}] = addItem(model, labelOf(graph, graphs));
             graphItems_[{graph.modelId, graph.id}]->setToolTip(0, asTip(toQt(graph.name)));
@@ -166,7 +168,9 @@ private:
                                           (costs.isTime() ? tr(" over its launches") : tr(" moved"))));
             }
         }
-        open_->setExpanded(true);
+        for (QTreeWidgetItem* item = open_; item != nullptr; item = item->parent()) {
+            item->setExpanded(true);
+        }
         follow();
     }
 

@@ -2,6 +2,7 @@
 
 #include "core/analysis/step/step_lanes.h"
 #include "core/support/text.h"
+#include <fmt/core.h>
 
 namespace fusebench {
 
@@ -16,6 +17,15 @@ std::optional<int> Step::planOf(const Document& document) const {
                report.plan.calls.size() == document.plan().calls.size();
     });
     return found == reports.end() ? std::nullopt : std::optional(static_cast<int>(found - reports.begin()));
+}
+
+std::string Step::describeSlowing() const {
+    if (!lanes.isProfiled || lanes.length <= 1.02 * summary.account.wallUs()) {
+        return "";
+    }
+    return fmt::format(
+        " The profiler slows the host, so the timeline has {} more idle time than a real step.",
+        lanes.format(lanes.length - summary.account.wallUs()));
 }
 
 std::string Step::shortModule(const std::string& module) const {

@@ -16,6 +16,8 @@ struct Step {
 
     /// The position of the document's plan. Nothing if the summary is of another.
     std::optional<int> planOf(const Document& document) const;
+    /// A sentence on how much longer the lanes are than the step by the clock. Empty if hardly.
+    std::string describeSlowing() const;
     /// Without the trunk.
     std::string shortModule(const std::string& module) const;
     /// The costliest launch of the folded module, or of those within it.

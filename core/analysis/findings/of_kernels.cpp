@@ -230,7 +230,10 @@ private:
         }
         const Resources resources = results.runningResources(plan_.origin);
         const bool spills = resources.spillStoreBytes.value_or(0) > 0;
-        if (!spills && floorUs >= farBelow * timeUs) {
+        // Nothing is left to advise on a kernel of ours that has been tuned.
+        const bool isSettled =
+            plan_.origin == Origin::Native && results.outcome && results.outcome->result.wasSearched();
+        if (isSettled || (!spills && floorUs >= farBelow * timeUs)) {
             return;
         }
         Finding& finding = add(spills ? Kind::Spills : Kind::BelowCopyRate, calls[0]);

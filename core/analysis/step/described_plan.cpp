@@ -249,7 +249,13 @@ std::optional<Floor> DescribedPlan::floorOf(int call, const std::string& deviceM
 std::string titleOf(const Call& call, Phase phase) {
     if (call.kernel) {
         const bool isGradient = phase == Phase::Backward && call.name.find("_backward") != std::string::npos;
-        return wordsInName(call.name) + (isGradient ? " backward" : "");
+        const std::string words = wordsInName(call.name);
+        // A native kernel that multiplies has its matmul first. Where no word fits, that stays in the words.
+        if (const auto ops = split(call.name, '_');
+            count(ops) > 1 && ops[0] == "fused" && isMatmul(std::string(ops[1]))) {
+            return words.starts_with(ops[1]) ? "matmul" : "matmul + " + words;
+        }
+        return words + (isGradient ? " backward" : "");
     }
     const std::string op = libraryOp(call);
     const std::string direction = op.ends_with("backward") ? " backward" : "";

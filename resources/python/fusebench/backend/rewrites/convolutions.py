@@ -75,7 +75,7 @@ def convolve_blocks(
 
 def for_each_side(call: Node, name: str) -> list[int]:
     given = list(arguments_of(call)[name])
-    return given * ((value_of(call).dim() - 2) // len(given))
+    return list(given * ((value_of(call).dim() - 2) // len(given)))
 
 
 def is_plain(call: Node) -> bool:
