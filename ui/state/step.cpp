@@ -20,7 +20,8 @@ std::optional<int> Step::planOf(const Document& document) const {
 }
 
 std::string Step::describeSlowing() const {
-    if (!lanes.isProfiled || lanes.length <= 1.02 * summary.account.wallUs()) {
+    if (!lanes.isProfiled || summary.account.timelines.at(0).isOfHost() ||
+        lanes.length <= 1.02 * summary.account.wallUs()) {
         return "";
     }
     return fmt::format(
