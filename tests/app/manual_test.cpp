@@ -46,6 +46,7 @@ protected:
             {"fusebench apply -o tuned", {2, "no kernel of Inductor's has been tuned"}},
             {"fusebench verify --module tuned -- python train.py", {2, "tuned: No such file or directory"}},
             {"fusebench compile --graph forward --split amax,sub --device cuda:0", noGpu},
+            {"fusebench explain '*softmax*' --device cuda:0", noGpu},
             {"fusebench tune --device cuda:0,ssh://node1/cuda:0,ssh://node1/cuda:1", noGpu},
             {"fusebench devices --device ssh://node1", noHost},
             {"fusebench tune --launcher \"srun --gres=gpu:1 -c 16\" --workers 4", noHost},
