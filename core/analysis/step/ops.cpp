@@ -3,7 +3,7 @@
 #include "core/graph/bind.h"
 #include "core/support/text.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <numeric>
 
 namespace fusebench {
