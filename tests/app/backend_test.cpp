@@ -58,7 +58,7 @@ const Cases uses{"uses",
 const Cases ranks{"ranks", "uses", {"ddp_and_fsdp"}};
 const Cases rewrites{"rewrites",
                      "rewrites",
-                     {"masks", "heads", "few_queries", "shared_inputs", "epilogues", "convolutions",
+                     {"masks", "heads", "few_queries", "shared_inputs", "epilogues", "convolutions", "stems",
                       "decoding", "counters", "are_measured_and_stored"}};
 const Cases faults{"faults",
                    "faults",

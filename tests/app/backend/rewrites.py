@@ -42,6 +42,7 @@ def fired(function, *inputs, runs=False, **settings):
                 rtol=1e-3,
                 atol=1e-3,
                 check_stride=False,
+                equal_nan=True,
             )
         else:
             with mock.patch.object(lowering.Lowering, "__init__", side_effect=InterruptedError):
@@ -204,15 +205,35 @@ def convolutions():
     )
     twice = lambda x, w: F.conv1d(F.conv1d(x, w, stride=2), w, stride=2)  # noqa: E731
     assert fired(twice, normal(2, 4, 16).requires_grad_(), normal(4, 4, 2), runs=True)
-    for settings in ({"stride": 2}, {"stride": 4}, {"padding": 1}, {"dilation": 2}):
+    for settings in ({"stride": 3}, {"stride": 4}, {"padding": 1}, {"dilation": 2}):
         assert fired(patches(**settings), image, weight) == []
-    stem = normal(6, 4, 5, 4).requires_grad_()
-    assert fired(patches(stride=(2, 3), padding=(2, 0)), image, stem, bias, runs=True) == ["few_channels"]
-    assert fired(patches(stride=1), image, stem) == []
-    assert fired(patches(stride=2), normal(2, 8, 9, 8), normal(6, 8, 3, 3)) == []
     assert fired(patches(groups=2), image, normal(6, 2, 4, 2)) == []
     with mock.patch.dict(os.environ, FUSEBENCH_REWRITES_OFF="repeated_heads,convolution_as_matmul"):
         assert fired(patches(), image, weight) == []
+
+
+def stems():
+    def plain(image, weight, bias=None, stride=(2, 3)):
+        return F.conv2d(image, weight, bias, stride, padding=(2, 0))
+
+    def standardized(*given):
+        return F.batch_norm(plain(*given), None, None, training=True).relu()
+
+    image, found = normal(2, 3, 9, 8), ["few_channels"]
+    whole, ragged, bias = (normal(*sizes).requires_grad_() for sizes in ((6, 3, 4, 6), (6, 3, 5, 4), (6,)))
+    assert fired(plain, image.clone().requires_grad_(), whole, bias, runs=True) == found
+    assert fired(standardized, image, ragged, bias, runs=True) == found
+    with torch.autocast(DEVICE, torch.bfloat16):
+        assert fired(standardized, image, ragged) == found
+    for column in (4, 7):  # Beside a window, and beyond the last one.
+        spoiled = normal(column, 3, 9, 8)  # Of another size, so that it comes from no cache.
+        spoiled[0, 0, 4, column] = torch.inf
+        assert fired(standardized, spoiled, ragged, runs=True) == found
+        assert fired(plain, spoiled, ragged, runs=True) == []
+    assert fired(standardized, image.clone().requires_grad_(), ragged) == []
+    assert fired(lambda *given: (y := plain(*given)) + F.instance_norm(y), image, ragged) == []
+    assert fired(lambda *given: plain(*given, stride=1), image, whole) == []
+    assert fired(plain, normal(2, 8, 9, 8), normal(6, 8, 4, 6)) == []
 
 
 def decoding():

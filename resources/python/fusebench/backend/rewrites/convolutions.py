@@ -5,14 +5,16 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
+import operator
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch.fx import Graph, Node
 
 from fusebench.backend.graph_text import is_static
-from fusebench.backend.rewrites.rewrite import Rewrite, arguments_of, op_name, results_of, value_of
+from fusebench.backend.rewrites.rewrite import VIEWS, Rewrite, arguments_of, op_name, results_of, value_of
 
 GEOMETRY = ("input", "weight", "stride", "padding", "dilation", "transposed", "groups")
 
@@ -61,11 +63,14 @@ def convolve_blocks(
     """With a stride of 1, over blocks as large as the old stride. Zeros fill the kernel to whole blocks."""
     around_image: list[int] = []
     around_weight: list[int] = []
-    for size, kernel, stride, before in zip(image.shape[2:], weight.shape[2:], strides, padding, strict=True):
-        whole_kernel = kernel + -kernel % stride
-        covered = (size + 2 * before - kernel) // stride * stride + whole_kernel
-        around_image[:0] = [before, covered - before - size]
-        around_weight[:0] = [0, whole_kernel - kernel]
+    for side, (stride, before) in enumerate(zip(strides, padding, strict=True), start=2):
+        size, kernel = image.shape[side], weight.shape[side]
+        filling = -kernel % stride
+        covered = (size + 2 * before - kernel) // stride * stride + kernel - before
+        if covered < size:  # The filling must not meet pixels that no window covers.
+            image = image.narrow(side, 0, covered)
+        around_image[:0] = [before, covered + filling - image.shape[side]]
+        around_weight[:0] = [0, filling]
     return F.conv2d(
         gather_blocks(F.pad(image, around_image), strides),
         gather_blocks(F.pad(weight, around_weight), strides),
@@ -109,6 +114,47 @@ def has_few_channels(call: Node) -> bool:
     return len(kernel) == 2 and value_of(call.args[0]).shape[1] < 8 and math.prod(strides) > 1 and overlaps
 
 
+def readers_past_casts(node: Node) -> list[Node]:
+    readers = []
+    for user in node.users:
+        is_cast = op_name(user) == "convert_element_type" and value_of(user).is_floating_point()
+        readers += readers_past_casts(user) if is_cast else [user]
+    return readers
+
+
+def is_result_of(node: Any, call: Node) -> bool:
+    while isinstance(node, Node) and op_name(node) in (
+        *VIEWS,
+        "squeeze",
+        "unsqueeze",
+        "convert_element_type",
+    ):
+        node = node.args[0]
+    return isinstance(node, Node) and node.target is operator.getitem and node.args[0] is call
+
+
+def is_standardized(call: Node) -> bool:
+    """Over all its pixels, as by a batch norm in training, and read by nothing else."""
+    readers = readers_past_casts(call)
+    moments = next((each for each in readers if op_name(each) == "var_mean"), None)
+    if moments is None or not {2, 3} <= set(arguments_of(moments)["dim"] or ()):
+        return False
+    readers.remove(moments)
+    return all(op_name(each) == "sub" and is_result_of(each.args[1], moments) for each in readers)
+
+
+def keeps_finite_results(rewrite: Rewrite) -> bool:
+    """A zero that fills the kernel makes NaN of an infinity beside the window.
+
+    That changes nothing only where one such pixel spoils all the others anyway.
+    """
+    call = rewrite.call
+    if not any(map(operator.mod, kernel_of(call), for_each_side(call, "stride"))):
+        return True
+    has_image_gradient = 0 in rewrite.gradients
+    return is_standardized(call) and not has_image_gradient
+
+
 def rewrites_of(call: Node, function: Callable[..., torch.Tensor]) -> Iterator[Rewrite]:
     """None unless it has at most one backward."""
     given = arguments_of(call)
@@ -133,4 +179,5 @@ def find_convolutions_of_patches(graph: Graph) -> Iterator[Rewrite]:
 def find_convolutions_of_few_channels(graph: Graph) -> Iterator[Rewrite]:
     for call in [each for each in graph.nodes if is_plain(each) and has_few_channels(each)]:
         geometry = {"strides": for_each_side(call, "stride"), "padding": for_each_side(call, "padding")}
-        yield from rewrites_of(call, functools.partial(convolve_blocks, **geometry))
+        rewrites = rewrites_of(call, functools.partial(convolve_blocks, **geometry))
+        yield from filter(keeps_finite_results, rewrites)
