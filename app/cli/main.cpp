@@ -2,6 +2,7 @@
 #include "app/cli/commands.h"
 
 #include "core/host/python_process.h"
+#include "core/workbench/remote_run.h"
 #include "core/workbench/serving.h"
 
 #include <iostream>
@@ -14,7 +15,7 @@ int main(int argc, char** argv) {
         return status;
     };
     try {
-        // For the build, and for the backend of torch.compile.
+        // For the build, the backend of torch.compile, and `optimize` from another host.
         if (argc == 3 && std::string_view(argv[1]) == "--write-python") {
             writePythonPackage(argv[2]);
             return 0;
@@ -22,6 +23,10 @@ int main(int argc, char** argv) {
         if (argc == 3 && std::string_view(argv[1]) == "--serve") {
             terminal.emplace(std::string_view(argv[2]) == "quietly");
             serveBackend(std::cin, [&](std::string_view line) { terminal->print(line); }, terminal->job());
+            return 0;
+        }
+        if (argc == 4 && std::string_view(argv[1]) == "--send-run") {
+            sendRun(argv[2], argv[3]);
             return 0;
         }
         const Arguments arguments = parseArguments(argc, argv);

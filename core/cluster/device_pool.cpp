@@ -137,7 +137,9 @@ std::optional<DeviceLease> leaseDeviceIfAsked(const std::optional<std::string>& 
 int runCapturedAt(const std::optional<DeviceLease>& lease, CaptureOptions options, const Path& folder,
                   const Job& job) {
     Host* host = lease ? lease->connection->host.get() : nullptr;
-    options.gpu = lease && !lease->device.target.isCpu() ? lease->device.uuid : "";
+    if (options.gpu.empty() && lease && !lease->device.target.isCpu()) {
+        options.gpu = lease->device.uuid;
+    }
     if (host == nullptr) {
         return runCaptured(options, folder, job);
     }

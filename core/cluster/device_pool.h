@@ -57,7 +57,8 @@ DeviceLease leaseDevice(const std::string& name, Launcher launcher, const Job& j
 std::optional<DeviceLease> leaseDeviceIfAsked(const std::optional<std::string>& name,
                                               const Launcher& launcher, const Job& job);
 
-/// runCaptured() on the lease's host, where the command sees only its GPU; or else here.
+/// runCaptured() on the lease's host, where the command sees only its GPU unless the options name others; or
+/// else here.
 int runCapturedAt(const std::optional<DeviceLease>& lease, CaptureOptions options, const Path& folder,
                   const Job& job);
 

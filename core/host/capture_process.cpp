@@ -113,6 +113,11 @@ int runCaptured(const CaptureOptions& options, const Path& dumpFolder, const Job
     const Path dump = fs::absolute(dumpFolder); // The command may change its working folder.
     UserCommand command{
         .arguments = options.command, .workingFolder = options.workingFolder, .onOutput = options.onOutput};
+    if (options.isOurs) {
+        command.arguments.at(0) = programFolder() / options.command[0];
+        command.arguments.push_back(dump);
+        return runUserCommand(command, job);
+    }
     if (!options.gpu.empty()) {
         command.variables["CUDA_VISIBLE_DEVICES"] = options.gpu;
     }

@@ -39,6 +39,8 @@ struct CaptureOptions {
     /// In place of those that dump: modules of resources/python, whose install() runs in each of the
     /// command's processes that imports PyTorch. They read and write in the folder.
     std::string hooks;
+    /// The command is a program beside the worker, and gets the folder as its last argument.
+    bool isOurs = false;
 };
 
 /// Returns the command's exit status, or 128 plus the signal that killed it. Stopping the job ends

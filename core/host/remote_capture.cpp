@@ -43,13 +43,14 @@ std::string encodeOptions(const CaptureOptions& options) {
                                     options.workingFolder.value_or(Path()),
                                     options.gpu,
                                     options.hooks,
-                                    options.exits ? "1" : ""};
+                                    options.exits ? "1" : "",
+                                    options.isOurs ? "1" : ""};
     fields.insert(fields.end(), options.command.begin(), options.command.end());
     return join(fields, std::string(1, '\0'));
 }
 
 CaptureOptions decodeOptions(std::string_view text) {
-    constexpr size_t commandAt = 7;
+    constexpr size_t commandAt = 8;
     const auto fields = split(text, '\0');
     if (fields.size() <= commandAt) {
         throw InputError("there is no command to run");
@@ -61,7 +62,8 @@ CaptureOptions decodeOptions(std::string_view text) {
             .exits = !fields[6].empty(),
             .workingFolder = fields[3].empty() ? std::nullopt : std::optional<Path>(fields[3]),
             .gpu = std::string(fields[4]),
-            .hooks = std::string(fields[5])};
+            .hooks = std::string(fields[5]),
+            .isOurs = !fields[7].empty()};
 }
 
 void sendFiles(int socket, const Path& folder) {

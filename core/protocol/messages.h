@@ -12,7 +12,7 @@
 namespace fusebench {
 
 /// Raise it with every change to this file's structs.
-constexpr int protocolVersion = 7;
+constexpr int protocolVersion = 8;
 
 /// What NVML says of a GPU just now, as far as it does.
 struct GpuState {

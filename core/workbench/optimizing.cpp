@@ -7,38 +7,82 @@
 #include "core/support/text.h"
 #include "core/tables/tables.h"
 #include "core/workbench/region_board.h"
+#include "core/workbench/remote_run.h"
 
 namespace fusebench {
 namespace {
 
 constexpr const char* storedStep = "optimized_step";
 
-/// Of the lowest rank.
-Json runSide(const Json& task, const OptimizeOptions& options, const Job& job) {
-    const TemporaryFolder folder;
-    writeFile(folder.path() / "task.json", dumpJson(task));
-    const int status = runCaptured({.command = options.command,
-                                    .workingFolder = options.workingFolder,
-                                    .onOutput = options.onOutput,
-                                    .gpu = options.gpus,
-                                    .hooks = "fusebench.hooks.optimize"},
-                                   folder.path(), job);
-    std::ranges::for_each(takeHookNotes(folder.path()), job.warn);
-    if (job.stopped()) {
-        throw Stopped();
-    }
-    for (const Path& file : std::set<Path>(std::filesystem::directory_iterator(folder.path()), {})) {
-        if (file.filename().string().starts_with("report-")) {
-            return Json::parse(readFile(file));
+/// Runs the command, each time in a process of its own. Each answer is the report of the lowest rank.
+class Runner {
+public:
+    Runner(const Request& request, std::string run, const OptimizeOptions& options, const Job& job)
+        : database_(std::filesystem::absolute(request.database)), run_(std::move(run)), options_(options),
+          job_(job), lease_(leaseDeviceIfAsked(options.device, request.launcher, job)) {
+        if (lease_ && lease_->connection->host && options.setting.empty()) {
+            remote_.emplace(*lease_, database_, run_, job);
         }
     }
-    if (status != 0) {
-        throw WorkError(fmt::format("{} ended with status {}", options.command[0], status));
+
+    Json asItIs() const { return runWith({{"usesBackend", false}}); }
+
+    Json changed() {
+        if (!options_.setting.empty()) {
+            return runWith({{"usesBackend", false}, {"setting", options_.setting}});
+        }
+        if (!remote_) {
+            return withBackend(database_, run_);
+        }
+        Json report;
+        const auto run = [&, &remote = *remote_] { report = withBackend(remote.database(), remote.label()); };
+        options_.isWatched ? remote_->fetchDuring(run, job_) : run();
+        remote_->fetch(job_);
+        return report;
     }
-    throw WorkError("too few steps were timed. The command must call a function made by torch.compile at "
-                    "least 10 times after it has compiled, "
-                    "in a Python that heeds PYTHONPATH");
-}
+
+private:
+    Json withBackend(const Path& database, const std::string& run) const {
+        Json variables{{"FUSEBENCH_DB", database}, {"FUSEBENCH_RUN", run}};
+        if (options_.budgetSeconds) {
+            variables["FUSEBENCH_BUDGET"] = fmt::format("{:f}s", *options_.budgetSeconds);
+        }
+        return runWith({{"usesBackend", true}, {"variables", variables}});
+    }
+
+    Json runWith(Json task) const {
+        const TemporaryFolder folder;
+        task["steps"] = options_.steps;
+        writeFile(folder.path() / "task.json", dumpJson(task));
+        const CaptureOptions capture{.command = options_.command,
+                                     .workingFolder = options_.workingFolder,
+                                     .onOutput = options_.onOutput,
+                                     .gpu = options_.gpus,
+                                     .hooks = "fusebench.hooks.optimize"};
+        const int status = runCapturedAt(lease_, capture, folder.path(), job_);
+        std::ranges::for_each(takeHookNotes(folder.path()), job_.warn);
+        if (job_.stopped()) {
+            throw Stopped();
+        }
+        for (const Path& file : std::set<Path>(std::filesystem::directory_iterator(folder.path()), {})) {
+            if (file.filename().string().starts_with("report-")) {
+                return Json::parse(readFile(file));
+            }
+        }
+        if (status != 0) {
+            throw WorkError(fmt::format("{} ended with status {}", options_.command[0], status));
+        }
+        throw WorkError("too few steps were timed. The command must call a function made by torch.compile at "
+                        "least 10 times after it has compiled, in a Python that heeds PYTHONPATH");
+    }
+
+    Path database_;
+    std::string run_;
+    const OptimizeOptions& options_;
+    const Job& job_;
+    std::optional<DeviceLease> lease_;
+    std::optional<RemoteRun> remote_;
+};
 
 OptimizeReport::Side sideOf(const Json& report) {
     return {summarize(report.at("wallUs").get<std::vector<double>>()),
@@ -104,22 +148,13 @@ OptimizeReport optimize(const Request& request, const OptimizeOptions& options, 
     checkNames(request);
     Database::checkWritable(request.database); // Before the command runs.
     OptimizeReport report{
-        .run = request.run.value_or(newRunLabel(Database(request.database, Database::Access::Read)))};
-    const Json plain{{"steps", options.steps}, {"usesBackend", false}};
-    const Json before = runSide(plain, options, job);
-
-    Json task{{"steps", options.steps}, {"usesBackend", options.setting.empty()}};
-    if (!options.setting.empty()) {
-        task["setting"] = report.setting = options.setting;
-    }
-    task["variables"] = {{"FUSEBENCH_DB", std::filesystem::absolute(request.database)},
-                         {"FUSEBENCH_RUN", report.run}};
-    if (options.budgetSeconds) {
-        task["variables"]["FUSEBENCH_BUDGET"] = fmt::format("{:f}s", *options.budgetSeconds);
-    }
-    const Json after = runSide(task, options, job);
+        .run = request.run.value_or(newRunLabel(Database(request.database, Database::Access::Read))),
+        .setting = options.setting};
+    Runner runner(request, report.run, options, job);
+    const Json before = runner.asItIs();
+    const Json after = runner.changed();
     report.after = sideOf(after);
-    report.before = sideOfBoth(before, runSide(plain, options, job));
+    report.before = sideOfBoth(before, runner.asItIs());
     report.deviceModel = after.at("deviceModel");
     report.step = stepTable(report);
     Database database(request.database, Database::Access::Write);

@@ -12,6 +12,8 @@ struct OptimizeOptions {
     std::optional<double> budgetSeconds;
     /// "mode=reduce-overhead", or one of Inductor's options. It is tried in place of the backend.
     std::string setting;
+    std::optional<std::string> device; ///< The command runs on its host.
+    bool isWatched = false; ///< Another host's regions come as they are searched, and not only at the end.
     /// See CaptureOptions.
     std::string gpus;
     std::optional<Path> workingFolder;

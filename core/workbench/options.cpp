@@ -132,6 +132,11 @@ const Option workingFolder{
     "this one, or home over ssh",
     TAKE(to.capture.workingFolder = to.optimize.workingFolder = to.verify.workingFolder = given.text)};
 
+const Option commandsDevice{
+    "--device", "D",
+    "",         "Run it on this device's host, as in ssh://HOST/cuda:0, and let it see only that GPU",
+    "",         TAKE(to.device = to.optimize.device = given.text)};
+
 const Option targetDevice{"--device",
                           "D",
                           "For device",
@@ -161,9 +166,7 @@ const Options capturing{
     modelName("the script's"),
     run("The run to add to", "a new one"),
     workingFolder,
-    {"--device", "D", "",
-     "Run it on this device's host, as in ssh://HOST/cuda:0, and let it see only that GPU", "",
-     TAKE(to.device = given.text)},
+    commandsDevice,
     {"--keep", "DIR", "Keep the dumps in", "Leave the dumps there", "they are not kept",
      TAKE(to.keep = given.text)},
     {"--steps", "N", "Steps to profile", "How many warm steps to profile", "10",
@@ -178,6 +181,7 @@ const Options capturing{
 const Options optimizing{
     run("The run that gets its graphs and regions", "a new one"),
     workingFolder,
+    commandsDevice,
     top("How many regions to show"),
     {"--steps", "N", "Warm steps", "End each run of the command after this many warm steps", "40",
      TAKE(to.optimize.steps = static_cast<int>(given.number(fewestSamples, 10000)))},
@@ -336,7 +340,7 @@ const std::vector<Command>& allCommands() {
         {"optimize",
          "Run a command, as in `optimize -- python train.py`: as it is, and with our backend in place "
          "of Inductor. Show its step before and after. This executes your Python",
-         optimizing, true},
+         optimizing + launcher, true},
         {"import", "Read PyTorch's dumps, traces, logs, profiles and snapshots. Nothing in them is executed",
          paths(true) + filters()},
         {"capture",

@@ -155,6 +155,26 @@ TEST_F(Ssh, TritonCompilesThereAndVerifyRunsThere) {
                 HasSubstr("there is no Python"));
 }
 
+TEST_F(Ssh, OptimizeRunsThereKeepsItsSearchThereAndBringsACopy) {
+    if (!std::filesystem::exists(torchPython())) {
+        GTEST_SKIP() << "PyTorch is not installed in build/torch";
+    }
+    const Json report = Json::parse(succeed(
+        {"optimize", "--device", "ssh://gpubox/cpu", "--steps", "12", "--budget", "10m", "--json", "--", "sh",
+         "-c", R"(test "$ONLY_THERE" && exec env "$@")", "sh", "TORCHINDUCTOR_CACHE_DIR=" + path("cache"),
+         torchPython(), fixture("capture/train.py"), "--steps", "100000000"}));
+    EXPECT_GT(report.at("step").at(0).at("after_us"), 0);
+    EXPECT_GE(report.at("regions").size(), 2U);
+    const Path there = findFile(server->home(), "fusebench.db");
+    for (const std::string name : {"graphs", "regions", "plans", "trials", "outcomes"}) {
+        const std::string query = "SELECT count(*) AS n FROM store." + name;
+        EXPECT_EQ(succeed({"query", query}),
+                  runCommand({programFolder() / "fusebench", "--db", there, "query", query}).output)
+            << name;
+    }
+    EXPECT_THAT(lines("trials", {"status"}), Contains("ok"));
+}
+
 class Slurm : public TuningRunTest {
 protected:
     void SetUp() override {

@@ -1,4 +1,5 @@
 // A whole step in the window: the summary, the timeline, the cards and the board.
+#include "core/store/results.h"
 #include "tests/helpers/machine.h"
 #include "tests/ui/window.h"
 #include "ui/state/step.h"
@@ -93,24 +94,57 @@ TEST_F(Window, WithNoProfileTheTimelineSaysThatItsWidthsAreEstimated) {
     EXPECT_THAT(text("timeline caption"), HasSubstr("estimated"));
 }
 
-TEST_F(Window, OptimizeFillsTheBoardWithTheStepAndItsRegions) {
-    const Path python = programFolder().parent_path() / "torch/bin/python";
-    if (!std::filesystem::exists(python)) {
-        GTEST_SKIP() << "PyTorch is not installed in build/torch";
+class Optimizing : public Window {
+protected:
+    void SetUp() override {
+        Window::SetUp();
+        if (!std::filesystem::exists(python_)) {
+            GTEST_SKIP() << "PyTorch is not installed in build/torch";
+        }
     }
-    click("optimize");
-    type("Command",
-         toQt(fmt::format(R"(env "TORCHINDUCTOR_CACHE_DIR={}/cache" "{}" "{}" --steps 100000000)",
-                          folder.path().string(), python.string(), fixture("capture/train.py").string())));
-    type("Budget", "10m");
-    click("accept");
-    EXPECT_EQ(page(), "results");
-    EXPECT_THAT(text("results headline"), HasSubstr("A step on"));
-    ASSERT_GE(rowsIn("board"), 2);
-    EXPECT_THAT(cell("board", 0, "what"), AllOf(Not(""), Not(HasSubstr("region_"))));
-    EXPECT_GT(std::stod(cell("board", 0, "native_us")), 0);
-    clickRow("board", 0);
-    EXPECT_EQ(page(), "tuning");
+
+    void optimizeAndOpenARegion() {
+        click("optimize");
+        type("Command", toQt(fmt::format(
+                            R"(env "TORCHINDUCTOR_CACHE_DIR={}/cache" "{}" "{}" --steps 100000000)",
+                            folder.path().string(), python_.string(), fixture("capture/train.py").string())));
+        type("Budget", "10m");
+        click("accept");
+        EXPECT_EQ(page(), "results");
+        EXPECT_THAT(text("results headline"), HasSubstr("A step on"));
+        ASSERT_GE(rowsIn("board"), 2);
+        EXPECT_THAT(cell("board", 0, "what"), AllOf(Not(""), Not(HasSubstr("region_"))));
+        EXPECT_GT(std::stod(cell("board", 0, "native_us")), 0);
+        clickRow("board", 0);
+        EXPECT_EQ(page(), "tuning");
+    }
+
+private:
+    Path python_ = programFolder().parent_path() / "torch/bin/python";
+};
+
+TEST_F(Optimizing, FillsTheBoardWithTheStepAndItsRegions) {
+    optimizeAndOpenARegion();
+}
+
+TEST_F(Optimizing, ThroughALauncherTheRunIsCopiedHereWhileItGrows) {
+    const Path there = folder.path() / "there.db";
+    command("other hosts");
+    type("Launcher", toQt(fmt::format(R"(env "FUSEBENCH_DB={}")", there.string())), true);
+    bool hadEarlyRows = false;
+    QTimer watch;
+    QObject::connect(&watch, &QTimer::timeout, [&] {
+        hadEarlyRows = hadEarlyRows || (rowsIn("board") > 0 && workspace.jobs().isRunning(measuringJob));
+    });
+    watch.start(200);
+    optimizeAndOpenARegion();
+    EXPECT_TRUE(hadEarlyRows);
+    const auto trialsIn = [](const Path& path) {
+        const Database database(path, Database::Access::Read);
+        return countTrials(database, listRuns(database).back().id);
+    };
+    EXPECT_GT(trialsIn(there), 0);
+    EXPECT_EQ(trialsIn(workspace.database()), trialsIn(there));
 }
 
 TEST_F(Window, OptimizesAndReadsCountersOnAGpu) {

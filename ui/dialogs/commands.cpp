@@ -5,10 +5,18 @@
 
 #include <QCheckBox>
 #include <QDialogButtonBox>
+#include <QDir>
 #include <QLineEdit>
 #include <QPlainTextEdit>
 
 namespace fusebench {
+namespace {
+
+bool isOverSsh(const TuneChoices& choices) {
+    return !choices.devices.empty() && choices.devices[0].starts_with("ssh://");
+}
+
+} // namespace
 
 void startCommand(Workspace& workspace, const QString& kind,
                   const std::function<Outcomes(const Job&)>& work) {
@@ -43,12 +51,23 @@ std::string deviceOf(Workspace& workspace) {
     return workspace.tuneChoices().devices.empty() ? "auto" : workspace.tuneChoices().devices[0];
 }
 
+bool isElsewhere(const TuneChoices& choices) {
+    return !choices.launcher.command.empty() || isOverSsh(choices);
+}
+
+std::string rememberedFolder(Workspace& workspace) {
+    return isOverSsh(workspace.tuneChoices()) ? remembered("remoteFolder", "")
+                                              : remembered("folder", QDir::currentPath());
+}
+
+void rememberFolder(Workspace& workspace, const std::optional<Path>& folder) {
+    preferences().setValue(isOverSsh(workspace.tuneChoices()) ? "remoteFolder" : "folder",
+                           toQt(folder.value_or("").string()));
+}
+
 std::function<std::optional<std::string>(Request&)> addPlace(FormDialog& form, Workspace& workspace) {
-    const TuneChoices& choices = workspace.tuneChoices();
-    const bool isRemote = !choices.launcher.command.empty() ||
-                          (!choices.devices.empty() && choices.devices[0].starts_with("ssh://"));
-    const QCheckBox* box =
-        form.addCheck(QObject::tr("Run it on the toolbar's device, and its host"), isRemote);
+    const QCheckBox* box = form.addCheck(QObject::tr("Run it on the toolbar's device, and its host"),
+                                         isElsewhere(workspace.tuneChoices()));
     return [box, &workspace](Request& request) -> std::optional<std::string> {
         request.launcher = box->isChecked() ? workspace.tuneChoices().launcher : request.launcher;
         return box->isChecked() ? std::optional(deviceOf(workspace)) : std::nullopt;

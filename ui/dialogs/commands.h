@@ -31,6 +31,13 @@ std::string deviceOf(Workspace& workspace);
 /// Throws InputError if it is blank.
 std::string required(const TextField& field);
 
+/// Whether the toolbar's device is reached by ssh or through a launcher.
+bool isElsewhere(const TuneChoices& choices);
+
+/// Where a user's command last ran. Other hosts have a folder of their own, at first their home.
+std::string rememberedFolder(Workspace& workspace);
+void rememberFolder(Workspace& workspace, const std::optional<Path>& folder);
+
 /// Asks whether a user's command runs on the toolbar's device. If so, the answer is that device, and the
 /// request gets the launcher.
 std::function<std::optional<std::string>(Request&)> addPlace(FormDialog& form, Workspace& workspace);

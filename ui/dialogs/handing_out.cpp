@@ -8,8 +8,6 @@
 #include "ui/state/preferences.h"
 #include "ui/state/what_ifs.h"
 
-#include <QDir>
-
 namespace fusebench {
 namespace {
 
@@ -83,7 +81,7 @@ void askToVerify(Workspace& workspace, QWidget* parent) {
     const TextField command =
         form->addText(tr("Command"), "python train.py", preferences().value("command").toString());
     form->add({"--chdir", "--module", "--steps", "--device"},
-              {{"--chdir", remembered("folder", QDir::currentPath())}, {"--module", remembered("module")}});
+              {{"--chdir", rememberedFolder(workspace)}, {"--module", remembered("module")}});
     const auto place = addPlace(*form, workspace);
     form->ask(tr("Verify"), [=, &workspace] {
         required(command);

@@ -4,7 +4,6 @@
 #include "ui/dialogs/commands.h"
 #include "ui/state/preferences.h"
 
-#include <QDir>
 #include <QLineEdit>
 
 namespace fusebench {
@@ -33,7 +32,7 @@ void askToCapture(Workspace& workspace, QWidget* parent) {
                                             preferences().value("command").toString());
     form->add(
         {"--chdir", "--name", "--run", "--steps", "--keep", "--exit", "--no-profile", "--memory-snapshot"},
-        {{"--chdir", remembered("folder", QDir::currentPath())}});
+        {{"--chdir", rememberedFolder(workspace)}});
     const auto place = addPlace(*form, workspace);
     form->ask(QObject::tr("Run"), [=, &workspace] {
         required(command);
@@ -46,7 +45,7 @@ void askToCapture(Workspace& workspace, QWidget* parent) {
             throw InputError("something is being measured; wait for it, or press Stop");
         }
         preferences().setValue("command", command.edit->text());
-        preferences().setValue("folder", toQt(options.workingFolder.value_or("").string()));
+        rememberFolder(workspace, options.workingFolder);
         workspace.leaveDemo();
         request.database = workspace.database();
         workspace.jobs().start(measuringJob, [&workspace, options, request, device,
