@@ -37,15 +37,13 @@ std::vector<Trial> timeTogether(const OtherSizes& sizes, const std::vector<Confi
     return trials;
 }
 
-void judgeOverAllSizes(const Tunable& kernel, const Timing& start, Bench& bench, CachePolicy cache,
-                       Outcome& outcome) {
+void judgeOverAllSizes(const Tunable& kernel, const Timing& start, const std::vector<Finalist>& winners,
+                       Bench& bench, CachePolicy cache, Outcome& outcome) {
     std::vector<Config> configs{outcome.start};
     std::vector<double> totalsUs{kernel.launches * start.medianUs};
-    for (const auto& [config, timing] : outcome.finalists) {
-        if (isClearlyFaster(timing, start)) {
-            configs.push_back(config);
-            totalsUs.push_back(kernel.launches * timing.medianUs);
-        }
+    for (const auto& [config, timing] : winners) {
+        configs.push_back(config);
+        totalsUs.push_back(kernel.launches * timing.medianUs);
     }
     std::string cause = "slower in total over the kernel's launches";
     try {
@@ -99,17 +97,15 @@ void runFinals(const Tunable& kernel, const std::vector<Config>& configs, Bench&
                             ? std::vector<Trial>()
                             : timeTogether(own, configs, bench, {cache, 7, 101, 0.5, std::nullopt});
     for (const Trial& trial : trials) {
-        if (trial.timing) {
-            outcome.finalists.push_back({trial.config, *trial.timing});
-        } else {
+        if (!trial.timing) {
             sink(trial); // Right once and wrong now: a race, which must be on record.
         }
     }
     outcome.measuredAt = timestamp();
-    judgeFinalists(outcome);
+    judgeFinalists(trials, outcome);
     const auto start = outcome.timingOf(outcome.start);
     if (start && outcome.verdict == Outcome::Verdict::Improved && !kernel.otherSizes.empty()) {
-        judgeOverAllSizes(kernel, *start, bench, cache, outcome);
+        judgeOverAllSizes(kernel, *start, clearWinners(outcome.start, trials), bench, cache, outcome);
     }
     if (!trials.empty() && !trials[0].disturbance.empty()) {
         outcome.isDisturbed = true;

@@ -9,6 +9,17 @@ bool byMedian(const Finalist& a, const Finalist& b) {
     return a.timing.medianUs < b.timing.medianUs;
 }
 
+/// A card at its power limit steps between clocks, which widens both intervals. Within a turn it is steady.
+bool winsTurnByTurn(const Trial& rival, const Trial& start) {
+    constexpr double smallestGain = 0.01;
+    if (rival.samplesUs.size() != start.samplesUs.size() || std::ssize(start.samplesUs) < fewestSamples) {
+        return false;
+    }
+    const Change change = compareInPairs(start.samplesUs, rival.samplesUs);
+    return change.difference.highUs < -smallestGain * change.before.medianUs &&
+           change.after.medianUs < change.before.medianUs;
+}
+
 } // namespace
 
 std::vector<Config> chooseFinalists(const Config& start, const std::vector<Trial>& trials) {
@@ -51,20 +62,35 @@ Change compareInPairs(const std::vector<double>& before, const std::vector<doubl
     return change;
 }
 
-void judgeFinalists(Outcome& outcome) {
+std::vector<Finalist> clearWinners(const Config& start, const std::vector<Trial>& trials) {
+    const auto own = std::ranges::find_if(
+        trials, [&](const Trial& trial) { return trial.config == start && trial.timing; });
+    std::vector<Finalist> winners;
+    for (const Trial& trial : trials) {
+        if (trial.timing && (own == trials.end() || isClearlyFaster(*trial.timing, own->timing.value()) ||
+                             winsTurnByTurn(trial, *own))) {
+            winners.push_back({trial.config, *trial.timing});
+        }
+    }
+    std::ranges::stable_sort(winners, byMedian);
+    return winners;
+}
+
+void judgeFinalists(const std::vector<Trial>& trials, Outcome& outcome) {
+    for (const Trial& trial : trials) {
+        if (trial.timing) {
+            outcome.finalists.push_back({trial.config, *trial.timing});
+        }
+    }
     if (outcome.finalists.empty()) {
         outcome.verdict = Outcome::Verdict::Failed;
         outcome.best.reset();
-        return;
-    }
-    const Finalist& fastest = *std::min_element(outcome.finalists.begin(), outcome.finalists.end(), byMedian);
-    const auto start = outcome.timingOf(outcome.start);
-    if (!start || isClearlyFaster(fastest.timing, *start)) {
+    } else if (const auto winners = clearWinners(outcome.start, trials); !winners.empty()) {
         outcome.verdict = Outcome::Verdict::Improved;
-        outcome.best = fastest.config;
+        outcome.best = winners[0].config;
     } else {
-        outcome.verdict =
-            fastest.config == outcome.start ? Outcome::Verdict::StartKept : Outcome::Verdict::TooClose;
+        const bool isFastest = std::ranges::min_element(outcome.finalists, byMedian)->config == outcome.start;
+        outcome.verdict = isFastest ? Outcome::Verdict::StartKept : Outcome::Verdict::TooClose;
         outcome.best = outcome.start;
     }
 }

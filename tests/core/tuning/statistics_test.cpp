@@ -11,8 +11,8 @@ const Config start{{"X", 1}};
 const Config rival{{"X", 2}};
 
 Outcome judged(const Timing& ofStart, const Timing& ofRival) {
-    Outcome outcome{.start = start, .finalists = {{start, ofStart}, {rival, ofRival}}};
-    judgeFinalists(outcome);
+    Outcome outcome{.start = start};
+    judgeFinalists({{.config = start, .timing = ofStart}, {.config = rival, .timing = ofRival}}, outcome);
     return outcome;
 }
 
@@ -21,6 +21,27 @@ TEST(Statistics, TheIntervalIsThatOfTheBinomialTables) {
     std::iota(samples.rbegin(), samples.rend(), 1);
     EXPECT_EQ(summarize(samples), (Timing{50.5, 40, 61}));
     EXPECT_EQ(summarize({3, 900, 1}), (Timing{3, 1, 900}));
+}
+
+TEST(Statistics, AClockThatStepsNeitherHidesAWinnerNorMakesOne) {
+    std::mt19937 random(1);
+    std::normal_distribution noise(1.0, 0.01);
+    const auto winsWith = [&](double ratio) {
+        std::vector<Trial> trials{{.config = start}, {.config = rival}};
+        for (int turn = 0; turn < 41; ++turn) {
+            const double slowing = turn % 16 < 8 ? 1 : 1.1;
+            trials[0].samplesUs.push_back(300 * slowing * noise(random));
+            trials[1].samplesUs.push_back(300 * slowing * noise(random) * ratio);
+        }
+        for (Trial& trial : trials) {
+            trial.timing = summarize(trial.samplesUs);
+        }
+        return !clearWinners(start, trials).empty();
+    };
+    for (int repeat = 0; repeat < 100; ++repeat) {
+        EXPECT_TRUE(winsWith(0.95));
+        EXPECT_FALSE(winsWith(1));
+    }
 }
 
 TEST(Statistics, AWinnerMustWinBeyondTheNoise) {
