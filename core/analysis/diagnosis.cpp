@@ -179,10 +179,10 @@ private:
     }
 
     Verdict spills() const {
-        const int64_t bytes = resources().spillStoreBytes.value_or(0);
-        if (bytes == 0) {
+        if (!resources().spillsMuch()) {
             return std::nullopt;
         }
+        const int64_t bytes = resources().spillStoreBytes.value_or(0);
         return {{Cause::Spills,
                  fmt::format("Each thread spills {} of registers to local memory.", formatBytes(bytes))}};
     }

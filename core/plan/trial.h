@@ -43,6 +43,9 @@ struct Resources {
     std::optional<std::int64_t> spillLoadBytes;
     std::optional<std::int64_t> stackBytes; ///< Local memory that is no spill, such as sine's table.
     std::optional<std::int64_t> sharedBytes;
+
+    /// Inductor too takes up to 16 registers for harmless: any sine spills a few, on a path that rarely runs.
+    bool spillsMuch() const { return spillStoreBytes.value_or(0) > 64; }
 };
 
 /// A median with its 95% confidence interval.

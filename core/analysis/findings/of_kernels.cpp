@@ -229,7 +229,7 @@ private:
             }
         }
         const Resources resources = results.runningResources(plan_.origin);
-        const bool spills = resources.spillStoreBytes.value_or(0) > 0;
+        const bool spills = resources.spillsMuch();
         // Nothing is left to advise on a kernel of ours that has been tuned.
         const bool isSettled =
             plan_.origin == Origin::Native && results.outcome && results.outcome->result.wasSearched();
