@@ -1,6 +1,7 @@
 #include "core/workbench/reporting.h"
 
 #include "core/analysis/headroom.h"
+#include "core/analysis/step/fitted_step.h"
 #include "core/analysis/step/step_lanes.h"
 #include "core/analysis/summary.h"
 #include "core/formats/output/markup.h"
@@ -94,7 +95,9 @@ std::string describeModel(const Path& database, const Summary& summary, const Jo
                                             graph.torchVersion ? ", PyTorch " + *graph.torchVersion : "",
                                             graph.captureGpu ? ", captured on " + *graph.captureGpu : "")) +
                        tag("h3", summary.headline) + tag("p", join(summary.notes, " "));
-    html += writeTimelineSvg(lanesOf(summary.account, summary.memory));
+    const auto fitted = fittedToWallTime(summary.account);
+    html += writeTimelineSvg(lanesOf(fitted ? *fitted : summary.account, summary.memory));
+    html += fitted ? tag("p", describeFitting(summary.account)) : "";
     html += describeFindings(summary);
     html += part("By module", "", "modules",
                  "module phase share time_us bytes_moved launches saved_bytes source", 20);

@@ -1,7 +1,9 @@
 // What people open the window for: investigating a kernel, exporting a table, and giving the demo.
+#include "core/analysis/step/tally.h"
 #include "core/support/text.h"
 #include "tests/helpers/program.h"
 #include "tests/ui/window.h"
+#include "ui/state/step.h"
 
 #include <QAbstractButton>
 #include <QClipboard>
@@ -129,7 +131,12 @@ TEST_F(Window, GivesTheDemoWithEveryPageFull) {
     EXPECT_THAT(text("basis"), HasSubstr("profile on " + recording.deviceModel));
     EXPECT_GE(std::min({rowsIn("costliest"), rowsIn("findings"), rowsIn("peak")}), 3);
     click("tour next");
-    EXPECT_THAT(text("timeline caption"), HasSubstr("more idle time than a real step"));
+    const auto step = workspace.step();
+    const double wallUs = step->summary.account.wallUs();
+    EXPECT_THAT(text("timeline caption"),
+                AllOf(HasSubstr(formatTime(wallUs)), HasSubstr("shortened to fit")));
+    EXPECT_NEAR(step->lanes.length, wallUs, 1);
+    EXPECT_NEAR(partOf(step->drawn(), 0, step->lanes.length).busyUs, step->summary.account.busyUs, 1);
     QTest::keyClick(&window, Qt::Key_PageDown);
     ASSERT_TRUE(QTest::qWaitFor([&] { return page() == "graph"; }));
     settle();

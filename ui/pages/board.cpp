@@ -30,7 +30,7 @@ void Board::showStep(const QString& what, const BoardSide& before, const BoardSi
     }
     const double beforeUs = numberIn(before.timeUs).value_or(0);
     const double afterUs = numberIn(after.timeUs).value_or(0);
-    headline_->setText(tr("%1: %2 before, %3 after, %4× the speed, %5.")
+    headline_->setText(tr("%1: %2 before and %3 after. That is %5, at %4× the speed.")
                            .arg(what, toQt(formatTime(beforeUs)), toQt(formatTime(afterUs)),
                                 QString::number(beforeUs / afterUs, 'f', 3),
                                 toQt(replaceAll(verdict, "_", " "))));

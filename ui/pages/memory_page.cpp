@@ -5,6 +5,7 @@
 #include "ui/pages/memory_plots.h"
 #include "ui/pages/page.h"
 #include "ui/pages/pages.h"
+#include "ui/state/step.h"
 #include "ui/widgets/table_view.h"
 
 #include <QEvent>
@@ -43,7 +44,7 @@ public:
 private:
     QString whyEmpty(const Document& shown) const override {
         return shown.plan().calls.empty() && importedTable(shown.report, "snapshot_timeline") == nullptr
-                   ? tr("These files tell of no steps, and have no memory snapshot.") + describeGaps(shown)
+                   ? tr("These files tell of no calls, and have no memory snapshot.") + describeGaps(shown)
                    : QString();
     }
 
@@ -55,8 +56,7 @@ private:
 
     void showDocument() override {
         const PlanReport& report = document().report;
-        snapshot_->setData(snapshotPlot(report));
-        snapshot_->setVisible(!snapshot_->plotData().series.empty());
+        showSnapshot();
         curve_->setVisible(!report.plan.calls.empty());
         const Table* blocks = importedTable(report, "snapshot_peak");
         blocks_->setTable(blocks != nullptr ? *blocks : Table());
@@ -64,7 +64,18 @@ private:
         hasSavings_ = false;
     }
 
+    void showSnapshot() {
+        step_ = workspace.step();
+        const MemoryLevel* peak = step_ ? step_->summary.memory.peak() : nullptr;
+        snapshot_->setData(
+            snapshotPlot(document().report, peak != nullptr ? std::optional(peak->total()) : std::nullopt));
+        snapshot_->setVisible(!snapshot_->plotData().series.empty());
+    }
+
     void showResults() override {
+        if (step_ != workspace.step()) {
+            showSnapshot();
+        }
         if (tabs_->currentIndex() == 2) {
             peaks_->setData(tuningPeakPlot(document().report));
         } else if (tabs_->currentIndex() == 1 && !std::exchange(hasSavings_, true)) {
@@ -96,7 +107,7 @@ private:
     void showFocus() override {
         const Plan& plan = document().plan();
         if (plan.calls.empty()) {
-            caption_->setText(tr("These files tell of no steps."));
+            caption_->setText(tr("These files tell of no calls."));
             buffers_->setTable({});
             return;
         }
@@ -106,11 +117,11 @@ private:
             stackPlot(sharedDocument(), focus().call, focus().buffer, palette().color(QPalette::Base)));
         if (const int call = focus().call.value_or(peak); std::exchange(call_, call) != call) {
             caption_->setText(toQt(fmt::format(
-                "{}Step {}, {}: {} live.{}", call == peak ? "The peak. " : "", call, plan.calls[call].name,
+                "{}Call {}, {}: {} live.{}", call == peak ? "The peak. " : "", call, plan.calls[call].name,
                 live[call] ? formatBytes(*live[call]) : "an unknown amount",
                 call == peak || !live[peak]
                     ? ""
-                    : fmt::format(" The peak is {}, at step {}.", formatBytes(*live[peak]), peak))));
+                    : fmt::format(" The peak is {}, at call {}.", formatBytes(*live[peak]), peak))));
             listBuffers();
         }
         const auto marked = std::ranges::find(holdings_, focus().buffer, &Holding::buffer);
@@ -140,6 +151,7 @@ private:
         buffers_->setTable(table);
     }
 
+    std::shared_ptr<const Step> step_; ///< Whose peak is drawn.
     int call_ = -1;
     bool hasSavings_ = false;
     std::vector<Holding> holdings_;

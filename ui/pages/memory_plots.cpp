@@ -99,14 +99,14 @@ struct Stack {
         }
         const Plan& plan = document->plan();
         Series::Sample sample{static_cast<double>(call), 0,
-                              toQt(fmt::format("Step {}, {}: {} live", call, plan.calls[call].name,
+                              toQt(fmt::format("Call {}, {}: {} live", call, plan.calls[call].name,
                                                live[call] ? formatBytes(*live[call]) : "an unknown amount")),
                               -1};
         forEachLive(call, [&](BufferId id, size_t /*position*/, int64_t low, int64_t high) {
             if (unit.of(low) <= point.y() && point.y() < unit.of(high)) {
                 const Buffer& buffer = plan.buffers[id];
                 sample.id = id;
-                sample.tip += toQt(fmt::format("\n{}: {}, from step {} to {}", buffer.name,
+                sample.tip += toQt(fmt::format("\n{}: {}, from call {} to {}", buffer.name,
                                                formatBytes(high - low), buffer.firstCall, buffer.lastCall));
             }
         });
@@ -114,13 +114,13 @@ struct Stack {
     }
 };
 
-Series peakLine(const Plan& plan, const ByteUnit& unit, double left, double right) {
-    const auto peak = peakBytes(plan);
-    return peak ? Series{tr("This graph's computed peak"),
-                         Style::Dashes,
-                         colours::bad,
-                         {{left, unit.of(*peak)}, {right, unit.of(*peak)}}}
-                : Series();
+Series peakLine(const QString& name, std::optional<int64_t> bytes, const ByteUnit& unit, double right) {
+    return bytes ? Series{name, Style::Dashes, colours::bad, {{0, unit.of(*bytes)}, {right, unit.of(*bytes)}}}
+                 : Series();
+}
+
+Series peakLine(const Plan& plan, const ByteUnit& unit, double right) {
+    return peakLine(tr("This graph's computed peak"), peakBytes(plan), unit, right);
 }
 
 } // namespace
@@ -147,7 +147,7 @@ PlotData stackPlot(const std::shared_ptr<const Document>& document, std::optiona
         return std::tuple(plan.buffers[id].role != Buffer::Role::Input, -plan.buffers[id].lastCall,
                           plan.buffers[id].firstCall);
     });
-    PlotData plot{{tr("Step"), Scale::Count},
+    PlotData plot{{tr("Call"), Scale::Count},
                   stack->unit.axis("Live, computed"),
                   {},
                   {},
@@ -180,7 +180,7 @@ PlotData stackPlot(const std::shared_ptr<const Document>& document, std::optiona
     return plot;
 }
 
-PlotData snapshotPlot(const PlanReport& report) {
+PlotData snapshotPlot(const PlanReport& report, std::optional<int64_t> stepPeakBytes) {
     constexpr size_t mostSamples = 600;
     const Table* table = importedTable(report, "snapshot_timeline");
     if (table == nullptr) {
@@ -207,7 +207,8 @@ PlotData snapshotPlot(const PlanReport& report) {
     }
     return {{tr("Allocation or free"), Scale::Count},
             unit.axis("Allocated"),
-            {curve, peakLine(report.plan, unit, 0, static_cast<double>(event - 1))}};
+            {curve,
+             peakLine(tr("The step's computed peak"), stepPeakBytes, unit, static_cast<double>(event - 1))}};
 }
 
 PlotData tuningPeakPlot(const PlanReport& report) {
@@ -235,7 +236,7 @@ PlotData tuningPeakPlot(const PlanReport& report) {
     return {{tr("Kernel"), Scale::Count},
             unit.axis("Peak"),
             {steady, tuning,
-             steady.samples.empty() ? Series() : peakLine(report.plan, unit, 0, count(report.kernels) - 1.0)},
+             steady.samples.empty() ? Series() : peakLine(report.plan, unit, count(report.kernels) - 1.0)},
             tr("Tune to see what tuning takes, beside what each kernel needs.")};
 }
 

@@ -10,7 +10,7 @@ namespace fusebench {
 PlotData stackPlot(const std::shared_ptr<const Document>& document, std::optional<int> call,
                    std::optional<BufferId> buffer, const QColor& paper);
 /// The model's latest snapshot, with the plan's computed peak. It has no series if there is none.
-PlotData snapshotPlot(const PlanReport& report);
+PlotData snapshotPlot(const PlanReport& report, std::optional<int64_t> stepPeakBytes);
 /// The steady and the tuning peak of each tuned kernel. A click picks the kernel.
 PlotData tuningPeakPlot(const PlanReport& report);
 

@@ -77,7 +77,7 @@ private:
         const Summary& summary = step_ ? step_->summary : blank;
         headline_->setText(toQt(summary.model + ": " + summary.headline));
         basis_->setText(toQt(replaceAll(join(summary.notes, " "), "`capture`", "Capture") +
-                             (step_ ? step_->describeSlowing() : "")));
+                             (step_ && !step_->fitted ? step_->describeSlowing() : "")));
         peakLine_->setText(toQt(join(summary.peak.sentences, " ")));
         timeline_->setVisible(step_ && step_->lanes.length > 0);
         for (StepTableView* table : tables_) {

@@ -34,6 +34,13 @@ private:
         if (lanes.length <= 0) {
             return tr("These files do not tell what runs.") + describeGaps(document());
         }
+        if (step_->fitted) {
+            const bool isClocked = step_->summary.account.clockedUs.has_value();
+            return (isClocked ? tr("The median step, %1 long.")
+                              : tr("The median step, an estimated %1 long."))
+                       .arg(toQt(lanes.format(lanes.length))) +
+                   toQt(step_->describeSlowing());
+        }
         if (lanes.isProfiled) {
             const bool isWhole = step_->summary.account.timelines.at(0).bounds == Timeline::Bounds::Whole;
             return (isWhole ? tr("The whole profile, %1 long.")
@@ -52,7 +59,7 @@ private:
         Summary part;
         if (isRange) {
             part.reports = step_->summary.reports;
-            part.account = partOf(step_->summary.account, from, to);
+            part.account = partOf(step_->drawn(), from, to);
             const auto format = [&](double amount) { return toQt(step_->lanes.format(amount)); };
             rangeLine_->setText(
                 tr("From %1 to %2: %3, of which %4 is busy, in %5 launches")

@@ -24,6 +24,9 @@ std::string labelOf(const GraphRecord& graph, const std::vector<GraphRecord>& gr
     const auto alike = std::ranges::count_if(graphs, [&](const GraphRecord& other) {
         return other.modelId == graph.modelId && other.phase == graph.phase;
     });
+    if (graph.name.starts_with("joint_graph_") && alike == 1) {
+        return "rewrites";
+    }
     if (graph.phase == Phase::Unknown || isRegion(graph.name)) {
         return graph.name.empty() ? "no graph" : graph.name;
     }
@@ -83,13 +86,23 @@ private:
                 QFont bold = font();
                 bold.setBold(true);
                 model->setFont(0, bold);
-                model->setExpanded(!isRegion(graph.name)); // There are dozens, and Results names them.
+                model->setHidden(isRegion(graph.name));
             }
-            graphItems_[{graph.modelId, graph.id}] = addItem(model, labelOf(graph, graphs));
-            graphItems_[{graph.modelId, graph.id}]->setToolTip(0, asTip(toQt(graph.name)));
-            graphItems_[{graph.modelId, graph.id}]->setData(0, graphRole, i);
+            QTreeWidgetItem* item = graphItems_[{graph.modelId, graph.id}] =
+                addItem(model, labelOf(graph, graphs));
+            item->setToolTip(0, asTip(toQt(graph.name)));
+            item->setData(0, graphRole, i);
+            item->setHidden(isRegion(graph.name));
         }
         listKernels();
+    }
+
+    /// A region is listed only while it is open. There are dozens, and Fusion and Results name them better.
+    static void hideIfRegion(QTreeWidgetItem* graph, bool hides) {
+        if (isRegion(graph->text(0).toStdString())) {
+            graph->setHidden(hides);
+            graph->parent()->setHidden(hides);
+        }
     }
 
     /// Under the open graph's model, the costliest first.
@@ -143,8 +156,10 @@ private:
         }
         if (open_ != nullptr) {
             qDeleteAll(open_->takeChildren());
+            hideIfRegion(open_, true);
         }
         open_ = graphItems_.at({document->report.graph.modelId, document->report.graph.id});
+        hideIfRegion(open_, false);
         listModules();
         const auto plan = step_ ? step_->planOf(*document) : std::nullopt;
         Costs costs = plan ? step_->summary.account.costs : costsOf({&document->report, 1});

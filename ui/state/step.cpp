@@ -1,5 +1,6 @@
 #include "ui/state/step.h"
 
+#include "core/analysis/step/fitted_step.h"
 #include "core/analysis/step/step_lanes.h"
 #include "core/support/text.h"
 #include <fmt/core.h>
@@ -7,8 +8,8 @@
 namespace fusebench {
 
 Step::Step(Summary whole)
-    : summary(std::move(whole)), lanes(lanesOf(summary.account, summary.memory)),
-      trunk(trunkOf(summary.account)) {}
+    : summary(std::move(whole)), fitted(fittedToWallTime(summary.account)),
+      lanes(lanesOf(drawn(), summary.memory)), trunk(trunkOf(summary.account)) {}
 
 std::optional<int> Step::planOf(const Document& document) const {
     const auto& reports = *summary.reports;
@@ -20,6 +21,9 @@ std::optional<int> Step::planOf(const Document& document) const {
 }
 
 std::string Step::describeSlowing() const {
+    if (fitted) {
+        return " " + describeFitting(summary.account);
+    }
     if (!lanes.isProfiled || summary.account.timelines.at(0).isOfHost() ||
         lanes.length <= 1.02 * summary.account.wallUs()) {
         return "";
@@ -58,7 +62,7 @@ std::optional<int> Step::findingOnIdle(IdleCause cause, const CodePlace& place) 
 }
 
 std::optional<int> Step::findingOnIdleAt(double timeUs) const {
-    for (const HostSpan& span : summary.account.timelines.at(0).idle) {
+    for (const HostSpan& span : drawn().timelines.at(0).idle) {
         if (span.when.startUs <= timeUs && timeUs <= span.when.endUs()) {
             return findingOnIdle(span.cause, span.place);
         }

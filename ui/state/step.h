@@ -11,12 +11,15 @@ struct Step {
     explicit Step(Summary whole);
 
     Summary summary;
+    std::optional<Account> fitted; ///< See fittedToWallTime().
     Lanes lanes;
     std::string trunk; ///< See trunkOf().
 
     /// The position of the document's plan. Nothing if the summary is of another.
     std::optional<int> planOf(const Document& document) const;
-    /// A sentence on how much longer the lanes are than the step by the clock. Empty if hardly.
+    /// The account whose times the lanes have.
+    const Account& drawn() const { return fitted ? *fitted : summary.account; }
+    /// A sentence on what the profiler added, and whether the lanes show it. Empty if hardly anything.
     std::string describeSlowing() const;
     /// Without the trunk.
     std::string shortModule(const std::string& module) const;

@@ -39,9 +39,12 @@ TableView::TableView(const QString& name, Workspace& workspace, Look look)
             const auto found = sheet.findColumn(each);
             return found ? sheet.largest(*found).value_or(0) : 0;
         };
-        const double scale =
-            largestOf(look_.barsShareAScale ? std::ranges::max(bars, {}, largestOf) : column);
-        return scale > 0 ? index.data(TableModel::shareRole).toDouble() * largestOf(column) / scale : 0;
+        const double share = index.data(TableModel::shareRole).toDouble();
+        if (!look_.barsShareAScale || share <= 0) {
+            return share;
+        }
+        const double scale = largestOf(std::ranges::max(bars, {}, largestOf));
+        return share * largestOf(column) / scale * narrowestBarColumn() / columnWidth(index.column());
     }));
     setSelectionBehavior(SelectRows);
     setAlternatingRowColors(true);
@@ -110,6 +113,18 @@ void TableView::follow() {
         stretch();
     }
     mark(marked_);
+}
+
+/// Equal figures get equal bars, however wide their columns are.
+int TableView::narrowestBarColumn() const {
+    int narrowest = std::numeric_limits<int>::max();
+    const auto bars = namesIn(look_.bars);
+    for (int column = 0; column < model_->columnCount(); ++column) {
+        if (contains(bars, model_->nameOf(column))) {
+            narrowest = std::min(narrowest, columnWidth(column));
+        }
+    }
+    return narrowest;
 }
 
 void TableView::stretch() {

@@ -58,6 +58,7 @@ protected:
 
 private:
     void follow();
+    int narrowestBarColumn() const;
     void stretch();
     void copy();
 

@@ -184,11 +184,11 @@ void TimelineView::paintLane(QPainter& painter, size_t lane) const {
             const QString whole = label + " · " + toQt(lanes_->format(bar.length));
             const int room = area.width() - 5;
             // The end of "layers.12" is what tells it from its neighbours.
+            const bool isNumbered = bar.kind == BarKind::Group && !label.isEmpty() && label.back().isDigit();
             const QString text =
                 fontMetrics().horizontalAdvance(whole) <= room
                     ? whole
-                    : fontMetrics().elidedText(
-                          label, bar.kind == BarKind::Group ? Qt::ElideLeft : Qt::ElideRight, room);
+                    : fontMetrics().elidedText(label, isNumbered ? Qt::ElideLeft : Qt::ElideRight, room);
             painter.setPen(colours::textOn(colour));
             painter.drawText(area.adjusted(3, 0, 0, 0), Qt::AlignVCenter | Qt::TextSingleLine,
                              text.size() > 1 ? text : "");

@@ -19,7 +19,7 @@ public:
     /// The call's group, and the rest of its module.
     std::pair<int, std::string> place(const std::string& module) {
         const auto levels = levelsBelow(trunk_, account_.folded(module));
-        const std::string title = levels.empty() ? "" : levels[0];
+        const std::string title = levels.empty() ? "no module" : levels[0];
         const bool repeats = title.ends_with('*');
         if (repeats ? !ofLayers_.contains(title) : title != latest_ || result_.groups.empty()) {
             ofLayers_[title] = count(result_.groups);
