@@ -129,6 +129,33 @@ TEST_F(Accounts, AWaitForACollectiveOfTheHostIsNoPython) {
     EXPECT_EQ(lines("findings", {"subject"}).at(0), "No computation hides gloo:all_reduce");
 }
 
+TEST_F(Accounts, TheHostsWaitForACollectiveGoesToTheLateRankToo) {
+    for (const int rank : {0, 1}) {
+        const double workUs = rank == 0 ? 3000 : 8000;
+        const auto step = [&](double start) {
+            matmul(start, start + 5, workUs);
+            event("user_annotation", "gloo:all_reduce", start + workUs + 100, 9800 - workUs);
+        };
+        writeSteps(fmt::format("job/rank{}.json", rank), step, rank);
+    }
+    succeed({"import", path("job")});
+    EXPECT_THAT(lines("idle", {"cause", "time_us"}), IsSupersetOf({"late_rank|5000", "communication|1800"}));
+    EXPECT_EQ(lines("findings", {"subject"}).at(0), "The other ranks wait for rank 1");
+}
+
+TEST_F(Accounts, ABackwardOpHasItsForwardsLineThoughTheClocksDiffer) {
+    succeed({"import", writeSteps("profile.json", [&](double start) {
+                 line(1, start, 105);
+                 line(2, start + 105, 395);
+                 op("aten::linear", start + 100, 300, R"("Sequence number": 7)");
+                 line(3, start + 500, 500);
+                 op("autograd::engine::evaluate_function: MmBackward0", start + 600, 300,
+                    R"("Sequence number": 7)");
+                 matmul(start + 700, start + 705, 3000);
+             })});
+    EXPECT_THAT(lines("library_calls", {"line"}), ElementsAre("2"));
+}
+
 TEST_F(Accounts, TheClockedStepIsTheHeadlineAndAnEstimateSaysThatItIsOne) {
     const std::string folder = unpack("llama_decode", "models.tar.xz");
     EXPECT_THAT(succeed({"summary", folder}), HasSubstr("A step takes an estimated"));

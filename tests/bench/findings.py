@@ -2,10 +2,12 @@
 
 The estimate comes from `capture` of the slow step. The gain is by the clock, in another process, which takes
 the slow step and the mended one by turns. All compile side by side, and are then timed one at a time.
+Two ranks use NCCL if there are two GPUs, and else gloo. Only their kinds mean anything on a CPU.
 """
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -15,19 +17,39 @@ import time
 from pathlib import Path
 
 import torch
-from slow_steps import STEPS
+import torch.distributed as dist
+from slow_steps import DEVICE, STEPS
 
 ROOT = Path(__file__).resolve().parents[2]
 PAIRS = 5
 SAMPLE_SECONDS = 0.1
-MOST_STEPS = 25
+MOST_STEPS = 30
 # These need trials, or the card's copy rate.
 TUNED = {"below_copy_rate": ["--baseline-only"], "spills": ["--baseline-only"], "faster_config": []}
+OF_TWO_RANKS = ("communication", "late_rank")
+TWO_RANKS = [
+    "-m",
+    "torch.distributed.run",
+    "--nproc-per-node=2",
+    "--rdzv-backend=c10d",
+    "--rdzv-endpoint=localhost:0",
+]
+RANK = int(os.environ.get("RANK", "0"))
+
+
+def join_ranks():
+    has_own_gpu = torch.cuda.device_count() > 1
+    if has_own_gpu:
+        torch.cuda.set_device(RANK)
+    dist.init_process_group("nccl" if has_own_gpu else "gloo")
 
 
 def wait_for_turn():
-    print("ready", flush=True)
-    sys.stdin.readline()
+    if RANK == 0:
+        print("ready", flush=True)
+        sys.stdin.readline()
+    if dist.is_initialized():
+        dist.barrier()
 
 
 def be_captured(kind):
@@ -39,13 +61,15 @@ def be_captured(kind):
 
 
 def sample_us(step):
+    synchronize = torch.get_device_module(DEVICE).synchronize
+    seconds = math.inf if dist.is_initialized() else SAMPLE_SECONDS  # Ranks must take as many steps.
     step()
-    torch.cuda.synchronize()
+    synchronize()
     start, steps = time.perf_counter(), 0
-    while steps < MOST_STEPS and time.perf_counter() < start + SAMPLE_SECONDS:
+    while steps < MOST_STEPS and time.perf_counter() < start + seconds:
         step()
         steps += 1
-    torch.cuda.synchronize()
+    synchronize()
     return 1e6 * (time.perf_counter() - start) / steps
 
 
@@ -55,13 +79,14 @@ def be_timed(kind):
         sample_us(step)
     wait_for_turn()
     pairs = [[sample_us(step) for step in steps] for _ in range(PAIRS)]
-    print(json.dumps([statistics.median(side) for side in zip(*pairs, strict=True)]))
+    if RANK == 0:
+        print(json.dumps([statistics.median(side) for side in zip(*pairs, strict=True)]))
 
 
 class Trial:
     def __init__(self, kind, program, folder):
         self.kind, self.fusebench = kind, [program, "--db", f"{folder}/{kind}.db", "--quiet"]
-        script = [sys.executable, __file__, kind, "--role"]
+        script = [sys.executable, *(TWO_RANKS if kind in OF_TWO_RANKS else []), __file__, kind, "--role"]
         options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         options["env"] = os.environ | {"FUSEBENCH_DB": f"{folder}/backend.db", "FUSEBENCH_BUDGET": "10m"}
         self.captured = subprocess.Popen([*self.fusebench, "capture", "--", *script, "captured"], **options)
@@ -100,6 +125,8 @@ def main():
     parser.add_argument("--role", choices=["captured", "timed"], help=argparse.SUPPRESS)
     arguments, scratch = parser.parse_args(), tempfile.TemporaryDirectory()
     if arguments.role:
+        if "RANK" in os.environ:
+            join_ranks()
         (be_captured if arguments.role == "captured" else be_timed)(*arguments.kinds)
         return
     trials = [Trial(kind, arguments.fusebench, arguments.keep or scratch.name) for kind in arguments.kinds]

@@ -8,10 +8,11 @@ import os
 import time
 
 import torch
+import torch.distributed as dist
 import torch.nn.functional as F
 from torch import nn
 
-DEVICE = "cuda"
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 STEPS = {}
 
 
@@ -214,3 +215,30 @@ def faster_config(mended):
     """Inductor's kernel with its tuned config"""
     os.environ["FUSEBENCH_KEEP"] = "inductor"
     return serving(lambda x: x.log_softmax(-1), normal(8192, 50304), backend=backend(mended))
+
+
+@slow_step
+def communication(mended):
+    """Gradients summed over the ranks in every tenth step"""
+    step, numbers = training(mlp(64, 2), normal(64, 64)), itertools.count()
+    gradients = torch.zeros(8 << 20, device=DEVICE)
+
+    def step_and_sum():
+        step()
+        if not mended or next(numbers) % 10 == 0:
+            dist.all_reduce(gradients)
+
+    return step_and_sum
+
+
+@slow_step
+def late_rank(mended):
+    """No logging in the second rank's loop"""
+    step = training(mlp(64, 2), normal(64, 64))
+
+    def step_and_sum():
+        if not mended and dist.get_rank() == 1:
+            time.sleep(0.02)
+        dist.all_reduce(step().detach())
+
+    return step_and_sum

@@ -2,6 +2,7 @@
 
 WORKLOADS is a folder with cases.py and models.py. The workloads compile side by side, and are tuned and timed
 one at a time. The two sides take turns, and the interval is that of the median ratio over those pairs.
+A name such as llama_train:repeated_heads turns that rewrite off, for what it alone gives.
 """
 
 import argparse
@@ -131,7 +132,10 @@ def prepare(name, is_quick, gpu):
     """The workload, its two compiled forms, their steps by mode, and the time of tuning."""
     # A backward runs on the stream of its leaves' first use, and the default stream cannot be captured.
     torch.cuda.set_stream(torch.cuda.Stream())
-    workload = load(name)
+    case, _, levers = name.partition(":")
+    if levers:
+        os.environ["FUSEBENCH_REWRITES_OFF"] = levers
+    workload = load(case)
     inductors, ours = (compile_with(side, workload) for side in SIDES)
     plain = [warm_step(workload, inductors)]
     with tuning_alone(gpu) as seconds:

@@ -7,8 +7,21 @@
 namespace fusebench {
 namespace {
 
-double communicationOf(const Timeline& timeline) {
+template <class Predicate> double timeIn(const std::vector<HostSpan>& spans, const Predicate& counts) {
     double total = 0;
+    for (const HostSpan& span : spans) {
+        total += counts(span.cause) ? span.when.timeUs : 0;
+    }
+    return total;
+}
+
+/// For a collective that runs on the host, as gloo's do.
+double hostWaitOf(const Timeline& timeline) {
+    return timeIn(timeline.idle, [](IdleCause cause) { return cause == IdleCause::Communication; });
+}
+
+double communicationOf(const Timeline& timeline) {
+    double total = hostWaitOf(timeline);
     for (const DeviceSpan& span : timeline.work) {
         total += span.category == WorkCategory::Communication ? span.when.timeUs : 0;
     }
@@ -29,7 +42,7 @@ double coveredUs(const Timeline& timeline, bool withCommunication) {
 }
 
 double exposedCommunicationOf(const Timeline& timeline) {
-    return coveredUs(timeline, true) - coveredUs(timeline, false);
+    return coveredUs(timeline, true) - coveredUs(timeline, false) + hostWaitOf(timeline);
 }
 
 void addCommunication(const std::vector<Timeline>& timelines, std::vector<IdleShare>& shares) {
@@ -40,7 +53,19 @@ void addCommunication(const std::vector<Timeline>& timelines, std::vector<IdleSh
         shares.push_back(
             {IdleCause::LateRank, fmt::format("rank {}", latest->rank.value_or(0)), {}, 0, waitUs});
     }
-    if (const double restUs = exposedCommunicationOf(own) - waitUs; communicationOf(own) > 0 && restUs > 0) {
+    // The host's waits are among the shares already.
+    const double hostWaitUs = hostWaitOf(own);
+    const double keptOfHostsUs = std::max(hostWaitUs - waitUs, 0.0);
+    for (IdleShare& share : shares) {
+        if (share.cause == IdleCause::Communication && hostWaitUs > 0) {
+            share.profiledUs *= keptOfHostsUs / hostWaitUs;
+        }
+    }
+    std::erase_if(shares, [](const IdleShare& share) {
+        return share.cause == IdleCause::Communication && share.profiledUs <= 0;
+    });
+    constexpr double roundingUs = 0.001;
+    if (const double restUs = exposedCommunicationOf(own) - waitUs - keptOfHostsUs; restUs > roundingUs) {
         const auto longest = std::ranges::max_element(own.work, {}, [](const DeviceSpan& span) {
             return span.category == WorkCategory::Communication ? span.when.timeUs : 0;
         });
@@ -51,14 +76,6 @@ void addCommunication(const std::vector<Timeline>& timelines, std::vector<IdleSh
 
 bool isSlowedByProfiler(IdleCause cause) {
     return cause == IdleCause::Launching || cause == IdleCause::GraphBreak || cause == IdleCause::Sync;
-}
-
-template <class Predicate> double timeIn(const std::vector<HostSpan>& spans, const Predicate& counts) {
-    double total = 0;
-    for (const HostSpan& span : spans) {
-        total += counts(span.cause) ? span.when.timeUs : 0;
-    }
-    return total;
 }
 
 /// The profiler's own time comes first off the causes that it slows, and then off the host's others.

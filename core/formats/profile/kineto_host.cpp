@@ -49,11 +49,8 @@ private:
 
     void add(int64_t startNs, int64_t endNs, IdleCause cause, std::string_view name,
              std::string_view frame = {}) {
-        // The two clocks differ by microseconds, so the very start may lie on the line before.
-        constexpr int64_t settlingNs = 20'000;
-        const int64_t withinNs = startNs + std::min((endNs - startNs) / 2, settlingNs);
         if (startNs < endNs && isInWindow(startNs, endNs)) {
-            found_.push_back({startNs, endNs, cause, name, frame, lineAt(events_, withinNs)});
+            found_.push_back({startNs, endNs, cause, name, frame, lineOf(events_, startNs, endNs)});
         }
     }
 
@@ -172,6 +169,12 @@ void addHostCode(int64_t startNs, int64_t endNs, const Events& events, std::vect
 const LineEvent* lineAt(const Events& events, int64_t timeNs) {
     const auto next = std::ranges::upper_bound(events.lines, timeNs, {}, &LineEvent::startNs);
     return next != events.lines.begin() && std::prev(next)->endNs >= timeNs ? &*std::prev(next) : nullptr;
+}
+
+const LineEvent* lineOf(const Events& events, int64_t startNs, int64_t endNs) {
+    // The two clocks differ by microseconds, so the very start may lie on the line before.
+    constexpr int64_t settlingNs = 20'000;
+    return lineAt(events, startNs + std::min((endNs - startNs) / 2, settlingNs));
 }
 
 std::vector<Activity> activitiesIn(const StepSpan& window, const Events& events,

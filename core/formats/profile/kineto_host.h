@@ -21,5 +21,7 @@ std::vector<Activity> activitiesIn(const StepSpan& window, const Events& events,
 
 /// Null if the profile does not say where the script was.
 const LineEvent* lineAt(const Events& events, std::int64_t timeNs);
+/// The line that began what the host did in this span.
+const LineEvent* lineOf(const Events& events, std::int64_t startNs, std::int64_t endNs);
 
 } // namespace fusebench::kineto

@@ -107,7 +107,8 @@ private:
     /// A backward op has the module and the line of its forward op.
     void describeLauncher(const Work& work, DeviceSpan& span) const {
         int origin = work.launcher;
-        int64_t originNs = work.launchNs;
+        const LineEvent* line =
+            lineOf(events_, work.launchNs, attribution_.hostOnly ? work.endNs : work.launchNs);
         forEachAround(work.launcher, [&](int event) {
             const Role role = meaning(event).role;
             if (role == Role::Optimizer) {
@@ -118,11 +119,11 @@ private:
             if (const auto forward = forwardOps_.find(host_[event].sequence);
                 role == Role::Autograd && forward != forwardOps_.end()) {
                 origin = forward->second;
-                originNs = host_[origin].startNs;
+                line = lineOf(events_, host_[origin].startNs, host_[origin].endNs);
             }
         });
         span.module = modulesAround(origin);
-        span.place = placeOf(lineAt(events_, originNs));
+        span.place = placeOf(line);
     }
 
     DeviceSpan spanOf(const Work& work) const {
