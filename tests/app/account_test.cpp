@@ -74,6 +74,16 @@ TEST_F(Accounts, LayersAreFoldedBackwardKernelsGoToTheirForwardsModuleAndItSaysW
     EXPECT_THAT(lines("memory_owners", {"owner"}), IsSupersetOf({"parameters", "saved activations"}));
 }
 
+TEST_F(Accounts, AKernelsRepeatsGoToTheModulesOfTheirParameters) {
+    importModel("resnet_train"); // Its files give the nodes of each kernel's first call alone.
+    const std::string ofForward = "SELECT launches FROM modules WHERE phase = 'forward' AND module = ";
+    for (const std::string norm : {"bn1", "bn2"}) {
+        EXPECT_EQ(number(ofForward + "'model.layer1.*." + norm + "'"), 2 * 5) << norm;
+    }
+    EXPECT_EQ(number(ofForward + "'model.layer1.*.conv3'"), 2 * 2)
+        << "a cast and a convolution in each block";
+}
+
 TEST_F(Accounts, AProfileAloneGivesLibraryCallsTheirShapeAndRate) {
     succeed({"import", writeSteps("profile.json", [&](double start) { matmul(start, start + 5, 1000); })});
     const Record call = table("library_calls").at(0);

@@ -1,5 +1,6 @@
 // The missed fusions and every decision, beside a drawing of the selected calls as they stood in any round.
 #include "core/analysis/rounds.h"
+#include "core/analysis/step/described_plan.h"
 #include "core/support/text.h"
 #include "core/tables/tables.h"
 #include "ui/pages/page.h"
@@ -11,6 +12,20 @@
 
 namespace fusebench {
 namespace {
+
+/// Its calls have their titles, and not the compiler's names.
+Table missedFusionsInWords(const Document& document) {
+    Table table = makeTable("missed_fusions", {&document.report, 1});
+    const auto title = [&](int call) {
+        return titleOf(document.plan().calls[call], document.report.graph.phase);
+    };
+    for (size_t row = 0; row < table.rows.size(); ++row) {
+        const MissedFusion& example = document.findings.at(row).example;
+        table.rows[row][table.columnIndex("first")] = title(example.first);
+        table.rows[row][table.columnIndex("second")] = title(example.second);
+    }
+    return table;
+}
 
 class DecisionsPane : public Page {
 public:
@@ -94,7 +109,7 @@ private:
         prepare(
             "decisions",
             [shown = sharedDocument()](const Job& /*job*/) {
-                return std::pair(std::make_shared<Sheet>(makeTable("missed_fusions", {&shown->report, 1})),
+                return std::pair(std::make_shared<Sheet>(missedFusionsInWords(*shown)),
                                  std::make_shared<Sheet>(makeTable("decisions", {&shown->report, 1})));
             },
             [this](const auto& sheets) {
@@ -131,7 +146,7 @@ private:
                 return sceneAround(source, highlight.calls, round);
             },
             [this, highlight, round = round()](Scene scene) {
-                const QString calls = toQt(counted(count(scene.plan->calls), "step"));
+                const QString calls = toQt(counted(count(scene.plan->calls), "call"));
                 caption_->setText(!round ? tr("The finished plan, with %1.").arg(calls)
                                          : (round->number == 0
                                                 ? tr("Before the first round: %1.").arg(calls)
@@ -167,7 +182,7 @@ private:
     TableView* missed_ =
         new TableView("missed fusions", workspace,
                       {"estimated_bytes_saved repeats first second", "estimated_bytes_saved", "first second",
-                       "", tr("No pair of steps that could be fused shares data.")});
+                       "", tr("No pair of calls that could be fused shares data.")});
     TableView* decisions_ = new TableView("decisions", workspace,
                                           {"estimated_bytes_saved kind verdict first second rule class round "
                                            "first_us second_us fused_us reason",

@@ -230,7 +230,7 @@ private:
                                     tr("Colour: spills"), tr("Colour: memory")});
     QComboBox* scope_ = makeChoice("graph scope",
                                    {tr("Fold layers"), tr("Open all layers"), tr("Neighbours"),
-                                    tr("Within 2 steps"), tr("Within 3 steps")},
+                                    tr("Within 2 edges"), tr("Within 3 edges")},
                                    tr("The last three show only what lies around the selection."));
     QLineEdit* search_ = new QLineEdit;
     QLabel* found_ = new QLabel;

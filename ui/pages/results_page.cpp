@@ -104,7 +104,7 @@ private:
                                         {.columns = "what saved_us untuned_estimate_us inductor_us native_us "
                                                     "state repeats phase trials spill_bytes reason",
                                          .bars = "untuned_estimate_us inductor_us native_us",
-                                         .stretched = "what reason",
+                                         .stretched = "reason",
                                          .sortedBy = "saved_us",
                                          .barsShareAScale = true});
     Board* board_ = new Board("results", workspace_, regions_);

@@ -74,7 +74,7 @@ private:
         addRoofs(plot, costs);
         plot_->setData(plot);
         note_->setText(costs.isTime()
-                           ? toQt(costs.description) + tr(" Operations are counted from the FX nodes; steps "
+                           ? toQt(costs.description) + tr(" Operations are counted from the FX nodes; calls "
                                                           "that only move data are not shown.")
                            : QString());
     }

@@ -12,7 +12,7 @@ public:
     explicit TimelinePage(Workspace& owner) : Page(owner, "timeline", tr("its step in time")) {
         rangeLine_->setObjectName("range line");
         setFocusProxy(view_);
-        QWidget* totals = makeColumn({{rangeLine_, 0}, {makeRow({{modules_, 1}, {kernels_, 1}}), 1}});
+        QWidget* totals = makeColumn({{rangeLine_, 0}, {makeRow({{modules_, 4}, {kernels_, 5}}), 1}});
         setContent(makeColumn(
             {{caption_, 0}, {makeSplitter("timeline rows", Qt::Vertical, {{view_, 62}, {totals, 38}}), 1}}));
         connect(view_, &TimelineView::rangeChosen, this, &TimelinePage::showTotals);

@@ -228,7 +228,7 @@ private:
             across_->setCurrentIndex(0);
             up_->setCurrentIndex(std::min(1, up_->count() - 1));
         }
-        up_->parentWidget()->setVisible(!fields.isEmpty());
+        up_->parentWidget()->setVisible(fields.size() > 1);
         times_->setData(timePlot(search_));
         path_->setData(
             pathPlot(search_, across_->currentText().toStdString(), up_->currentText().toStdString()));

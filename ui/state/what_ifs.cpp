@@ -96,7 +96,7 @@ QString describeWhatIf(const StoredWhatIf& whatIf) {
         words += ", no kernel changes: the native plan was like that already.";
     } else if (const std::string verdict = text("verdict"); !verdict.empty()) {
         words += fmt::format(
-            ", the changed steps take {} in place of {}: {}. Measured on {}, with starting configs, on {}.",
+            ", the changed calls take {} in place of {}: {}. Measured on {}, with starting configs, on {}.",
             text("changed_us_after"), text("changed_us_before"), replaceAll(verdict, "_", " "),
             text("measured_on"), whatIf.createdAt.substr(0, 10));
     } else {

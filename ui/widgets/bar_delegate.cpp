@@ -13,7 +13,7 @@ constexpr int inset = 6;
 QString fitted(QString text, const QFontMetrics& metrics, int width) {
     static const QRegularExpression prefix("triton_[a-z]{3}_fused_+"); // It tells no kernel from another.
     text = metrics.horizontalAdvance(text) > width ? text.replace(prefix, "…") : text;
-    const bool isSentence = text.count(' ') > 2 && !text.back().isDigit();
+    const bool isSentence = text.count(' ') > 2 && !text.back().isDigit() && !text.endsWith("backward");
     return metrics.elidedText(text, isSentence ? Qt::ElideRight : Qt::ElideMiddle, width);
 }
 

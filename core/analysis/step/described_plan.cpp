@@ -92,8 +92,9 @@ std::string wordsInName(const std::string& kernel) {
 
 class CallDescriber {
 public:
-    explicit CallDescriber(DescribedPlan& described)
-        : described_(described), graph_(described.graph), plan_(described.plan()),
+    /// `forward` is the plan itself, unless that is a backward.
+    CallDescriber(DescribedPlan& described, const DescribedPlan& forward)
+        : described_(described), forward_(forward), graph_(described.graph), plan_(described.plan()),
           wasRun_(graph_.nodes.size()) {}
 
     void run() {
@@ -171,14 +172,35 @@ private:
         return most == votes.end() ? std::nullopt : std::optional(most->second.heaviest.second);
     }
 
-    /// A call whose nodes are unknown goes with the first call that takes its result, or else with the one
-    /// before.
+    /// The module that holds all the parameters which it reads. Nothing if it reads none.
+    std::optional<std::string> moduleOfParameters(const Call& call) const {
+        std::optional<std::string> module;
+        for (const BufferId buffer : call.reads) {
+            const auto found = forward_.ids.find(plan_.buffers[buffer].name);
+            if (found == forward_.ids.end()) {
+                continue;
+            }
+            const Node& node = forward_.graph.nodes[found->second];
+            if (node.kind == NodeKind::Placeholder && !node.modulePath.empty()) {
+                const std::string& own = forward_.modules[found->second];
+                module = commonModule(module.value_or(own), own);
+            }
+        }
+        return module;
+    }
+
+    /// A call whose nodes are unknown, as are those of a kernel's repeats in some dumps, goes with its
+    /// parameters, or with the first call that takes its result, or else with the one before.
     void borrowFromNeighbours() {
         std::vector<std::optional<int>> nextReaders(plan_.buffers.size());
         std::vector<bool> isPlaced(plan_.calls.size());
         for (int position = count(plan_.calls) - 1; position >= 0; --position) {
             const Call& call = plan_.calls[position];
             isPlaced[position] = described_.calls[position].node.has_value();
+            if (const auto module = isPlaced[position] ? std::nullopt : moduleOfParameters(call)) {
+                described_.calls[position].module = *module;
+                isPlaced[position] = true;
+            }
             for (const BufferId buffer : call.writes) {
                 const auto reader = std::exchange(nextReaders[buffer], std::nullopt);
                 if (!isPlaced[position] && reader && isPlaced[*reader]) {
@@ -203,6 +225,7 @@ private:
     }
 
     DescribedPlan& described_;
+    const DescribedPlan& forward_;
     const Graph& graph_;
     const Plan& plan_;
     std::vector<bool> wasRun_;
@@ -286,7 +309,8 @@ std::vector<DescribedPlan> describePlans(std::span<const PlanReport> reports) {
             plans[*forward].partner = i;
             plan.modules = modulesOfBackward(plan.graph, plans[*forward].graph, plans[*forward].modules);
         }
-        CallDescriber(plan).run();
+        const bool hasForward = plan.report->graph.phase == Phase::Backward && plan.partner;
+        CallDescriber(plan, hasForward ? plans[plan.partner.value()] : plan).run();
     }
     return plans;
 }
