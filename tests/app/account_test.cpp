@@ -175,6 +175,17 @@ TEST_F(Accounts, TheClockedStepIsTheHeadlineAndAnEstimateSaysThatItIsOne) {
                 HasSubstr("A step takes 3.500 ms, and the GPU is busy for 18%"));
 }
 
+TEST_F(Accounts, OpsThatWereSlowUnderTheProfilerDoNotHideALoaderOnTheCpu) {
+    writeSteps("job/profile.json", [&](double start) {
+        event("user_annotation", "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", start, 3000);
+        op("aten::mm", start + 3000, 7000);
+    });
+    write("job/step_times.json",
+          R"({"fusebench_wall_us": [3999, 4000, 4001], "device_model": "host", "rank": null})");
+    EXPECT_THAT(succeed({"summary", path("job")}), HasSubstr("A step takes 4.000 ms"));
+    EXPECT_THAT(lines("idle", {"cause", "time_us"}), Contains("data_loading|3000"));
+}
+
 TEST_F(Accounts, KernelsThatACudaGraphReplaysKeepTheirModules) {
     const std::string folder = unpack("llama_decode", "models.tar.xz");
     succeed({"import", folder, "--run", "launched"});

@@ -101,6 +101,18 @@ void fitTo(double idleUs, std::vector<IdleShare>& shares) {
     }
 }
 
+/// What the wall time leaves beside the busy time. On a CPU the profiler slows the ops too, and then they
+/// give way to the waits that it does not slow.
+double idleTimeOf(const Account& account) {
+    const Timeline& timeline = account.timelines.at(0);
+    const double leftUs = std::max(account.wallUs() - account.busyUs, 0.0);
+    if (!timeline.isOfHost()) {
+        return leftUs;
+    }
+    const double waitsUs = timeIn(timeline.idle, std::not_fn(isSlowedByProfiler));
+    return std::max(leftUs, std::min(waitsUs, account.wallUs()));
+}
+
 } // namespace
 
 std::optional<double> estimateWallTime(const Timeline& timeline) {
@@ -161,7 +173,7 @@ std::vector<IdleShare> idleOf(const Account& account, const std::vector<Imported
         shares.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), 0, timeUs});
     }
     addCommunication(account.timelines, shares);
-    fitTo(std::max(account.wallUs() - account.busyUs, 0.0), shares);
+    fitTo(idleTimeOf(account), shares);
     std::ranges::stable_sort(shares, std::greater(), [](const IdleShare& share) {
         return std::pair(share.timeUs, share.profiledUs);
     });

@@ -6,7 +6,7 @@
 namespace fusebench {
 
 /// The account has its timelines, its busy time and its wall time. With the busy time, the shares add up to
-/// the wall time.
+/// the wall time, unless the profiled ops were slower than the clocked ones.
 std::vector<IdleShare> idleOf(const Account& account, const std::vector<ImportedTable>& imported);
 
 /// What the step would take without the profiler, which slows launches up to twofold. So idle time counts
