@@ -6,6 +6,9 @@
 //
 // Everything in shared memory is made of panels of 64 x 64, swizzled as a Factor is. The two blocks of a cluster
 // take tiles that lie above each other, and each fetches half of b for both.
+//
+// The largest tile would leave room for too few stages. It is handed over in two parts, of which the second waits
+// in registers until the next tile is half done.
 namespace fb {
 
 struct alignas(64) TensorMap { u64 opaque[16]; };
@@ -78,17 +81,17 @@ template <class T> struct Patch {
 
 // `Shape` has the sizes and the config, as the generator declares them.
 template <class T, class A, class B, class Shape> struct HopperMatmul : Shape {
-    using Shape::batches, Shape::rows, Shape::columns, Shape::length, Shape::stages, Shape::cluster, Shape::epilogueWarps, Shape::patchRows;
+    using Shape::batches, Shape::rows, Shape::columns, Shape::length, Shape::stages, Shape::cluster, Shape::epilogueWarps, Shape::patchRows, Shape::parts;
 
     static constexpr int groups = A::block / panelSide, panels = B::block / panelSide, chunks = (length + panelSide - 1) / panelSide;
     static constexpr int stageBytes = (groups + panels) * panelBytes;
-    static constexpr int patchesInGroup = panels * panelSide / patchRows;
+    static constexpr int panelsInPart = panels / parts, patchesInGroup = panelsInPart * panelSide / patchRows;
     static constexpr int fetchingWarp = 4 * groups + epilogueWarps;
     // A cluster's tiles count as one.
     static constexpr int tilesDown = (rows + cluster * A::block - 1) / (cluster * A::block), tilesAcross = (columns + B::block - 1) / B::block;
 
     static FB_FUNCTION u32 stageAt(u32 stage) { return sharedAddress(dynamicShared) + stage * stageBytes; }
-    static FB_FUNCTION u32 resultAt(u32 group, u32 panel) { return stageAt(stages) + (group * panels + panel) * panelBytes; }
+    static FB_FUNCTION u32 resultAt(u32 group, u32 panel) { return stageAt(stages) + (group * panelsInPart + panel) * panelBytes; }
     static FB_FUNCTION Barrier fetched(u32 stage) { return {resultAt(groups, 0) + 8 * stage}; }
     static FB_FUNCTION Barrier multiplied(u32 stage) { return fetched(stages + stage); }
     static FB_FUNCTION Barrier resultFilled(u32 group) { return multiplied(stages + group); }
@@ -167,7 +170,7 @@ template <class T, class A, class B, class Shape> struct HopperMatmul : Shape {
     }
 
     // One chunk is always under way while the next is awaited.
-    static FB_FUNCTION void addChunks(TileSums& sums, u32 group, Ring& ring) {
+    template <class Work> static FB_FUNCTION void addChunks(TileSums& sums, u32 group, Ring& ring, Work halfway) {
         u32 earlier = 0;
         pin(sums);
 #pragma unroll 1
@@ -191,6 +194,9 @@ template <class T, class A, class B, class Shape> struct HopperMatmul : Shape {
             if (chunk > 0) {
                 release(earlier);
             }
+            if (parts > 1 && chunk == (chunks - 1) / 2) {
+                halfway();
+            }
         }
         asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
         pin(sums);
@@ -210,19 +216,53 @@ template <class T, class A, class B, class Shape> struct HopperMatmul : Shape {
         }
     }
 
-    static FB_FUNCTION void storePanel(const float (*sums)[4], u32 panel) {
-        const u32 lane = threadIdx.x % 32, line = threadIdx.x / 32 % 4 * 16 + lane % 16;
+    // A lane's share of one panel of the result, in pairs of rounded elements.
+    struct Panel {
+        u32 words[panelSide / 16][4];
+
+        FB_FUNCTION void round(float (*sums)[4], Packed<T, 2> bias) {
+            if constexpr (Shape::hasBias) {
+                addBias(sums, bias);
+            }
 #pragma unroll
-        for (int j = 0; j < panelSide / 8; j += 2) {
-            asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(panel + placeInPanel(line, j + lane / 16)),
-                         "r"(packPair<T>(sums[j][0], sums[j][1])), "r"(packPair<T>(sums[j][2], sums[j][3])),
-                         "r"(packPair<T>(sums[j + 1][0], sums[j + 1][1])), "r"(packPair<T>(sums[j + 1][2], sums[j + 1][3])) : "memory");
+            for (int i = 0; i < panelSide / 4; ++i) {
+                words[i / 4][i % 4] = packPair<T>(sums[i / 2][i % 2 * 2], sums[i / 2][i % 2 * 2 + 1]);
+            }
         }
+
+        FB_FUNCTION void store(u32 to) const {
+            const u32 lane = threadIdx.x % 32, line = threadIdx.x / 32 % 4 * 16 + lane % 16;
+#pragma unroll
+            for (int j = 0; j < panelSide / 16; ++j) {
+                asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(to + placeInPanel(line, 2 * j + lane / 16)),
+                             "r"(words[j][0]), "r"(words[j][1]), "r"(words[j][2]), "r"(words[j][3]) : "memory");
+            }
+        }
+    };
+
+    // `panelAt` gives each Panel of the part.
+    template <class Source> static FB_FUNCTION void handOver(u32 group, u32 parity, Source panelAt) {
+        resultRead(group).await(parity ^ 1);
+#pragma unroll
+        for (int panel = 0; panel < panelsInPart; ++panel) {
+            panelAt(panel).store(resultAt(group, panel));
+        }
+        resultFilled(group).arrive();
     }
+
+    // Of the result's barriers, which pass a phase for each part.
+    static FB_FUNCTION u32 parityOf(u32 part, u32 tileParity) { return parts == 1 ? tileParity : part; }
 
     static FB_FUNCTION void multiply(u32 group, const T* bias) {
         Ring ring;
         TileSums sums = {};
+        Panel held[panelsInPart] = {};
+        bool isHolding = false;
+        const auto handOverHeld = [&] {
+            if (isHolding) {
+                handOver(group, 1, [&](int panel) { return held[panel]; });
+            }
+        };
         forEachTile([&](u32 number, u32 parity) {
             Packed<T, 2> ownBias[panels] = {};
 #pragma unroll
@@ -231,26 +271,33 @@ template <class T, class A, class B, class Shape> struct HopperMatmul : Shape {
                     ownBias[panel].load(bias + column);
                 }
             }
-            addChunks(sums, group, ring);
-            resultRead(group).await(parity ^ 1);
+            addChunks(sums, group, ring, handOverHeld);
+            const auto rounded = [&](int panel) {
+                Panel result;
+                result.round(sums + panel * panelSide / 8, ownBias[panel]);
+                return result;
+            };
+            handOver(group, parityOf(0, parity), rounded);
 #pragma unroll
-            for (int panel = 0; panel < panels; ++panel) {
-                if constexpr (Shape::hasBias) {
-                    addBias(sums + panel * panelSide / 8, ownBias[panel]);
-                }
-                storePanel(sums + panel * panelSide / 8, resultAt(group, panel));
+            for (int panel = panelsInPart; panel < panels; ++panel) {
+                held[panel - panelsInPart] = rounded(panel);
             }
-            resultFilled(group).arrive();
+            isHolding = parts > 1;
         });
+        handOverHeld();
     }
 
+    // A warp has the same patches in every part, so it never skips a phase of a barrier that it awaits.
     template <class Work> static FB_FUNCTION void forEachPatch(u32 warp, u32 number, u32 parity, Work work) {
         const Tile tile = tileAt(number);
 #pragma unroll 1
-        for (u32 patch = warp; patch < groups * patchesInGroup; patch += epilogueWarps) {
-            const u32 group = patch / patchesInGroup, panel = patch % panels, line = patch % patchesInGroup / panels * patchRows;
-            work(Patch<T>{tile.batch, int(tile.firstRow + group * panelSide + line), int(tile.firstColumn + panel * panelSide),
-                          resultAt(group, panel) + line * lineBytes, resultFilled(group), parity}, group);
+        for (u32 part = 0; part < parts; ++part) {
+#pragma unroll 1
+            for (u32 patch = warp; patch < groups * patchesInGroup; patch += epilogueWarps) {
+                const u32 group = patch / patchesInGroup, panel = patch % panelsInPart, line = patch % patchesInGroup / panelsInPart * patchRows;
+                work(Patch<T>{tile.batch, int(tile.firstRow + group * panelSide + line), int(tile.firstColumn + (part * panelsInPart + panel) * panelSide),
+                              resultAt(group, panel) + line * lineBytes, resultFilled(group), parityOf(part, parity)}, group);
+            }
         }
     }
 

@@ -85,6 +85,7 @@ template <class T, i64 Extent, int Block, int BlockK, bool AlongK, i64 Stride> s
     static constexpr int block = Block, elements = Block * BlockK;
     static constexpr int length = AlongK ? BlockK : Block, lines = elements / length, width = length < 64 ? length : 64;
     static constexpr bool alongK = AlongK;
+    static constexpr i64 extent = Extent, stride = Stride;
 
     static FB_FUNCTION u32 unswizzled(u32 line, u32 within) { return (within / width * lines + line) * width + within % width; }
     static FB_FUNCTION u32 place(u32 line, u32 within) { return unswizzled(line, within ^ line * width / 64 % (width / 8) * 8); }
@@ -240,6 +241,8 @@ template <class A, class B, int BlockK, int Warps> struct Sums<A, B, BlockK, War
 };
 #endif
 
+struct alignas(8) SumPair { float first, second; };
+
 // What one warp of the epilogue takes at a time.
 template <class Index, int Lanes, int RowStride> struct PatchOfSums {
     Index batch, firstRow, firstColumn;
@@ -284,7 +287,6 @@ FB_FUNCTION const float* multiplyTile(const T* a, const T* b, i64 firstRow, i64 
     }
 
     __syncthreads();
-    struct alignas(8) Pair { float first, second; };
     float* const tile = reinterpret_cast<float*>(dynamicShared);
     float* const own = tile + (sums.row() + threadIdx.x % 32 / 4) * (B::block + 8) + sums.column() + threadIdx.x % 4 * 2;
 #pragma unroll
@@ -292,7 +294,7 @@ FB_FUNCTION const float* multiplyTile(const T* a, const T* b, i64 firstRow, i64 
 #pragma unroll
         for (int j = 0; j < sums.across; ++j) {
             const int at = (i / 2 * sums.rowStep + i % 2 * 8) * (B::block + 8) + 8 * j;
-            *reinterpret_cast<Pair*>(own + at) = {sums.values[i / 2][j][i % 2 * 2], sums.values[i / 2][j][i % 2 * 2 + 1]};
+            *reinterpret_cast<SumPair*>(own + at) = {sums.values[i / 2][j][i % 2 * 2], sums.values[i / 2][j][i % 2 * 2 + 1]};
         }
     }
     __syncthreads();

@@ -3,6 +3,7 @@
 WORKLOADS is a folder with cases.py and models.py. The workloads compile side by side, and are tuned and timed
 one at a time. The two sides take turns, and the interval is that of the median ratio over those pairs.
 A name such as llama_train:repeated_heads turns that rewrite off, for what it alone gives.
+families.py has more names.
 """
 
 import argparse
@@ -31,7 +32,7 @@ MOST_SECONDS = 5
 
 
 def load(name):
-    importlib.import_module("models")
+    importlib.import_module("families")
     torch.manual_seed(0)
     function, arguments, options = importlib.import_module("cases").CASES[name]()
     return Workload(function, arguments, options.get("train", False), options.get("config", {}))
@@ -128,7 +129,7 @@ def tuning_alone(gpu):
         yield seconds
 
 
-def prepare(name, is_quick, gpu):
+def prepare(name, arguments, gpu):
     """The workload, its two compiled forms, their steps by mode, and the time of tuning."""
     # A backward runs on the stream of its leaves' first use, and the default stream cannot be captured.
     torch.cuda.set_stream(torch.cuda.Stream())
@@ -136,12 +137,17 @@ def prepare(name, is_quick, gpu):
     if levers:
         os.environ["FUSEBENCH_REWRITES_OFF"] = levers
     workload = load(case)
-    inductors, ours = (compile_with(side, workload) for side in SIDES)
+    inductors, ours = (
+        compile_with("inductor", workload, arguments.against),
+        compile_with("fusebench", workload),
+    )
     plain = [warm_step(workload, inductors)]
     with tuning_alone(gpu) as seconds:
         plain.append(warm_step(workload, ours))
     graphed = [
-        warm_step(workload, compile_with(side, workload, "reduce-overhead")) for side in SIDES if not is_quick
+        warm_step(workload, compile_with(side, workload, "reduce-overhead"))
+        for side in SIDES
+        if not arguments.quick
     ]
     torch.cuda.empty_cache()
     return workload, inductors, ours, plain, graphed, f"{seconds.total():.0f} ({seconds['native']:.0f})"
@@ -167,7 +173,7 @@ def write_profiles(folder, name, replays):
 
 def measure(name, arguments, prepared, gpu):
     try:
-        workload, inductors, ours, plain, graphed, tuning = prepare(name, arguments.quick, gpu)
+        workload, inductors, ours, plain, graphed, tuning = prepare(name, arguments, gpu)
     finally:
         prepared.wait()
     with gpu:
@@ -208,6 +214,9 @@ def main():
     parser.add_argument("workloads")
     parser.add_argument("names", nargs="*", help="by default, the six models and the memory-bound suite")
     parser.add_argument("--quick", action="store_true", help="time only the whole step in one CUDA graph")
+    parser.add_argument(
+        "--against", default="default", help="Inductor's mode, such as max-autotune-no-cudagraphs"
+    )
     parser.add_argument("--profiles", help="a folder for both sides' launches")
     arguments = parser.parse_args()
     names = arguments.names or [*MODELS, *SUITE]

@@ -1,6 +1,6 @@
 // Just enough of CUDA for generated kernels to run on the host, so that their indexing, masks and
 // reductions are tested without a GPU. Each thread of a block is a fibre. The fibres take turns, and
-// hand over at every barrier and shuffle, which all the threads of our kernels reach together.
+// hand over at every shuffle, which a warp's threads reach together, and at every barrier, which a block's do.
 #include <ucontext.h>
 
 // A visible static in an inline function would keep the library loaded, and a later one would get its path.
@@ -13,7 +13,7 @@ static struct { unsigned x, y; } threadIdx, blockIdx;
 
 namespace host {
 constexpr int mostThreads = 1024, mostBlocks = 8;
-enum Stop { atBarrier, atClusterBarrier, atEnd };
+enum Stop { atShuffle, atBarrier, atClusterBarrier, atEnd };
 static ucontext_t scheduler, fibres[mostBlocks][mostThreads];
 static char stacks[mostBlocks][mostThreads][1 << 16];
 static Stop stop;
@@ -33,21 +33,31 @@ static void handOver(Stop at) {
 
 static void synchronizeCluster() { handOver(atClusterBarrier); }
 
-// Until it ends or waits for its cluster. Blocks use the same shared memory, but never at the same time.
-static Stop runBlock(unsigned threads) {
-    for (Stop first = atBarrier;;) {
-        for (threadIdx.x = 0; threadIdx.x < threads; ++threadIdx.x) {
-            swapcontext(&scheduler, &fibres[rank][threadIdx.x]);
-            first = threadIdx.x == 0 ? stop : first;
-            if (stop != first) {
-                __builtin_trap(); // Only some threads reached a barrier.
+// Runs `part` for every `step`-th of some threads, for as long as all of them stop at `passed`.
+template <class Part> static Stop runTogether(unsigned begin, unsigned end, unsigned step, Stop passed, Part part) {
+    for (;;) {
+        const Stop first = part(begin);
+        for (unsigned thread = begin + step; thread < end; thread += step) {
+            if (part(thread) != first) {
+                __builtin_trap(); // Only some threads came here.
             }
         }
-        if (first != atBarrier) {
+        if (first != passed) {
             return first;
         }
     }
 }
+
+static Stop runThread(unsigned thread) {
+    threadIdx.x = thread;
+    swapcontext(&scheduler, &fibres[rank][thread]);
+    return stop;
+}
+
+static Stop runWarp(unsigned first) { return runTogether(first, first + 32, 1, atShuffle, runThread); }
+
+// Until it ends or waits for its cluster. Blocks use the same shared memory, but never at the same time.
+static Stop runBlock(unsigned threads) { return runTogether(0, threads, 32, atBarrier, runWarp); }
 
 static void runCluster(unsigned firstBlock, unsigned blocks, unsigned threads) {
     for (unsigned i = 0; i < blocks * threads; ++i) {
@@ -80,9 +90,9 @@ static void __syncthreads() { host::handOver(host::atBarrier); }
 
 static unsigned __shfl_sync(unsigned, unsigned word, int lane) {
     host::offered[threadIdx.x] = word;
-    __syncthreads();
+    host::handOver(host::atShuffle);
     word = host::offered[threadIdx.x / 32 * 32 + lane];
-    __syncthreads();
+    host::handOver(host::atShuffle);
     return word;
 }
 
@@ -133,12 +143,12 @@ static void awaitCopies(int groupsLeft) {
 // row numbered lane / 4 or, transposed, in that column.
 static void loadMatrices(unsigned (&words)[4], const void* row, bool transposes) {
     offeredRows[threadIdx.x] = row;
-    __syncthreads();
+    host::handOver(host::atShuffle);
     const int line = threadIdx.x % 32 / 4, pair = threadIdx.x % 4 * 2;
     for (int i = 0; i < 4; ++i) {
         const auto at = [&](int r, int c) -> unsigned { return static_cast<const unsigned short*>(offeredRows[threadIdx.x / 32 * 32 + 8 * i + r])[c]; };
         words[i] = transposes ? at(pair, line) | at(pair + 1, line) << 16 : at(line, pair) | at(line, pair + 1) << 16;
     }
-    __syncthreads();
+    host::handOver(host::atShuffle);
 }
 } // namespace host

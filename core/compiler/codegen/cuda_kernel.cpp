@@ -157,6 +157,9 @@ Routine generateCuda(const KernelSpec& kernel, const Config& config) {
     if (kernel.strategy.kind == KernelKind::Library) {
         return libraryKernelRoutine(kernel, config);
     }
+    if (kernel.strategy.kind == KernelKind::Template && multipliesFewRows(kernel.nest)) {
+        return generateFewRowsTemplate(kernel, config);
+    }
     if (kernel.strategy.kind == KernelKind::Template) {
         return config.find("epilogue_warps") ? generateHopperTemplate(kernel, config)
                                              : generatePortableTemplate(kernel, config);

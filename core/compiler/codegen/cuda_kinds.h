@@ -21,6 +21,9 @@ Routine generateCudaForeach(const KernelSpec& kernel, const Config& config);
 TuningSpace portableTemplateSpace(const KernelSpec& kernel);
 Routine generatePortableTemplate(const KernelSpec& kernel, const Config& config);
 
+TuningSpace fewRowsTemplateSpace(const KernelSpec& kernel);
+Routine generateFewRowsTemplate(const KernelSpec& kernel, const Config& config);
+
 /// Whether it fills a tile, and adds at most a bias before it rounds.
 bool suitsHopperTemplate(const KernelSpec& kernel);
 TuningSpace hopperTemplateSpace(const KernelSpec& kernel);

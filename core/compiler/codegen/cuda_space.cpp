@@ -289,6 +289,9 @@ TuningSpace spaceOf(const KernelSpec& kernel, const Target& target, bool isPart)
 } // namespace
 
 TuningSpace cudaSpace(const KernelSpec& kernel, const Target& target) {
+    if (kernel.strategy.kind == KernelKind::Template && multipliesFewRows(kernel.nest)) {
+        return fewRowsTemplateSpace(kernel);
+    }
     if (kernel.strategy.kind == KernelKind::Template) {
         return target.isHopper() && suitsHopperTemplate(kernel) ? hopperTemplateSpace(kernel)
                                                                 : portableTemplateSpace(kernel);

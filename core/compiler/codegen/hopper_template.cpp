@@ -17,6 +17,7 @@ constexpr int64_t multiprocessors = 132;
 /// How a config shares out a multiprocessor's warps, registers and shared memory.
 struct Shares {
     int64_t groups = 0; ///< That multiply.
+    int64_t parts = 1;  ///< In which a tile goes to the epilogue.
     int64_t threads = 0;
     int64_t registersAtLaunch = 0;
     int64_t multiplyingRegisters = 0;
@@ -28,20 +29,31 @@ struct Shares {
     /// Unless the fetching warp shares a group with the epilogue's.
     static constexpr int64_t fetchingRegisters = 24;
 
-    explicit Shares(const Config& config) : groups(config["BLOCK_M"] / panelSide) {
-        shareRegisters(config["BLOCK_N"], config["epilogue_warps"]);
-        shareMemory(config["BLOCK_N"] / panelSide);
+    /// A fourth stage is worth the registers that hold half a tile, if the epilogue can spare them.
+    static Shares of(const Config& config) {
+        const Shares whole(config, 1);
+        const Shares halved(config, 2);
+        const bool gainsStage =
+            whole.stages < 4 && halved.stages >= 4 && config["BLOCK_N"] % (2 * panelSide) == 0;
+        return gainsStage && halved.fit() ? halved : whole;
     }
 
     bool fit() const { return epilogueRegisters >= 64 && stages >= 3; }
 
 private:
+    Shares(const Config& config, int64_t partsOfTile)
+        : groups(config["BLOCK_M"] / panelSide), parts(partsOfTile) {
+        shareRegisters(config["BLOCK_N"], config["epilogue_warps"]);
+        shareMemory(config["BLOCK_N"] / panelSide);
+    }
+
     void shareRegisters(int64_t columns, int64_t epilogueWarps) {
         const auto roundedDown = [](int64_t registers) { return std::min<int64_t>(registers, 248) / 8 * 8; };
         const int64_t allGroups = groups + ceilDivide(epilogueWarps + 1, groupWarps);
         threads = allGroups * groupWarps * warpThreads;
         registersAtLaunch = roundedDown(registersPerMultiprocessor / threads);
-        multiplyingRegisters = columns / 2 + 32;
+        const int64_t held = parts > 1 ? columns / 8 : 0;
+        multiplyingRegisters = columns / 2 + held + 32;
         const int64_t left = allGroups * registersAtLaunch - groups * multiplyingRegisters -
                              (epilogueWarps % groupWarps == 0 ? fetchingRegisters : 0);
         epilogueRegisters = roundedDown(left / ceilDivide(epilogueWarps, groupWarps));
@@ -55,7 +67,7 @@ private:
     void shareMemory(int64_t panels) {
         constexpr int64_t mostBytes = int64_t{227} << 10;
         constexpr int64_t barrierBytes = 256;
-        const int64_t fixedBytes = groups * panels * panelBytes + barrierBytes;
+        const int64_t fixedBytes = groups * panels * panelBytes / parts + barrierBytes;
         const int64_t stageBytes = (groups + panels) * panelBytes;
         stages = std::min<int64_t>((mostBytes - fixedBytes) / stageBytes, 8);
         sharedBytes = fixedBytes + stages * stageBytes;
@@ -73,7 +85,7 @@ int64_t tilesOf(const Sizes& axes, const Config& config) {
 double roughTime(const Sizes& axes, const Config& config) {
     const auto rows = static_cast<double>(config["BLOCK_M"]);
     const auto columns = static_cast<double>(config["BLOCK_N"]);
-    const double fewStages = Shares(config).stages < 4 ? 1.05 : 1;
+    const double fewStages = Shares::of(config).stages < 4 ? 1.05 : 1;
     const double tile =
         fewStages * (rows * columns + 24 * (rows + columns)) * static_cast<double>(axes[sumAxis]);
     return static_cast<double>(ceilDivide(tilesOf(axes, config), multiprocessors)) * tile +
@@ -83,7 +95,7 @@ double roughTime(const Sizes& axes, const Config& config) {
 class HopperWriter : TemplateWriter {
 public:
     HopperWriter(const KernelSpec& given, const Config& chosen)
-        : TemplateWriter(given, chosen, chosen["epilogue_warps"]), shares_(chosen) {}
+        : TemplateWriter(given, chosen, chosen["epilogue_warps"]), shares_(Shares::of(chosen)) {}
 
     Routine run() {
         writeHead(shares_.threads, panelSide, shares_.epilogueRegisters >= 96 ? 4 : 2);
@@ -130,9 +142,11 @@ private:
                   axes[rowAxis], axes[columnAxis], axes[sumAxis]);
         code.line("static constexpr bool isABatched = {}, isBBatched = {}, hasBias = {};",
                   batchStride(0) != 0, batchStride(1) != 0, product.bias != nullptr);
-        code.line("static constexpr int stages = {}, cluster = {}, epilogueWarps = {}, patchRows = "
-                  "PATCH_ROWS, instructionColumns = {};",
-                  shares_.stages, config["CLUSTER"], config["epilogue_warps"], shares_.instructionColumns);
+        code.line(
+            "static constexpr int stages = {}, parts = {}, cluster = {}, epilogueWarps = {}, patchRows = "
+            "PATCH_ROWS, instructionColumns = {};",
+            shares_.stages, shares_.parts, config["CLUSTER"], config["epilogue_warps"],
+            shares_.instructionColumns);
         code.line("static constexpr int registersAtLaunch = {}, multiplyingRegisters = {}, epilogueRegisters "
                   "= {}, fetchingRegisters = {};",
                   shares_.registersAtLaunch, shares_.multiplyingRegisters, shares_.epilogueRegisters,
@@ -182,7 +196,7 @@ TuningSpace hopperTemplateSpace(const KernelSpec& kernel) {
                            {"CLUSTER", Field::Scale::PowerOfTwo, 1, 2},
                            {"epilogue_warps", Field::Scale::Categorical, 3, 12}};
     result.space.rule = [](const Config& config) {
-        return (config["epilogue_warps"] + 1) % groupWarps <= 1 && Shares(config).fit();
+        return (config["epilogue_warps"] + 1) % groupWarps <= 1 && Shares::of(config).fit();
     };
     // Loads and sums need more warps to hide their waits.
     const bool isPlain = kernel.shape.crosswise.empty() && kernel.signature.parameters.size() <= 5;

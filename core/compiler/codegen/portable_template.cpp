@@ -9,13 +9,12 @@ namespace fusebench {
 namespace {
 
 constexpr int64_t patch = 16;
-constexpr int64_t padding = 8;
 
 /// The stages that the sum fills, and then the tile's sums in their place.
 int64_t sharedBytes(int64_t length, const Config& config) {
     const int64_t stages = std::min(config["num_stages"], ceilDivide(length, config["BLOCK_K"]));
     return std::max(2 * (config["BLOCK_M"] + config["BLOCK_N"]) * config["BLOCK_K"] * stages,
-                    4 * config["BLOCK_M"] * (config["BLOCK_N"] + padding));
+                    bytesOfSums(config));
 }
 
 class PortableWriter : TemplateWriter {
@@ -35,16 +34,7 @@ public:
         code.line("const float* const SUMS = fb::multiplyTile<A, B, {}, BLOCK_K, {}, THREADS>({}, {}, "
                   "FIRST_ROW, FIRST_COLUMN);",
                   axes[sumAxis], config["num_stages"], matrix(0), matrix(1));
-        code.blank();
-        code.line("#pragma unroll 1");
-        code.open("for (int patch = threadIdx.x / 32; patch < BLOCK_M / PATCH_ROWS * (BLOCK_N / "
-                  "PATCH_COLUMNS); patch += THREADS / 32)");
-        code.line("const int top = patch / (BLOCK_N / PATCH_COLUMNS) * PATCH_ROWS, left = patch % (BLOCK_N / "
-                  "PATCH_COLUMNS) * PATCH_COLUMNS;");
-        code.line("const fb::PatchOfSums<Index, LANES, BLOCK_N + 8> PATCH{{BATCH, FIRST_ROW + top, "
-                  "FIRST_COLUMN + left, &SUMS[top * (BLOCK_N + 8) + left]}};");
-        writeEpilogue(product.sum);
-        code.close();
+        writeEpilogueOfTile();
         code.close();
         Launch& launch = addLaunch(kernel.name, {axes[batchAxis] * tilesDown_ * tilesAcross_, 1, 1}, threads);
         launch.sharedBytes = static_cast<int>(sharedBytes(axes[sumAxis], config));
@@ -52,12 +42,6 @@ public:
     }
 
 private:
-    std::string matrix(int side) {
-        const Expr& load = *product.factors.at(side);
-        return fmt::format("&{}[BATCH * {} + {}]", expressions.pointer(load.value),
-                           load.index.coefficient(batchAxis), load.index.constant());
-    }
-
     /// Blocks that run together cover a band of a few tiles' rows, so that both operands stay in the L2
     /// cache.
     void findTile() {

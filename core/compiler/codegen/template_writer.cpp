@@ -205,4 +205,23 @@ void TemplateWriter::writeEpilogue(ExprId given) {
     }
 }
 
+void TemplateWriter::writeEpilogueOfTile() {
+    code.blank();
+    code.line("#pragma unroll 1");
+    code.open("for (int patch = threadIdx.x / 32; patch < BLOCK_M / PATCH_ROWS * (BLOCK_N / "
+              "PATCH_COLUMNS); patch += THREADS / 32)");
+    code.line("const int top = patch / (BLOCK_N / PATCH_COLUMNS) * PATCH_ROWS, left = patch % (BLOCK_N / "
+              "PATCH_COLUMNS) * PATCH_COLUMNS;");
+    code.line("const fb::PatchOfSums<Index, LANES, BLOCK_N + 8> PATCH{{BATCH, FIRST_ROW + top, "
+              "FIRST_COLUMN + left, &SUMS[top * (BLOCK_N + 8) + left]}};");
+    writeEpilogue(product.sum);
+    code.close();
+}
+
+std::string TemplateWriter::matrix(int side) {
+    const Expr& load = *product.factors.at(side);
+    return fmt::format("&{}[BATCH * {} + {}]", expressions.pointer(load.value),
+                       load.index.coefficient(batchAxis), load.index.constant());
+}
+
 } // namespace fusebench

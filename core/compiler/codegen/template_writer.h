@@ -21,6 +21,11 @@ struct Product {
     int64_t lineStride(int side) const;
 };
 
+/// A tile of f32 sums in shared memory, whose rows are padded so that they begin in different banks.
+inline int64_t bytesOfSums(const Config& config) {
+    return 4 * config["BLOCK_M"] * (config["BLOCK_N"] + 8);
+}
+
 class TemplateWriter : protected CudaRoutineWriter {
 protected:
     /// The epilogue has `warps`, which take the patches of a tile in turn.
@@ -32,6 +37,10 @@ protected:
     void writeEpilogue(ExprId given);
     /// Likewise. It asks the L2 cache for what that one loads.
     void writePrefetch(ExprId given);
+    /// All warps run the epilogue over SUMS, the tile at BATCH, FIRST_ROW and FIRST_COLUMN.
+    void writeEpilogueOfTile();
+    /// The address of an operand's matrix in BATCH.
+    std::string matrix(int side);
 
     const Config& config;
     const Sizes& axes;

@@ -206,4 +206,12 @@ Mask withCondition(Mask mask, const Index& condition) {
     return mask;
 }
 
+bool multipliesFewRows(const LoopNest& matmul) {
+    const auto isAcrossSum = [](const Expr& each) {
+        return each.kind == Expr::Kind::Load && each.index.usesAxis(sumAxis) &&
+               each.index.coefficient(sumAxis) != 1;
+    };
+    return matmul.axes[rowAxis] <= fewRows && std::ranges::none_of(matmul.expressions(), isAcrossSum);
+}
+
 } // namespace fusebench

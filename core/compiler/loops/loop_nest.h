@@ -127,6 +127,13 @@ void copyStores(const LoopNest& from, const std::vector<Index>& axisMap, LoopNes
 /// The nest that runs a matmul: its axes are the batch, the rows, the columns and the sum.
 constexpr int batchAxis = 0, rowAxis = 1, columnAxis = 2, sumAxis = 3;
 
+/// As many as one instruction of a tensor core takes.
+constexpr int64_t fewRows = 16;
+
+/// Whether a matmul has no more than those, and the lines of both its operands run along the sum, as a linear
+/// layer's do in decoding.
+bool multipliesFewRows(const LoopNest& matmul);
+
 /// Adds a condition, unless it always holds.
 Mask withCondition(Mask mask, const Index& condition);
 

@@ -99,6 +99,9 @@ private:
                 result_.stored[program_.baseOf(operand)] = true;
             } else if (!value.isView) {
                 users_[operand].shares[value.node] = 1;
+                if (isWidening(value) && value.bytes() > program_[operand].bytes() && !result_.stored[id]) {
+                    widenings_[operand] = id;
+                }
             } else {
                 const auto part =
                     static_cast<double>(value.layout.elements()) /
@@ -241,14 +244,28 @@ private:
         return std::nullopt;
     }
 
+    /// The bytes that its users move if they compute it from what `source` loads, and if it is stored.
+    std::pair<int64_t, int64_t> trafficOf(ValueId id, ValueId source) const {
+        const double reads = std::max(users_[id].reads(), 1.0);
+        const auto loaded = static_cast<double>(costs_[source].loadedBytes());
+        return {static_cast<int64_t>(reads * loaded),
+                static_cast<int64_t>(loaded + (reads + 1) * static_cast<double>(program_[id].bytes()))};
+    }
+
+    /// A wider copy of it that would be stored, were the value itself not.
+    std::optional<ValueId> costlyWideningOf(ValueId id) const {
+        const auto widening = widenings_.find(id);
+        if (widening == widenings_.end()) {
+            return std::nullopt;
+        }
+        const auto [recomputing, storing] = trafficOf(widening->second, id);
+        return recomputing > storing ? std::optional(widening->second) : std::nullopt;
+    }
+
     Decision judge(ValueId id) const {
         const std::string& name = program_.nameOf(id);
         const int64_t users = count(users_[id].shares);
-        const double reads = std::max(users_[id].reads(), 1.0);
-        const auto loaded = static_cast<double>(costs_[id].loadedBytes());
-        const auto recomputing = static_cast<int64_t>(reads * loaded);
-        const auto storing =
-            static_cast<int64_t>(loaded + (reads + 1) * static_cast<double>(program_[id].bytes()));
+        const auto [recomputing, storing] = trafficOf(id, id);
         const std::optional<int64_t> saving = (storing - recomputing) / std::max<int64_t>(users, 1);
         const auto refuse = [&](Decision::Class basis, const char* rule, std::string reason) {
             return Decision{.basis = basis, .rule = rule, .reason = std::move(reason), .bytesSaved = saving};
@@ -304,6 +321,13 @@ private:
         if (recomputing > storing) {
             return refuse(Decision::Class::Heuristic, "recompute_cost", "Not inlined: " + comparison);
         }
+        if (const auto widening = costlyWideningOf(id)) {
+            return refuse(
+                Decision::Class::Heuristic, "recompute_cost",
+                fmt::format(
+                    "Not inlined: {} is stored in place of {}, which has the same values in more bytes.",
+                    name, program_.nameOf(*widening)));
+        }
         if (const auto reason = whyTooRepetitive(id)) {
             return refuse(Decision::Class::Heuristic, "recompute_cost", "Not inlined: " + *reason);
         }
@@ -321,6 +345,7 @@ private:
     std::vector<ValueId> lastUsers_;
     std::map<ValueId, std::vector<ValueId>> scatters_; ///< Into each storage, in order.
     std::set<ValueId> splitOff_;
+    std::map<ValueId, ValueId> widenings_;     ///< For a value, its first copy in a wider type.
     std::map<ValueId, int64_t> rowsOfProduct_; ///< For each vector that a matrix multiplies.
     std::vector<bool> needed_;
     std::vector<Users> users_;

@@ -261,8 +261,9 @@ Judgement judgeBareMatmul(const Program& program, const Settings& settings, cons
     const LoopNest nest = nestOf(program, matmul);
     Group bare = combined(program, matmul, {}, {nest});
     bare.isTemplate = true;
-    const bool prefersTemplate = settings.forceTemplate && settings.templates && isShort(nest) &&
-                                 !whyNoTemplate(program, matmul, nest);
+    const bool prefersTemplate = settings.forceTemplate && settings.templates &&
+                                 !whyNoTemplate(program, matmul, nest) &&
+                                 (isShort(nest) || multipliesFewRows(nest));
     if (settings.tuneLibrary && !prefersTemplate) {
         bare.callsLibrary = true;
         return {refusal(Class::Forced, "tune_library", "its algorithms are tuned as a kernel's configs are")

@@ -225,6 +225,8 @@ def stems():
     assert fired(standardized, image, ragged, bias, runs=True) == found
     with torch.autocast(DEVICE, torch.bfloat16):
         assert fired(standardized, image, ragged) == found
+    wide = normal(2, 3, 9, 26).contiguous(memory_format=torch.channels_last)  # Its results lie side by side.
+    assert fired(standardized, wide, ragged, bias, runs=True) == found
     for column in (4, 7):  # Beside a window, and beyond the last one.
         spoiled = normal(column, 3, 9, 8)  # Of another size, so that it comes from no cache.
         spoiled[0, 0, 4, column] = torch.inf
@@ -234,6 +236,25 @@ def stems():
     assert fired(lambda *given: (y := plain(*given)) + F.instance_norm(y), image, ragged) == []
     assert fired(lambda *given: plain(*given, stride=1), image, whole) == []
     assert fired(plain, normal(2, 8, 9, 8), normal(6, 8, 4, 6)) == []
+
+
+def moments_run_once():
+    def shortcut(x, first, second, third, scale):
+        def normed(each):
+            return F.batch_norm(each, None, None, scale, training=True)
+
+        return (normed(F.conv2d(x, first)) + normed(F.conv2d(F.conv2d(x, second), third))).relu()
+
+    texts, choose = [], search.Search.choose
+
+    def note(self, regions):
+        texts.extend(region.text * len(region.sites) for region in regions)
+        return choose(self, regions)
+
+    leaves = [each.requires_grad_() for each in (*(normal(4, 4, 1, 1) for _ in range(3)), normal(4))]
+    with mock.patch.object(search.Search, "choose", note):
+        compiled(shortcut)(normal(2, 4, 8, 8), *leaves)
+    assert "".join(texts).count("aten.var_mean") == 2
 
 
 def decoding():

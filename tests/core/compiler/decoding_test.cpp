@@ -1,4 +1,5 @@
-// A decoder's layer at a few rows: sums in place of matmuls, whose launches depend on one another.
+// A decoder's layer at a few rows: sums or templates in place of matmuls, whose launches depend on one
+// another.
 #include "tests/helpers/graphs.h"
 #include "tests/helpers/machine.h"
 
@@ -35,7 +36,7 @@ Compilation layerOf(int rows) {
          "written = aten.index_put.default(cache, [at], first)",
          "copy_ = aten.copy_.default(cache, written)",
          "return (y,)"});
-    return compile(graph, with("few_rows=on dependent_launch=on"));
+    return compile(graph, with("few_rows=on dependent_launch=on force_template=on tune_library=on"));
 }
 
 class Decoding : public ::testing::TestWithParam<MachineKind> {};
@@ -46,9 +47,10 @@ TEST_P(Decoding, MatchesTheReferenceWithRandomConfigs) {
         SKIP_WITHOUT_GPU();
     }
     Machine machine(GetParam());
-    for (const int rows : {1, 3}) {
+    for (const int rows : {1, 3, 7, 16}) {
         const Compilation layer = layerOf(rows);
         ASSERT_EQ(layer.plan.libraryCalls(), 0);
+        ASSERT_EQ(std::ranges::count(layer.plan.kernels, "template", &Kernel::kind), rows > 4 ? 3 : 0);
         std::vector<Config> configs = machine.defaultConfigs(layer);
         std::mt19937 random(rows);
         for (int turn = 0; turn < (isOnGpu ? 4 : 1); ++turn) {

@@ -39,9 +39,10 @@ Compilation compiled(const Case& each,
     return compile(graphOf(each.parameters, each.statements), with(settings));
 }
 
-/// The start, and some from all over the space.
+/// The start, the one whose tile is handed over in two parts, and some from all over the space.
 std::vector<Config> configsToTry(const Tunable& kernel, size_t number) {
-    std::vector<Config> configs{kernel.start};
+    std::vector<Config> configs{kernel.start,
+                                Config::parse("BLOCK_M=128 BLOCK_N=256 CLUSTER=2 epilogue_warps=3")};
     for (std::mt19937 random(static_cast<unsigned>(kernel.identity[0])); configs.size() < number;) {
         Config config;
         for (const Field& field : kernel.space.fields) {
@@ -66,7 +67,7 @@ TEST_P(HopperTemplate, BuildsWithoutSerialisingItsMultiplications) {
     const Tunable kernel = tunableKernel(compilation, 0, {"sm_90"});
     EXPECT_TRUE(kernel.start.find("epilogue_warps"));
     EXPECT_FALSE(tunableKernel(compilation, 0, {"sm_80"}).start.find("epilogue_warps"));
-    for (const Config& config : configsToTry(kernel, 2)) {
+    for (const Config& config : configsToTry(kernel, 3)) {
         const Routine routine = kernel.candidate(config);
         const auto reply = std::get<BuildReply>(Worker().ask(BuildRequest{{"sm_90"}, routine.text()}, 60));
         ASSERT_EQ(reply.status, BuildReply::Status::Built) << reply.log;

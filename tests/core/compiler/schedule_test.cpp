@@ -32,6 +32,19 @@ TEST(Schedule, FusesHorizontallyOnlyOverSharedData) {
               2U);
 }
 
+TEST(Schedule, StoresAValueAndNotItsWiderCopy) {
+    const Plan plan = planOf(
+        R"(a: "bf16[8192, 64]", b: "bf16[8192, 64]", c: "bf16[8192, 64]", d: "bf16[8192, 64]")",
+        {"ab = aten.add.Tensor(a, b)", "cd = aten.add.Tensor(c, d)", "narrow = aten.add.Tensor(ab, cd)",
+         "wide = prims.convert_element_type.default(narrow, torch.float32)",
+         "total = aten.sum.dim_IntList(wide, [0])", "top = aten.amax.default(wide, [0])",
+         "less = aten.sub.Tensor(wide, total)", "share = aten.div.Tensor(wide, top)",
+         "y = aten.add.Tensor(less, share)", "return (y,)"});
+    EXPECT_THAT(decisionBy(plan, "recompute_cost").reason, HasSubstr("narrow is stored in place of wide"));
+    ASSERT_EQ(plan.kernels.size(), 2U);
+    EXPECT_EQ(plan.kernels[1].bytesMoved, 8192 * 64 * (2 + 4) + 2 * 64 * 4);
+}
+
 // PyTorch issue 185534: a heuristic that blocks a gain must be told from a rule of legality.
 TEST(Schedule, TellsIllegalFromHeuristicFromForced) {
     const Plan crossing = planOf("x: \"f64[64, 32]\"", {"a = aten.sum.dim_IntList(x, [0])",

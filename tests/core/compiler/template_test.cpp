@@ -1,5 +1,5 @@
 // The matmul template against the fp64 reference, over its layouts, edges and configs.
-#include "core/compiler/codegen/cuda_kinds.h"
+#include "core/compiler/codegen/generate.h"
 #include "tests/helpers/graphs.h"
 #include "tests/helpers/machine.h"
 
@@ -48,6 +48,16 @@ const std::vector<Case> cases{
      {"mm = aten.bmm.default(a, b)", "y = aten.relu.default(mm)", "s = aten.sum.dim_IntList(y, [2])",
       "return (s,)"},
      "BLOCK_M=32 BLOCK_N=64 BLOCK_K=16 num_warps=2 num_stages=2"},
+    {"few_ragged_rows",
+     R"(a: "bf16[11, 200]", b: "bf16[44, 200]", c: "bf16[44]", x: "bf16[11, 44]")",
+     {"t = aten.t.default(b)", "mm = aten.addmm.default(c, a, t)", "y = aten.mul.Tensor(mm, x)",
+      "return (mm, y)"},
+     "BLOCK_M=16 BLOCK_N=32 BLOCK_K=64 num_warps=2"},
+    {"few_rows_of_a_batch_and_their_sums",
+     R"(a: "f16[2, 5, 128]", b: "f16[2, 32, 96]")",
+     {"s = aten.slice.Tensor(a, 2, 16, 112)", "t = aten.permute.default(b, [0, 2, 1])",
+      "mm = aten.bmm.default(s, t)", "y = aten.sum.dim_IntList(mm, [1])", "return (y,)"},
+     "BLOCK_M=16 BLOCK_N=16 BLOCK_K=32 num_warps=2"},
     // On Hopper, these use wgmma: with each swizzle, and with each operand lying each way.
     {"groups_side_by_side",
      R"(a: "f16[104, 72]", b: "f16[130, 104]")",
@@ -82,7 +92,7 @@ TEST_P(Template, MatchesTheReference) {
     Machine machine(kind);
     const Tunable kernel = tunableKernel(compilation, 0, machine.target());
     const Config config = Config::parse(each.config);
-    EXPECT_TRUE(portableTemplateSpace(*compilation.kernels[0]).space.allows(config));
+    EXPECT_TRUE(cudaSpace(*compilation.kernels[0], {"sm_80"}).space.allows(config));
     EXPECT_TRUE(kernel.space.allows(kernel.start));
     EXPECT_EQ(describeWrong(machine.check(kernel)), "");
     const auto comparisons = machine.check(compilation, {config}).comparisons;
@@ -99,7 +109,7 @@ auto firstCasesOn(MachineKind kind, size_t number) {
 }
 
 // The emulation has no wgmma, and large tiles take it long.
-INSTANTIATE_TEST_SUITE_P(Small, Template, firstCasesOn(MachineKind::EmulatedCuda, 8), nameOfCase);
+INSTANTIATE_TEST_SUITE_P(Small, Template, firstCasesOn(MachineKind::EmulatedCuda, 10), nameOfCase);
 INSTANTIATE_TEST_SUITE_P(All, Template, firstCasesOn(MachineKind::Gpu, cases.size()), nameOfCase);
 
 TEST(TemplateSums, MatchTheReferenceOnTheCpu) {

@@ -222,15 +222,15 @@ class Cutter:
             elif node not in roots:
                 latest[node] = (self.levels[node][0], self.levels[node][1] - 1)
             else:
-                is_movable = node.target is not COPY and self.stored[node].is_pointwise
-                if (
-                    is_movable
-                    and needed
-                    and needed[0] == self.levels[node][0]
-                    and not self.follows_root(node)
-                ):
+                if needed and needed[0] == self.levels[node][0] and self.is_movable(node):
                     self.levels[node] = max(needed, self.levels[node])
                 latest[node] = self.levels[node]
+
+    def is_movable(self, root: Node) -> bool:
+        """Not if it takes one of a call's results, such as var_mean's: the call would then run twice."""
+        shares_call = any(each.target is operator.getitem for each in self.cones[root].nodes)
+        is_pointwise = root.target is not COPY and self.stored[root].is_pointwise
+        return is_pointwise and not shares_call and not self.follows_root(root)
 
     def follows_root(self, node: Node) -> bool:
         """Whether it can share a kernel with a root that it reads."""

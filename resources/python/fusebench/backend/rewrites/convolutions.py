@@ -17,6 +17,7 @@ from fusebench.backend.graph_text import is_static
 from fusebench.backend.rewrites.rewrite import VIEWS, Rewrite, arguments_of, op_name, results_of, value_of
 
 GEOMETRY = ("input", "weight", "stride", "padding", "dilation", "transposed", "groups")
+MOST_PIXELS = 4
 
 
 def multiply_patches(
@@ -76,6 +77,28 @@ def convolve_blocks(
         gather_blocks(F.pad(weight, around_weight), strides),
         bias,
     )
+
+
+def convolve_side_by_side(
+    image: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None = None,
+    *,
+    strides: list[int],
+    padding: list[int],
+    pixels: int,
+) -> torch.Tensor:
+    """Neighbouring pixels of the result are the channels of one, so the blocks are that much wider.
+
+    Each has a copy of the filters, shifted to its window. In channels-last, the result lies as before.
+    """
+    step = strides[1]
+    copies = torch.cat(
+        [F.pad(weight, (pixel * step, (pixels - 1 - pixel) * step)) for pixel in range(pixels)]
+    )
+    biases = None if bias is None else bias.repeat(pixels)
+    wide = convolve_blocks(image, copies, biases, strides=[strides[0], pixels * step], padding=padding)
+    return wide.movedim(1, -1).reshape(len(image), wide.shape[2], -1, len(weight)).movedim(-1, 1)
 
 
 def for_each_side(call: Node, name: str) -> list[int]:
@@ -143,16 +166,18 @@ def is_standardized(call: Node) -> bool:
     return all(op_name(each) == "sub" and is_result_of(each.args[1], moments) for each in readers)
 
 
-def keeps_finite_results(rewrite: Rewrite) -> bool:
+def may_fill_with_zeros(rewrite: Rewrite) -> bool:
     """A zero that fills the kernel makes NaN of an infinity beside the window.
 
     That changes nothing only where one such pixel spoils all the others anyway.
     """
-    call = rewrite.call
-    if not any(map(operator.mod, kernel_of(call), for_each_side(call, "stride"))):
-        return True
     has_image_gradient = 0 in rewrite.gradients
-    return is_standardized(call) and not has_image_gradient
+    return is_standardized(rewrite.call) and not has_image_gradient
+
+
+def pixels_side_by_side(call: Node) -> int:
+    """More fill the tensor cores' tiles better, but multiply more zeros."""
+    return math.gcd(value_of(call).shape[3], MOST_PIXELS)
 
 
 def rewrites_of(call: Node, function: Callable[..., torch.Tensor]) -> Iterator[Rewrite]:
@@ -179,5 +204,11 @@ def find_convolutions_of_patches(graph: Graph) -> Iterator[Rewrite]:
 def find_convolutions_of_few_channels(graph: Graph) -> Iterator[Rewrite]:
     for call in [each for each in graph.nodes if is_plain(each) and has_few_channels(each)]:
         geometry = {"strides": for_each_side(call, "stride"), "padding": for_each_side(call, "padding")}
-        rewrites = rewrites_of(call, functools.partial(convolve_blocks, **geometry))
-        yield from filter(keeps_finite_results, rewrites)
+        needs_filling = any(map(operator.mod, kernel_of(call), geometry["strides"]))
+        for rewrite in rewrites_of(call, functools.partial(convolve_blocks, **geometry)):
+            if may_fill_with_zeros(rewrite):
+                pixels = pixels_side_by_side(call)
+                rewrite.function = functools.partial(convolve_side_by_side, **geometry, pixels=pixels)
+                yield rewrite
+            elif not needs_filling:
+                yield rewrite
