@@ -80,9 +80,11 @@ std::vector<Compilation> compileProbes() {
     };
     std::vector<Compilation> probes;
     probes.push_back(probe("generator/probes.txt", {{"force_template", "on"}, {"max_peak_increase", "100"}}));
-    probes.push_back(probe(
-        "generator/backend_probes.txt",
-        {{"force_template", "on"}, {"tune_library", "on"}, {"dependent_launch", "on"}, {"few_rows", "on"}}));
+    probes.push_back(probe("generator/backend_probes.txt", {{"force_template", "on"},
+                                                            {"tune_library", "on"},
+                                                            {"dependent_launch", "on"},
+                                                            {"shared_launch", "on"},
+                                                            {"few_rows", "on"}}));
     return probes;
 }
 

@@ -29,6 +29,7 @@ public:
         addPartials(passes[0].reductions, ceilDivide(shape.elements(), config["XBLOCK"]));
         parameters.insert(parameters.begin(), "const int block");
         openFunction(code, prefix, "run", parameters);
+        awaitEarlierLaunch();
         pointwise("block");
         if (!partials.empty()) {
             openFunction(code, prefix, "finish", parameters);
@@ -150,7 +151,8 @@ std::string cudaPrelude() {
 }
 
 Routine cudaPartFunctions(const KernelSpec& kernel, const Config& config, const std::string& prefix) {
-    return ElementWriter(kernel, config).asFunctions(prefix);
+    return kernel.strategy.walksRows() ? cudaRowsFunction(kernel, config, prefix)
+                                       : ElementWriter(kernel, config).asFunctions(prefix);
 }
 
 Routine generateCuda(const KernelSpec& kernel, const Config& config) {

@@ -9,13 +9,15 @@ namespace fusebench {
 std::string cudaPrelude();
 
 /// One part of a foreach kernel: its constants, and its body as the function `run`, whose first parameter is
-/// its block's number. If it reduces, its last ones are its temporaries, and one block of `finish` merges
-/// them.
+/// its block's number. If it makes totals, its last ones are its temporaries, and one block of `finish`
+/// merges them.
 Routine cudaPartFunctions(const KernelSpec& kernel, const Config& config, const std::string& prefix);
 
 constexpr int partFinishThreads = 128;
 
 Routine generateCudaRows(const KernelSpec& kernel, const Config& config);
+/// As a part, which needs no second launch and no cluster.
+Routine cudaRowsFunction(const KernelSpec& kernel, const Config& config, const std::string& prefix);
 Routine generateCudaForeach(const KernelSpec& kernel, const Config& config);
 
 TuningSpace portableTemplateSpace(const KernelSpec& kernel);

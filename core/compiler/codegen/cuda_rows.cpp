@@ -12,37 +12,46 @@ public:
     RowWriter(const KernelSpec& given, const Config& chosen)
         : CudaOutline(given, chosen), kind_(kernel.strategy.kind),
           rowsPerThread_(shape.reducesColumns() ? kernel.strategy.lanes : 1),
-          writer_(kernel, code, expressions, [this] { return openRowStep(); }) {}
-
-    Routine run() {
-        const bool columns = shape.reducesColumns();
-        const int64_t splits = config.find("RSPLIT").value_or(1);
-        const int64_t blocks = ceilDivide(shape.rows, config["XBLOCK"] * config.find("XSTEPS").value_or(1));
+          writer_(kernel, code, expressions, [this] { return openRowStep(); }) {
         code.line("constexpr int X_THREADS = {}, R_THREADS = {}; // Across rows, and within one.",
                   geometry.xThreads, geometry.rThreads);
+    }
+
+    Routine run() {
+        const int64_t splits = config.find("RSPLIT").value_or(1);
+        const int64_t blocks = ceilDivide(shape.rows, config["XBLOCK"] * config.find("XSTEPS").value_or(1));
         kind_ == KernelKind::Split ? addPartials(passes[0].reductions, splits)
                                    : addPartials(shape.crosswise, blocks);
         openKernel({blocks * geometry.cluster, splits, 1});
+        writeBody(geometry.cluster > 1 ? "Index(blockIdx.x / CLUSTER)" : "Index(blockIdx.x)", blocks);
+        return finish();
+    }
+
+    Routine asFunction(const std::string& prefix) {
+        code.blank();
+        parameters.insert(parameters.begin(), "const int block");
+        openFunction(code, prefix, "run", parameters);
+        writeBody("Index(block)", ceilDivide(shape.rows, config["XBLOCK"]));
+        return takeRoutine("");
+    }
+
+private:
+    void writeBody(const char* block, int64_t blocks) {
+        const bool columns = shape.reducesColumns();
         code.line("const int x_thread = threadIdx.x {};", columns ? "% X_THREADS" : "/ R_THREADS");
         code.line("const int r_thread = {}threadIdx.x {};",
                   geometry.cluster > 1 ? "blockIdx.x % CLUSTER * R_THREADS + " : "",
                   columns ? "/ X_THREADS" : "% R_THREADS");
-        prefetchWeights();
+        prefetchWeights(block);
         awaitEarlierLaunch();
         if (geometry.cluster > 1) {
             code.line("fb::arriveInCluster();");
         }
-        {
-            const ExpressionWriter::Scope scope(expressions);
-            kind_ == KernelKind::Mixed
-                ? walkRows(blocks)
-                : writeRow(geometry.cluster > 1 ? "Index(blockIdx.x / CLUSTER)" : "Index(blockIdx.x)");
-        }
+        const ExpressionWriter::Scope scope(expressions);
+        kind_ == KernelKind::Mixed ? walkRows(blocks) : writeRow(block);
         code.close();
-        return finish();
     }
 
-private:
     /// Whether it is whole rows of 16-byte pieces, of one of the graph's inputs.
     bool readsRowsOfInput(const Expr& load) const {
         if (load.kind != Expr::Kind::Load || !load.mask.empty() || load.index.usesLoadedValue()) {
@@ -56,7 +65,7 @@ private:
     }
 
     /// A matmul of few rows has its weights on their way while the launch before it still runs.
-    void prefetchWeights() {
+    void prefetchWeights(const char* block) {
         const bool onlySums = passes.size() == 1 && passes[0].stores.empty() &&
                               shape.reducedAxes == std::vector{shape.laneAxis};
         if (!kernel.signature.overlapsEarlier || !onlySums || shape.keptAxes.empty() ||
@@ -69,8 +78,7 @@ private:
             return;
         }
         const ExpressionWriter::Scope scope(expressions);
-        code.open("if (const Index x = blockIdx.x / {} * XBLOCK + x_thread; r_thread == 0 && x < {})",
-                  geometry.cluster, shape.rows);
+        code.open("if (const Index x = {} * XBLOCK + x_thread; r_thread == 0 && x < {})", block, shape.rows);
         expressions.declareAxes(shape.keptAxes, "x");
         expressions.provideAxis(shape.laneAxis, "0");
         for (const Expr& load : weights) {
@@ -414,6 +422,10 @@ private:
 
 Routine generateCudaRows(const KernelSpec& kernel, const Config& config) {
     return RowWriter(kernel, config).run();
+}
+
+Routine cudaRowsFunction(const KernelSpec& kernel, const Config& config, const std::string& prefix) {
+    return RowWriter(kernel, config).asFunction(prefix);
 }
 
 } // namespace fusebench

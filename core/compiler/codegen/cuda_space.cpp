@@ -63,7 +63,7 @@ Field switchField(const char* name) {
 /// The spaces of the kernels that reduce rows or columns.
 class RowSpace {
 public:
-    RowSpace(const KernelSpec& kernel, const Target& target)
+    RowSpace(const KernelSpec& kernel, const Target& target, bool isPart)
         : kernel_(kernel), shape_(kernel.shape), kind_(kernel.strategy.kind),
           heldBytes_(heldBytesPerRow(kernel.nest, shape_, kernel.strategy.lanes)),
           mostXThreads_(std::min(nextPowerOfTwo(shape_.rows) / xLanes(kernel), maxThreads)),
@@ -71,7 +71,8 @@ public:
           canHoldOrLoop_(
               !kernel.strategy.hasSecondLaunch() && heldBytes_ > 0 &&
               (kind_ == KernelKind::Persistent || heldBytes_ <= mostClusterBlocks * bytesForOneBlock)),
-          canCluster_(target.hasClusters() && !kernel.strategy.hasSecondLaunch() &&
+          isPart_(isPart),
+          canCluster_(target.hasClusters() && !isPart && !kernel.strategy.hasSecondLaunch() &&
                       !shape_.reducesColumns() && !shape_.scans && shape_.length >= 4096) {}
 
     TuningSpace run() const {
@@ -88,7 +89,7 @@ public:
         addIf(canCluster_, powerOfTwo("CLUSTER", 1, mostClusterBlocks));
         fields.push_back(powerOfTwo("num_warps", 1, maxThreads / warp));
         addIf(canHoldOrLoop_, switchField("persistent"));
-        fields.push_back(powerOfTwo("maxnreg", 32, uncappedRegisters));
+        addIf(!isPart_, powerOfTwo("maxnreg", 32, uncappedRegisters));
 
         const std::vector<Config> configs = startingConfigs();
         for (const Config& full : configs) {
@@ -215,6 +216,7 @@ private:
     int64_t mostXThreads_;
     int64_t longestChunk_;
     bool canHoldOrLoop_;
+    bool isPart_;
     bool canCluster_;
 };
 
@@ -255,7 +257,7 @@ TuningSpace spaceOf(const KernelSpec& kernel, const Target& target, bool isPart)
     const KernelKind kind = kernel.strategy.kind;
     TuningSpace result = kind == KernelKind::Pointwise ? pointwiseSpace(kernel)
                          : kernel.strategy.isTiled()   ? tiledSpace(kernel)
-                                                       : RowSpace(kernel, target).run();
+                                                       : RowSpace(kernel, target, isPart).run();
     if (kernel.strategy.isTiled()) {
         addField(result, powerOfTwo("maxnreg", 32, uncappedRegisters), uncappedRegisters);
     }

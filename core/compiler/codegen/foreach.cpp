@@ -71,10 +71,13 @@ Launch writeLaunch(CodeWriter& code, Launch launch, const std::vector<std::strin
 
 } // namespace
 
-/// The config is that of the largest part. Every other part has as many accesses for each thread.
+/// The config is that of the largest part. Every other part has as many accesses for each thread, or rows
+/// for each block.
 Routine generateCudaForeach(const KernelSpec& kernel, const Config& config) {
     const int64_t accesses = config["XBLOCK"] / kernel.largestPart().strategy.lanes;
-    const auto blockOf = [&](const KernelSpec& part) { return accesses * part.strategy.lanes; };
+    const auto blockOf = [&](const KernelSpec& part) {
+        return part.strategy.walksRows() ? config["XBLOCK"] : accesses * part.strategy.lanes;
+    };
     // Inlining a long list would take the compiler minutes.
     const char* prefix = kernel.parts.size() > 16 ? "FB_SHARED_FUNCTION void" : "FB_FUNCTION void";
     std::map<std::string, Sizes> temporaries;
@@ -89,6 +92,10 @@ Routine generateCudaForeach(const KernelSpec& kernel, const Config& config) {
     for (size_t i = 0; i < kernel.parts.size(); ++i) {
         const KernelSpec& part = kernel.parts[i];
         auto [space, arguments] = outline.calls[i];
+        if (part.strategy.walksRows()) {
+            runs.push_back({ceilDivide(part.shape.rows, blockOf(part)), space + "::run", arguments});
+            continue;
+        }
         for (size_t next = 0; const Expr& expression : part.nest.expressions()) {
             if (expression.kind == Expr::Kind::Reduce) {
                 arguments += fmt::format(", ({}*)(scratch + {})", stateType(expression), scratchBytes);
@@ -101,7 +108,8 @@ Routine generateCudaForeach(const KernelSpec& kernel, const Config& config) {
     Routine routine;
     Launch launch{.entry = kernel.name,
                   .threads = 32 * static_cast<int>(config["num_warps"]),
-                  .arguments = pointersTo(kernel.signature.buffers())};
+                  .arguments = pointersTo(kernel.signature.buffers()),
+                  .overlapsEarlier = kernel.signature.overlapsEarlier};
     if (!finishes.empty()) {
         outline.parameters.emplace_back("char* scratch");
         launch.arguments.emplace_back(Pointer{count(kernel.signature.parameters) + 1});

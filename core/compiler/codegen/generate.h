@@ -27,7 +27,7 @@ struct KernelSpec {
     std::vector<LoopNest> nests() const;
 };
 
-/// One nest, or several without rows that share a launch. A template's nest is that of a matmul.
+/// One nest, or several that share a launch. A template's nest is that of a matmul.
 KernelSpec makeKernelSpec(std::shared_ptr<const Program> program, const std::vector<LoopNest>& nests,
                           bool isTemplate, const Overwrites& overwrites, const Settings& settings);
 

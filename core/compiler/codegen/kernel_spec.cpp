@@ -5,8 +5,19 @@
 namespace fusebench {
 namespace {
 
+/// Beside a longer kernel, a launch costs next to nothing.
+bool isShort(const Program& program, const LoopNest& nest) {
+    constexpr int64_t mostBytes = 64 << 20;
+    return bytesMoved(program, nest) <= mostBytes;
+}
+
+bool isTotal(const NestShape& shape) {
+    return shape.reduces() && shape.hasNoRows();
+}
+
 KernelSpec specOf(std::shared_ptr<const Program> program, const LoopNest& given,
-                  std::optional<KernelKind> kind, const Overwrites& overwrites, const Settings& settings) {
+                  std::optional<KernelKind> kind, bool overlapsEarlier, const Overwrites& overwrites,
+                  const Settings& settings) {
     KernelSpec spec{.program = std::move(program), .name = "run"};
     spec.nest = overlayPieces(given).value_or(given);
     const LoopNest& nest = spec.nest = flattenForLanes(*spec.program, spec.nest).value_or(spec.nest);
@@ -14,11 +25,7 @@ KernelSpec specOf(std::shared_ptr<const Program> program, const LoopNest& given,
     spec.signature = signatureOf(*spec.program, nest, overwrites);
     spec.strategy = chooseStrategy(*spec.program, nest, spec.shape, settings);
     spec.strategy.kind = kind.value_or(spec.strategy.kind);
-    // Beside a longer kernel, a launch costs next to nothing. The parts of a foreach kernel never overlap.
-    constexpr int64_t shortKernelBytes = 64 << 20;
-    spec.signature.overlapsEarlier =
-        settings.dependentLaunch &&
-        (kind ? kind == KernelKind::Template : bytesMoved(*spec.program, nest) <= shortKernelBytes);
+    spec.signature.overlapsEarlier = overlapsEarlier;
     spec.identity =
         sha256(nameOf(spec.strategy.kind) + (spec.signature.overlapsEarlier ? " overlapping\n" : "\n") +
                canonicalText(*spec.program, nest, spec.signature));
@@ -29,7 +36,7 @@ KernelSpec specOf(std::shared_ptr<const Program> program, const LoopNest& given,
 
 bool KernelSpec::hasSecondLaunch() const {
     return strategy.hasSecondLaunch() || !shape.crosswise.empty() ||
-           std::ranges::any_of(parts, [](const KernelSpec& part) { return part.shape.reduces(); });
+           std::ranges::any_of(parts, [](const KernelSpec& part) { return isTotal(part.shape); });
 }
 
 const KernelSpec& KernelSpec::largestPart() const {
@@ -44,16 +51,23 @@ std::vector<LoopNest> KernelSpec::nests() const {
 
 KernelSpec makeKernelSpec(std::shared_ptr<const Program> program, const std::vector<LoopNest>& nests,
                           bool isTemplate, const Overwrites& overwrites, const Settings& settings) {
+    const auto mayOverlap = [&](const LoopNest& nest) {
+        return isShort(*program, nest) && (nests.size() == 1 || !isTotal(shapeOf(*program, nest)));
+    };
+    const bool overlaps = settings.dependentLaunch && (isTemplate || std::ranges::all_of(nests, mayOverlap));
     if (nests.size() == 1) {
-        return specOf(std::move(program), nests[0],
-                      isTemplate ? std::optional(KernelKind::Template) : std::nullopt, overwrites, settings);
+        const auto kind = isTemplate ? std::optional(KernelKind::Template) : std::nullopt;
+        return specOf(std::move(program), nests[0], kind, overlaps, overwrites, settings);
     }
     KernelSpec whole{.program = program, .name = "run", .strategy = {KernelKind::Foreach}};
     std::string identities;
     whole.shape.rows = 0;
+    whole.signature.overlapsEarlier = overlaps;
     for (const LoopNest& nest : nests) {
+        const auto kind =
+            shapeOf(*program, nest).hasNoRows() ? std::optional(KernelKind::Pointwise) : std::nullopt;
         const KernelSpec& part =
-            whole.parts.emplace_back(specOf(program, nest, KernelKind::Pointwise, overwrites, settings));
+            whole.parts.emplace_back(specOf(program, nest, kind, overlaps, overwrites, settings));
         append(whole.signature.parameters, part.signature.parameters);
         whole.signature.checksIndices = whole.signature.checksIndices || part.signature.checksIndices;
         whole.shape.rows += part.shape.elements();

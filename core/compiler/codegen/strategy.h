@@ -15,7 +15,7 @@ enum class KernelKind : std::uint8_t {
     Mixed, ///< A block holds one row after another, and its columns' results; a second launch merges those.
     TiledTotal, ///< Tiles, whose blocks also reduce all elements; a second launch merges their states.
     Template,   ///< A matmul on tensor cores, with pointwise work on its result, and sums of that.
-    Foreach,    ///< Several nests without rows, each on blocks of its own.
+    Foreach,    ///< Several nests, each on blocks of its own. All have no rows, or rows of one length.
     Library,    ///< A matmul by one of the library's algorithms.
 };
 

@@ -4,6 +4,7 @@
 #include "core/compiler/schedule/contest.h"
 #include "core/compiler/schedule/foreach_groups.h"
 #include "core/compiler/schedule/inlining.h"
+#include "core/compiler/schedule/shared_launches.h"
 #include "core/compiler/schedule/templates.h"
 #include "core/support/containers.h"
 
@@ -54,6 +55,9 @@ public:
         chooseTemplates();
         append(result_.decisions,
                groupForeach(program_, graph_, overrides_, settings_.foreachKernels && settings_.fusion));
+        if (settings_.sharedLaunch && settings_.fusion) {
+            append(result_.decisions, shareLaunches(program_, settings_, graph_, overrides_));
+        }
         std::erase_if(result_.unmet, [&](const auto& entry) { return isMet(entry.first); });
         for (const auto& [pair, position] : refusals_) {
             if (Decision& decision = result_.decisions[position];

@@ -44,6 +44,7 @@ Settings Settings::parse(const std::map<std::string, std::string>& entries, Torc
                                                 {"force_template", &settings.forceTemplate},
                                                 {"tune_library", &settings.tuneLibrary},
                                                 {"dependent_launch", &settings.dependentLaunch},
+                                                {"shared_launch", &settings.sharedLaunch},
                                                 {"benchmark_fusion", &settings.benchmarkFusion},
                                                 {"deterministic", &settings.torch.isDeterministic},
                                                 {"tf32", &settings.torch.allowsTf32},

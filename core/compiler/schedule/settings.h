@@ -23,6 +23,7 @@ struct Settings {
     bool forceTemplate = false;
     bool tuneLibrary = false;
     bool dependentLaunch = false;
+    bool sharedLaunch = false;
     bool benchmarkFusion = false;
     /// "rewrite" for all, or the names of patterns. Only a measurement can say that a sum beats the library.
     std::set<std::string> rewritesOff{"few_rows"};

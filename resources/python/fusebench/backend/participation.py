@@ -60,6 +60,7 @@ def native_settings() -> dict[str, str]:
             "float8_saturation": saturates_float8(),
             "few_rows": "few_rows" not in process.rewrites_off(),
             "dependent_launch": "dependent_launch" not in process.rewrites_off(),
+            "shared_launch": "shared_launch" not in process.rewrites_off(),
             # A region has a matmul only so that these can be measured.
             "force_template": True,
             "tune_library": True,

@@ -27,6 +27,7 @@ REWRITES = (
     "matmul_epilogue",
     "library_matmul",
     "dependent_launch",
+    "shared_launch",
 )
 # With less, a tuner could not even start.
 FEWEST_SECONDS = 1
