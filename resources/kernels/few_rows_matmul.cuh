@@ -13,10 +13,11 @@ template <class B, i64 K, int Threads, class T> FB_FUNCTION void prefetchColumns
 }
 
 // Zeros beyond the operand.
-template <class Side, i64 K, int BlockK, class T> FB_FUNCTION Packed<T, 8> loadPiece(const T* matrix, i64 line, int k) {
+template <class Side, i64 K, int BlockK, bool IsReadOnce, class T> FB_FUNCTION Packed<T, 8> loadPiece(const T* matrix, i64 line, int k) {
     Packed<T, 8> piece = {};
     if ((Side::extent % Side::block == 0 || line < Side::extent) && (K % BlockK == 0 || k < K)) {
-        piece.load(matrix + line * Side::stride + k);
+        const T* const address = matrix + line * Side::stride + k;
+        IsReadOnce ? piece.loadPastL1(address) : piece.load(address);
     }
     return piece;
 }
@@ -29,13 +30,13 @@ FB_FUNCTION void addSlice(float (&sums)[B::block / 8][4], const T* a, const T* b
     Packed<T, 8> weights[across][steps], upper[steps], lower[steps] = {};
 #pragma unroll
     for (int i = 0; i < across * steps; ++i) {
-        weights[i / steps][i % steps] = loadPiece<B, K, BlockK>(b, firstColumn + i / steps * 8 + line, k + i % steps * 32);
+        weights[i / steps][i % steps] = loadPiece<B, K, BlockK, true>(b, firstColumn + i / steps * 8 + line, k + i % steps * 32);
     }
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
-        upper[step] = loadPiece<A, K, BlockK>(a, line, k + step * 32);
+        upper[step] = loadPiece<A, K, BlockK, false>(a, line, k + step * 32);
         if constexpr (A::extent > 8) {
-            lower[step] = loadPiece<A, K, BlockK>(a, line + 8, k + step * 32);
+            lower[step] = loadPiece<A, K, BlockK, false>(a, line + 8, k + step * 32);
         }
     }
 #pragma unroll

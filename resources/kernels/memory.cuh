@@ -32,6 +32,17 @@ template <class T, int Count> struct Packed {
         load(address);
     }
 
+    // It takes no room in the L1 cache, which so keeps what the block's other warps and the next block need too.
+    FB_FUNCTION void loadPastL1(const T* address) {
+#ifdef __CUDACC__
+        static_assert(bytes == 16);
+        asm volatile("ld.global.L1::no_allocate.v4.b32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(all.word[0]), "=r"(all.word[1]), "=r"(all.word[2]), "=r"(all.word[3]) : "l"(__cvta_generic_to_global(address)) : "memory");
+#else
+        load(address);
+#endif
+    }
+
     FB_FUNCTION InRegister<T> operator[](int lane) const {
         const u32 word = all.word[lane * sizeof(T) / 4];
         if constexpr (sizeof(T) == 8) {

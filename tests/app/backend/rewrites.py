@@ -8,8 +8,11 @@ import torch
 import torch.nn.functional as F
 from common import DEVICE, compiled, normal
 from fusebench.backend import lowering, search
-from fusebench.backend.rewrites import choosing
+from fusebench.backend.rewrites import choosing, matmuls, splicing
+from torch._inductor.decomposition import select_decomp_table
 from torch._inductor.utils import run_and_get_code
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
@@ -236,6 +239,31 @@ def stems():
     assert fired(lambda *given: (y := plain(*given)) + F.instance_norm(y), image, ragged) == []
     assert fired(lambda *given: plain(*given, stride=1), image, whole) == []
     assert fired(plain, normal(2, 8, 9, 8), normal(6, 8, 4, 6)) == []
+
+
+def casts():
+    """On tensors that only claim to be a GPU's, since the CPU has no such matmul."""
+
+    def backward(gradient, x, weight, finish=torch.Tensor.float):
+        weight_gradient = torch.mm(gradient.permute(1, 0), x).permute(1, 0).permute(1, 0)
+        return finish(weight_gradient), torch.mm(gradient, weight)
+
+    def matmuls_after_rewriting(tokens, **keywords):
+        with FakeTensorMode():
+            sizes = ((tokens, 96), (tokens, 16), (96, 16))
+            inputs = [torch.empty(each, dtype=torch.bfloat16, device="cuda") for each in sizes]
+            module = make_fx(lambda *given: backward(*given, **keywords), select_decomp_table())(*inputs)
+        for rewrite in list(matmuls.find_casts_of_matmuls(module.graph)):
+            splicing.splice(rewrite, splicing.new_side(rewrite))
+        module.graph.lint()
+        return [node.meta["val"].dtype for node in module.graph.nodes if "aten.mm" in str(node.target)]
+
+    narrow, wide = torch.bfloat16, torch.float32
+    assert matmuls_after_rewriting(128) == [wide, narrow]
+    assert matmuls_after_rewriting(32) == [narrow, wide]  # The input's gradient frees more than it takes.
+    assert matmuls_after_rewriting(32, finish=lambda each: each.float() + 1) == [narrow, narrow]
+    assert matmuls_after_rewriting(32, finish=lambda each: (each.float(), each)) == [narrow, narrow]
+    assert matmuls_after_rewriting(32, finish=torch.Tensor.double) == [narrow, narrow]
 
 
 def moments_run_once():

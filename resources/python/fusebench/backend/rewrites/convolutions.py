@@ -180,6 +180,13 @@ def pixels_side_by_side(call: Node) -> int:
     return math.gcd(value_of(call).shape[3], MOST_PIXELS)
 
 
+def bytes_of_private_image(call: Node, backwards: list[Node]) -> int:
+    """A cast that only this convolution reads is never stored, once it is gathered into patches or blocks."""
+    image = call.args[0]
+    is_private = op_name(image) == "convert_element_type" and set(image.users) <= {call, *backwards}
+    return int(value_of(image).nbytes) if is_private else 0
+
+
 def rewrites_of(call: Node, function: Callable[..., torch.Tensor]) -> Iterator[Rewrite]:
     """None unless it has at most one backward."""
     given = arguments_of(call)
@@ -193,7 +200,8 @@ def rewrites_of(call: Node, function: Callable[..., torch.Tensor]) -> Iterator[R
     with contextlib.suppress(LookupError):
         gradients = results_of(backwards[0]) if backwards else {}
         if len(backwards) <= 1 and max(gradients, default=0) < len(inputs):
-            yield Rewrite(function, inputs, call, call, next(iter(backwards), None), gradients)
+            backward, spared_bytes = next(iter(backwards), None), bytes_of_private_image(call, backwards)
+            yield Rewrite(function, inputs, call, call, backward, gradients, spared_bytes=spared_bytes)
 
 
 def find_convolutions_of_patches(graph: Graph) -> Iterator[Rewrite]:

@@ -25,6 +25,8 @@ class Rewrite:
     gradients: dict[int, Node] = field(default_factory=dict)  # By the position of their input.
     # Further outputs. The function then gives a list, of slices whose strides their readers must take.
     siblings: list[Node] = field(default_factory=list)
+    follows: Node | None = None  # A later node, after which the new side runs.
+    spared_bytes: int = 0  # Of an input that the new side's copy replaces, though a contest keeps both.
 
     def operands(self) -> list[Node]:
         return [*self.inputs, *([self.backward.args[0]] if self.backward else [])]

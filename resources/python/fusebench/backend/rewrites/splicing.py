@@ -111,6 +111,8 @@ def splice(rewrite: Rewrite, side: GraphModule) -> dict[Node, Node]:
         node for node in ancestors(rewrite.inputs[1:] if rewrite.siblings else []) if node > rewrite.call
     ):
         rewrite.call.prepend(late)
+    if rewrite.follows is not None:
+        rewrite.follows.append(rewrite.call)
     forward = set(ancestors(results[:1]))
     copies = dict(zip(side.graph.find_nodes(op="placeholder"), rewrite.operands(), strict=True))
     for node in (each for each in side.graph.nodes if each.op == "call_function"):
