@@ -5,10 +5,10 @@
 // mma assigns to it, but a sum does not mind their order as long as both operands have the same.
 namespace fb {
 
-// Asks the L2 cache for the block's weights. It may come before the earlier launch has ended.
-template <class B, i64 K, int Threads, class T> FB_FUNCTION void prefetchColumns(const T* b, i64 firstColumn) {
+// Asks the L2 cache for the start of each of the block's columns. It may come before the earlier launch has ended.
+template <class B, int Threads, class T> FB_FUNCTION void prefetchColumns(const T* b, i64 firstColumn, u32 bytes) {
     for (int column = threadIdx.x; column < B::block && firstColumn + column < B::extent; column += Threads) {
-        prefetch(b + (firstColumn + column) * B::stride, K * sizeof(T));
+        prefetch(b + (firstColumn + column) * B::stride, bytes);
     }
 }
 

@@ -6,6 +6,9 @@
 
 namespace fusebench {
 
+/// Of a matmul's weights, while the earlier launch ends. More would queue before that launch's own loads.
+constexpr int64_t mostPrefetchedBytes = 4 << 20;
+
 class CudaRoutineWriter {
 protected:
     explicit CudaRoutineWriter(KernelSpec given);

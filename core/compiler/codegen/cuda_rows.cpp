@@ -23,6 +23,7 @@ public:
         kind_ == KernelKind::Split ? addPartials(passes[0].reductions, splits)
                                    : addPartials(shape.crosswise, blocks);
         openKernel({blocks * geometry.cluster, splits, 1});
+        weights_ = findWeights();
         writeBody(geometry.cluster > 1 ? "Index(blockIdx.x / CLUSTER)" : "Index(blockIdx.x)", blocks);
         return finish();
     }
@@ -42,8 +43,12 @@ private:
         code.line("const int r_thread = {}threadIdx.x {};",
                   geometry.cluster > 1 ? "blockIdx.x % CLUSTER * R_THREADS + " : "",
                   columns ? "/ X_THREADS" : "% R_THREADS");
-        prefetchWeights(block);
-        awaitEarlierLaunch();
+        if (weights_.empty()) {
+            awaitEarlierLaunch();
+        } else {
+            prefetchWeights(block);
+            code.line("fb::awaitEarlierLaunch();");
+        }
         if (geometry.cluster > 1) {
             code.line("fb::arriveInCluster();");
         }
@@ -64,24 +69,25 @@ private:
                laneUse({.address = load.index}, shape.laneAxis, piece) == LaneUse::Contiguous;
     }
 
-    /// A matmul of few rows has its weights on their way while the launch before it still runs.
-    void prefetchWeights(const char* block) {
+    /// Those of a matmul of few rows, if it may start before the earlier launch has ended.
+    std::vector<Expr> findWeights() const {
         const bool onlySums = passes.size() == 1 && passes[0].stores.empty() &&
                               shape.reducedAxes == std::vector{shape.laneAxis};
         if (!kernel.signature.overlapsEarlier || !onlySums || shape.keptAxes.empty() ||
-            kind_ == KernelKind::Split) {
-            return;
+            kernel.hasSecondLaunch()) {
+            return {};
         }
-        const auto weights =
-            filtered(kernel.nest.expressions(), [&](const Expr& each) { return readsRowsOfInput(each); });
-        if (weights.empty()) {
-            return;
-        }
+        return filtered(kernel.nest.expressions(), [&](const Expr& each) { return readsRowsOfInput(each); });
+    }
+
+    void prefetchWeights(const char* block) {
+        const int64_t rowBytes = count(weights_) * shape.length * elementBytes(weights_[0].dtype);
         const ExpressionWriter::Scope scope(expressions);
-        code.open("if (const Index x = {} * XBLOCK + x_thread; r_thread == 0 && x < {})", block, shape.rows);
+        code.open("if (const Index x = {} * XBLOCK + x_thread; r_thread == 0 && x < {})", block,
+                  std::min(shape.rows, mostPrefetchedBytes / rowBytes));
         expressions.declareAxes(shape.keptAxes, "x");
         expressions.provideAxis(shape.laneAxis, "0");
-        for (const Expr& load : weights) {
+        for (const Expr& load : weights_) {
             code.line("fb::prefetch(&{}[{}], {});", expressions.pointer(load.value),
                       expressions.index(load.index), shape.length * elementBytes(load.dtype));
         }
@@ -292,6 +298,9 @@ private:
                 expressions.declareAxes(shape.keptAxes, fmt::format("(x + {})", rowsAhead_));
             });
         }
+        if (!weights_.empty()) {
+            code.line("fb::admitNextLaunch(); // Only now, so that its prefetches wait for our loads.");
+        }
         if (!mergesByColumn()) {
             combineRow(pass);
         }
@@ -413,8 +422,9 @@ private:
     KernelKind kind_;
     int rowsPerThread_;
     PassWriter writer_;
-    bool isRagged_ = false; ///< Some threads are past the last row.
-    int64_t rowsAhead_ = 0; ///< From a mixed kernel's row to its next.
+    std::vector<Expr> weights_; ///< The loads that are prefetched.
+    bool isRagged_ = false;     ///< Some threads are past the last row.
+    int64_t rowsAhead_ = 0;     ///< From a mixed kernel's row to its next.
     int exchanges_ = 0;
 };
 

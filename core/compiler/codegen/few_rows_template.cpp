@@ -31,9 +31,7 @@ public:
         code.line("const Index BATCH = blockIdx.x / {0}, FIRST_ROW = 0, FIRST_COLUMN = Index(blockIdx.x % "
                   "{0}) * BLOCK_N;",
                   tilesAcross);
-        if (kernel.signature.overlapsEarlier) {
-            code.line("fb::prefetchColumns<B, {}, THREADS>({}, FIRST_COLUMN);", axes[sumAxis], matrix(1));
-        }
+        prefetchWeights();
         awaitEarlierLaunch();
         code.line("const float* const SUMS = fb::multiplyFewRows<A, B, {}, BLOCK_K, THREADS>({}, {}, "
                   "FIRST_COLUMN);",
@@ -44,6 +42,16 @@ public:
         launch.sharedBytes = static_cast<int>(config["num_warps"] * bytesOfSums(config));
         return finish(
             fmt::format("{}\n{}\n", resource("kernels/matmul.cuh"), resource("kernels/few_rows_matmul.cuh")));
+    }
+
+private:
+    void prefetchWeights() {
+        constexpr int64_t pieceBytes = 256;
+        const int64_t share = mostPrefetchedBytes / (axes[batchAxis] * axes[columnAxis]);
+        const int64_t bytes = std::min(share / pieceBytes * pieceBytes, 2 * axes[sumAxis]);
+        if (kernel.signature.overlapsEarlier && bytes > 0) {
+            code.line("fb::prefetchColumns<B, THREADS>({}, FIRST_COLUMN, {});", matrix(1), bytes);
+        }
     }
 };
 
