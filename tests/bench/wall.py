@@ -3,6 +3,7 @@
 WORKLOADS is a folder with cases.py and models.py. The workloads compile side by side, and are tuned and timed
 one at a time. The two sides take turns, and the interval is that of the median ratio over those pairs.
 A name such as llama_train:repeated_heads turns that rewrite off, for what it alone gives.
+llama_train@max-autotune-no-cudagraphs gives Inductor that mode. Both kinds are timed as with --quick.
 families.py has more names.
 """
 
@@ -21,6 +22,7 @@ from unittest import mock
 
 import torch
 from accuracy import error_ratios
+from torch._inductor.runtime.benchmarking import benchmarker
 from workloads import SUITE, Workload
 
 MODELS = ["gpt2_train", "llama_train", "vit_train", "resnet_train", "bert_serve", "llama_decode"]
@@ -129,25 +131,34 @@ def tuning_alone(gpu):
         yield seconds
 
 
-def prepare(name, arguments, gpu):
+def autotuning_alone(gpu):
+    """As tuning_alone, for each measurement that Inductor makes."""
+    benchmark = benchmarker.benchmark_gpu
+
+    def benchmark_alone(*given, **keywords):
+        with gpu:
+            return benchmark(*given, **keywords)
+
+    return mock.patch.object(benchmarker, "benchmark_gpu", benchmark_alone)
+
+
+def prepare(name, is_quick, gpu):
     """The workload, its two compiled forms, their steps by mode, and the time of tuning."""
     # A backward runs on the stream of its leaves' first use, and the default stream cannot be captured.
     torch.cuda.set_stream(torch.cuda.Stream())
+    name, _, mode = name.partition("@")
     case, _, levers = name.partition(":")
     if levers:
         os.environ["FUSEBENCH_REWRITES_OFF"] = levers
     workload = load(case)
-    inductors, ours = (
-        compile_with("inductor", workload, arguments.against),
-        compile_with("fusebench", workload),
-    )
-    plain = [warm_step(workload, inductors)]
+    inductors = compile_with("inductor", workload, mode or "default")
+    ours = compile_with("fusebench", workload)
+    with autotuning_alone(gpu):
+        plain = [warm_step(workload, inductors)]
     with tuning_alone(gpu) as seconds:
         plain.append(warm_step(workload, ours))
     graphed = [
-        warm_step(workload, compile_with(side, workload, "reduce-overhead"))
-        for side in SIDES
-        if not arguments.quick
+        warm_step(workload, compile_with(side, workload, "reduce-overhead")) for side in SIDES if not is_quick
     ]
     torch.cuda.empty_cache()
     return workload, inductors, ours, plain, graphed, f"{seconds.total():.0f} ({seconds['native']:.0f})"
@@ -172,15 +183,16 @@ def write_profiles(folder, name, replays):
 
 
 def measure(name, arguments, prepared, gpu):
+    is_quick = arguments.quick or ":" in name or "@" in name
     try:
-        workload, inductors, ours, plain, graphed, tuning = prepare(name, arguments, gpu)
+        workload, inductors, ours, plain, graphed, tuning = prepare(name, is_quick, gpu)
     finally:
         prepared.wait()
     with gpu:
         for step in plain:
             step()
         inductors_peak, our_peak = map(peak_of, plain)
-        default = "|" * 2 if arguments.quick else compare(*plain)
+        default = "|" * 2 if is_quick else compare(*plain)
         print(f"| `{name}` | default | {default} | {our_peak / inductors_peak:.3f} | {tuning} |")
         if graphed:
             print(f"| | reduce-overhead | {compare(*graphed)} |")
@@ -214,9 +226,6 @@ def main():
     parser.add_argument("workloads")
     parser.add_argument("names", nargs="*", help="by default, the six models and the memory-bound suite")
     parser.add_argument("--quick", action="store_true", help="time only the whole step in one CUDA graph")
-    parser.add_argument(
-        "--against", default="default", help="Inductor's mode, such as max-autotune-no-cudagraphs"
-    )
     parser.add_argument("--profiles", help="a folder for both sides' launches")
     arguments = parser.parse_args()
     names = arguments.names or [*MODELS, *SUITE]

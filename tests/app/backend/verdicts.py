@@ -7,12 +7,12 @@ from fusebench.backend.regions import Region
 from fusebench.backend.verdicts import Verdict, judge
 
 
-def kept(device_us, host_us=(10, 10), more_bytes=0, noise=0.001, difference="", spared_bytes=0):
+def kept(device_us, host_us=(10, 10), more_bytes=0, noise=0.001, difference="", room_bytes=0):
     def samples(pair):
         return [[pair[0]] * 15, [pair[1] * (1 + noise * (turn - 7)) for turn in range(15)]]
 
     result = {"deviceUs": samples(device_us), "hostUs": samples(host_us), "peakBytes": [0, more_bytes]}
-    return judge(result | {"difference": difference}, 100 << 20, True, spared_bytes).kept
+    return judge(result | {"difference": difference}, 100 << 20, True, room_bytes).kept
 
 
 def weighs_time_noise_host_and_memory():
@@ -20,7 +20,7 @@ def weighs_time_noise_host_and_memory():
     assert kept((100, 110)) == "inductor"
     assert kept((100, 90), noise=0.05) == "inductor"
     assert kept((100, 90), more_bytes=20 << 20) == "inductor"
-    assert kept((100, 90), more_bytes=20 << 20, spared_bytes=18 << 20) == "native"
+    assert kept((100, 90), more_bytes=20 << 20, room_bytes=18 << 20) == "native"
     assert kept((100, 90), difference="output 0") == "inductor"
     assert kept((4, 3), host_us=(10, 20)) == "inductor"
     assert kept((4, 4), host_us=(20, 10)) == "native"

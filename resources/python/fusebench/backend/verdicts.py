@@ -47,10 +47,10 @@ def ratio_interval(inductor: list[float], native: list[float]) -> tuple[float, f
     return ratios[outside], ratios[-1 - outside]
 
 
-def judge(result: dict[str, Any], size_bytes: int, is_final: bool, spared_bytes: int = 0) -> Verdict:
+def judge(result: dict[str, Any], size_bytes: int, is_final: bool, room_bytes: int = 0) -> Verdict:
     """`result` is the referee's. Each of its figures is a pair: Inductor's, and ours.
 
-    In the whole graph, our side would hold `spared_bytes` less than it did there.
+    `room_bytes` of our side's memory do not count, since the whole graph has room for them.
     """
     if "error" in result:
         return Verdict(reason=f"Its contest failed: {result['error']}", isFinal=not result["isPassing"])
@@ -67,7 +67,7 @@ def judge(result: dict[str, Any], size_bytes: int, is_final: bool, spared_bytes:
 
     lowest, highest = ratio_interval(*result["deviceUs"])
     lowest_on_host, highest_on_host = ratio_interval(*result["hostUs"])
-    more_bytes = result["peakBytes"][1] - spared_bytes - result["peakBytes"][0]
+    more_bytes = result["peakBytes"][1] - room_bytes - result["peakBytes"][0]
     host = f"{host_us[1]:.0f} µs of the host's time against {host_us[0]:.0f}"
     if lowest > 1 and device_us[1] < (1 + SMALLEST_GAIN) * device_us[0]:
         return verdict("inductor", "Inductor's side is slightly faster.")

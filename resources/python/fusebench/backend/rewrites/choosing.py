@@ -119,7 +119,7 @@ class Rewriter:
                     continue
                 old = old_side(rewrite)
                 text = old.print_readable(print_output=False, include_stride=True)
-                content = f"{self.setup} {rewrite.spared_bytes} {text}"
+                content = f"{self.setup} {rewrite.room_bytes} {text}"
                 key = f"{name}_{hashlib.sha256(content.encode()).hexdigest()[:16]}"
                 choices.setdefault(key, Choice(key, old)).repeats.append(rewrite)
         return sorted(choices.values(), key=lambda each: each.size_bytes() * len(each.repeats), reverse=True)
@@ -137,8 +137,8 @@ class Rewriter:
                     reason=f"Inductor cannot compile it alone: {error!s:.200}", isFinal=True
                 )
         for choice, result in zip(held, self.referee.hold(entries, self.allowance), strict=False):
-            spared_bytes = choice.repeats[0].spared_bytes
-            choice.verdict = judge(result, choice.size_bytes(), is_final=True, spared_bytes=spared_bytes)
+            room_bytes = choice.repeats[0].room_bytes
+            choice.verdict = judge(result, choice.size_bytes(), is_final=True, room_bytes=room_bytes)
 
     def decide(self, choices: list[Choice]) -> None:
         if process.keep() == "native":

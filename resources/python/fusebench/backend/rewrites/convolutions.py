@@ -200,8 +200,8 @@ def rewrites_of(call: Node, function: Callable[..., torch.Tensor]) -> Iterator[R
     with contextlib.suppress(LookupError):
         gradients = results_of(backwards[0]) if backwards else {}
         if len(backwards) <= 1 and max(gradients, default=0) < len(inputs):
-            backward, spared_bytes = next(iter(backwards), None), bytes_of_private_image(call, backwards)
-            yield Rewrite(function, inputs, call, call, backward, gradients, spared_bytes=spared_bytes)
+            backward, room_bytes = next(iter(backwards), None), bytes_of_private_image(call, backwards)
+            yield Rewrite(function, inputs, call, call, backward, gradients, room_bytes=room_bytes)
 
 
 def find_convolutions_of_patches(graph: Graph) -> Iterator[Rewrite]:

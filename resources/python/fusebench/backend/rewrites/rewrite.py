@@ -26,7 +26,7 @@ class Rewrite:
     # Further outputs. The function then gives a list, of slices whose strides their readers must take.
     siblings: list[Node] = field(default_factory=list)
     follows: Node | None = None  # A later node, after which the new side runs.
-    spared_bytes: int = 0  # Of an input that the new side's copy replaces, though a contest keeps both.
+    room_bytes: int = 0  # What the new side may hold beyond a contest's limit, since the graph has room.
 
     def operands(self) -> list[Node]:
         return [*self.inputs, *([self.backward.args[0]] if self.backward else [])]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import collections
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import torch
 from torch.fx import Graph, Node
@@ -19,6 +19,8 @@ from fusebench.backend.rewrites.rewrite import VIEWS, Rewrite, op_name, value_of
 
 # With fewer, the time is that of reading the weights, and joining them would read them again.
 FEWEST_ROWS = 64
+# Of the graph's inputs, which are alive at its peak: by this much the joined weights may raise it.
+PEAK_SHARE = 0.01
 
 
 def multiply_joined(source: torch.Tensor, *operands: torch.Tensor, has_biases: bool) -> list[torch.Tensor]:
@@ -68,10 +70,31 @@ def can_be_joined(call: Node) -> bool:
     return is_regular and rows >= FEWEST_ROWS and takes_any_strides(call)
 
 
+def bytes_of(nodes: Iterable[Node]) -> int:
+    return sum(
+        value_of(each).nbytes
+        for each in nodes
+        if is_static(each.meta.get("val")) and torch.is_tensor(value_of(each))
+    )
+
+
+def bytes_held_by(calls: list[Node]) -> int:
+    """The left operand that they share, and their results."""
+    return bytes_of([calls[0].args[-2], *calls])
+
+
+def find_room(graph: Graph) -> Callable[[list[Node]], int]:
+    """For the joined weights of some calls. They die at once, so they may fill what a larger matmul needs."""
+    matmuls = [each for each in graph.nodes if op_name(each) in ("mm", "addmm")]
+    most = max((bytes_held_by([each]) for each in matmuls), default=0)
+    slack = int(PEAK_SHARE * bytes_of(graph.find_nodes(op="placeholder")))
+    return lambda calls: max(most - bytes_held_by(calls), 0) + slack
+
+
 def find_shared_inputs(graph: Graph) -> Iterator[Rewrite]:
     if any("tangent" in node.name for node in graph.find_nodes(op="placeholder")):
         return
-    groups = collections.defaultdict(list)
+    groups, room_for = collections.defaultdict(list), find_room(graph)
     for call in filter(can_be_joined, graph.nodes):
         left = call.args[-2]
         groups[source_of(left), value_of(left).shape, value_of(left).dtype, call.target].append(call)
@@ -79,4 +102,11 @@ def find_shared_inputs(graph: Graph) -> Iterator[Rewrite]:
         operands = [each for call in calls for each in (*call.args[:-2], call.args[-1])]
         if len(calls) > 1 and len({source, *operands}) == 1 + len(operands):
             function = functools.partial(multiply_joined, has_biases=len(calls[0].args) == 3)
-            yield Rewrite(function, [source, *operands], calls[0], calls[0], siblings=calls[1:])
+            yield Rewrite(
+                function,
+                [source, *operands],
+                calls[0],
+                calls[0],
+                siblings=calls[1:],
+                room_bytes=room_for(calls),
+            )
