@@ -141,6 +141,8 @@ def few_queries():
 
     with mock.patch.dict(os.environ, FUSEBENCH_REWRITES_OFF="repeated_heads"):
         assert not calls_library(2, scale=0.7)
+        with mock.patch("fusebench.backend.few_queries.MOST_REREAD_BYTES", 0):
+            assert not calls_library(3)
         assert calls_library(2, is_causal=True)
         assert calls_library(8)
 

@@ -18,6 +18,17 @@ from fusebench.backend.rewrites.splicing import new_side
 
 # With more, tensor cores do better than sums.
 MOST_QUERIES = 4
+# Above this, reading a head of the keys again for each query costs more than the launch that joins results.
+MOST_REREAD_BYTES = 32 << 20
+MOST_SUMS_IN_A_THREAD = 8
+
+
+def sum_products(rows: torch.Tensor, matrix: torch.Tensor, dim: int) -> torch.Tensor:
+    """The rows lie along the third dimension. Separate sums fuse into a kernel that loads the matrix once."""
+    count, wide = rows.shape[2], matrix.float()
+    if 1 < count <= MOST_SUMS_IN_A_THREAD and count * matrix.nbytes > MOST_REREAD_BYTES:
+        return torch.stack([(rows[:, :, row] * wide).sum(dim) for row in range(count)], 2)
+    return (rows * wide[:, :, None]).sum(dim)
 
 
 def attend_by_sums(
@@ -29,14 +40,14 @@ def attend_by_sums(
     scale: float | None,
 ) -> torch.Tensor:
     batch, heads, length, width = query.shape
-    key, value = (each.float()[:, :, None] for each in (key, value))
     rows = query.float().reshape(batch, key.shape[1], -1, 1, width)  # A head of the keys may serve several.
-    scores = (rows * key).sum(-1).view(batch, heads, length, -1) * (width**-0.5 if scale is None else scale)
+    scores = sum_products(rows, key, -1).view(batch, heads, length, -1)
+    scores = scores * (width**-0.5 if scale is None else scale)
     scores = scores if mask is None else scores + mask
     # With these bounds, a query that sees no key gives 0, as in PyTorch.
     weights = (scores - scores.amax(-1, keepdim=True).clamp(min=torch.finfo(torch.float32).min)).exp()
     weights = weights / weights.sum(-1, keepdim=True).clamp(min=1)
-    sums = (weights.view(*rows.shape[:3], -1, 1) * value).sum(-2)
+    sums = sum_products(weights.view(*rows.shape[:3], -1, 1), value, -2)
     return sums.view(batch, heads, length, -1).to(query.dtype)
 
 
