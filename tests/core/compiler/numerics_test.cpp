@@ -149,6 +149,9 @@ TEST_P(RandomGraph, MatchesTheReference) {
     if (random() % 2 == 0) {
         inputs.settings.merge(with(eachPassChanged[random() % eachPassChanged.size()]).settings);
     }
+    if (seed % 2 == 1) {
+        inputs.settings.merge(with("shared_launch=on dependent_launch=on").settings);
+    }
     Graph graph = readFxGraph(text, "random.py");
     graph.nodes[1].isDonated = random() % 2 == 0;
     const Compilation compilation = compileWithOverrides(graph, inputs, random);

@@ -27,10 +27,12 @@ TEST(RandomPrograms, MatchEagerPyTorch) {
         const NamedTensors inputs = tensors("inputs.safetensors");
         const NamedTensors expected = tensors("expected.safetensors");
         SCOPED_TRACE(folder.string() + "\n" + readFile(folder / "fx_graph_readable.py"));
+        const bool sharesLaunches = folder.string().back() % 2 == 1;
         EXPECT_NO_THROW({
             const Graph graph = readGraph(folder / "fx_graph_readable.py");
             compile(graph, with("inlining=off fusion=off"));
-            const Compilation compilation = compile(graph, {});
+            const Compilation compilation =
+                compile(graph, with(sharesLaunches ? "shared_launch=on" : "shared_launch=off"));
             EXPECT_TRUE(tensorsMatch(interpret(*compilation.untouched, inputs), expected));
             EXPECT_TRUE(tensorsMatch(machine.run(compilation, inputs), expected));
         });
