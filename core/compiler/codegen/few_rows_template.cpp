@@ -1,11 +1,10 @@
 // A matmul of few rows with its epilogue, as in decoding. resources/kernels/few_rows_matmul.cuh says how it
 // works.
+#include "core/compiler/codegen/cuda_geometry.h"
 #include "core/compiler/codegen/cuda_kinds.h"
 #include "core/compiler/codegen/template_writer.h"
 #include "core/support/containers.h"
 #include "core/support/resources.h"
-
-#include "core/compiler/codegen/cuda_geometry.h"
 
 namespace fusebench {
 namespace {

@@ -17,7 +17,7 @@ from fusebench.backend.graph_text import is_static
 from fusebench.backend.rewrites.rewrite import VIEWS, Rewrite, arguments_of, op_name, results_of, value_of
 
 GEOMETRY = ("input", "weight", "stride", "padding", "dilation", "transposed", "groups")
-MOST_PIXELS = 4
+MOST_PIXELS = 4  # Of 1 to 16, cuDNN is fastest with this, for kernels of 3 and of 7.
 
 
 def multiply_patches(
