@@ -23,6 +23,21 @@ Accumulator accumulatorOf(Reduction reduction) {
     return accumulators.at(reduction);
 }
 
+/// For sizes that differ only by dimensions of 1. It needs no division, also where a position is out of
+/// range.
+Position withOnesMoved(const Position& position, const Sizes& before, const Sizes& after) {
+    Position moved(after.size());
+    for (size_t to = 0, from = 0; to < after.size(); ++to) {
+        if (after[to] != 1) {
+            while (before[from] == 1) {
+                ++from;
+            }
+            moved[to] = position[from++];
+        }
+    }
+    return moved;
+}
+
 class Lowering {
 public:
     Lowering(const Program& program, const std::vector<bool>& stored) : program_(program), stored_(stored) {}
@@ -191,6 +206,9 @@ private:
 
     ExprId reshape(const Value& value, const Position& position, const Mask& mask) {
         const Sizes& sizes = program_[value.operands[0]].sizes();
+        if (!program_.regroups(value)) {
+            return read(value.operands[0], withOnesMoved(position, value.sizes(), sizes), mask);
+        }
         const Sizes strides = View::contiguous(value.dtype(), sizes).strides;
         const Index flat = linearAddress(position, View::contiguous(value.dtype(), value.sizes()).strides);
         Position from;

@@ -27,6 +27,15 @@ std::vector<ValueId> Program::results() const {
     return kept;
 }
 
+bool Program::regroups(const Value& value) const {
+    const auto squeezed = [](Sizes sizes) {
+        std::erase(sizes, 1);
+        return sizes;
+    };
+    return value.kind == Value::Kind::Reshape &&
+           squeezed(value.sizes()) != squeezed(values[value.operands[0]].sizes());
+}
+
 ValueId Program::baseOf(ValueId id) const {
     while (values.at(id).isView) {
         id = values[id].operands[0];

@@ -169,6 +169,8 @@ struct Program {
     bool multipliesInTf32(const Value& matmul) const {
         return graph.torch.allowsTf32 && values[matmul.operands[0]].dtype() == DType::F32;
     }
+    /// Whether it is a reshape that does more than add or drop dimensions of size 1.
+    bool regroups(const Value& value) const;
     /// The value that a chain of views starts from.
     ValueId baseOf(ValueId id) const;
     /// The value and all that it is computed from, in order.

@@ -58,6 +58,7 @@ public:
         for (ValueId id = count(program_.values) - 1; id >= 0; --id) {
             noteUses(id);
             noteVector(program_[id]);
+            noteTables(program_[id]);
             if (program_[id].kind == Kind::Scatter) {
                 auto& scatters = scatters_[program_[id].storage];
                 scatters.insert(scatters.begin(), id);
@@ -130,27 +131,41 @@ private:
             const int64_t rows =
                 product.layout.elements() / std::max<int64_t>(program_[vector].layout.elements(), 1);
             if (rows >= fewestRows && count(sizes) >= fromLast && sizes[sizes.size() - fromLast] > 1) {
-                while (program_[vector].isView || isWidening(program_[vector])) {
-                    vector = program_[vector].operands[0];
-                }
-                rowsOfProduct_[vector] = rows;
+                rowsOfProduct_[beforeViewsAndWidening(vector)] = rows;
             }
         }
+    }
+
+    /// A table, such as of a rotation's sines, is broadcast but varies along both rows and columns. So a
+    /// kernel cannot take it out of its loops, as it does what is the same for a row or a column.
+    void noteTables(const Value& user) {
+        constexpr int64_t fewestRepeats = 4;
+        constexpr int64_t fewestElements = 1 << 21; // Whose sines take as long as a launch.
+        const int64_t elements = user.layout.elements();
+        if (user.kind != Kind::Pointwise || elements < fewestElements) {
+            return;
+        }
+        for (const ValueId operand : user.operands) {
+            const ValueId table = beforeViewsAndWidening(operand);
+            const int64_t entries = program_[table].layout.elements();
+            const Sizes& sizes = program_[operand].sizes();
+            const bool variesBothWays = !sizes.empty() && sizes.back() > 1 && entries > sizes.back();
+            if (variesBothWays && elements / entries >= fewestRepeats) {
+                repeatsOfTable_[table] = std::max(repeatsOfTable_[table], elements / entries);
+            }
+        }
+    }
+
+    ValueId beforeViewsAndWidening(ValueId id) const {
+        while (program_[id].isView || isWidening(program_[id])) {
+            id = program_[id].operands[0];
+        }
+        return id;
     }
 
     bool isWidening(const Value& value) const {
         return value.kind == Kind::Convert &&
                value.dtype() == arithmeticType(program_[value.operands[0]].dtype());
-    }
-
-    /// A reshape that does more than add or drop dimensions of size 1.
-    bool regroups(const Value& value) const {
-        const auto squeezed = [](Sizes sizes) {
-            std::erase(sizes, 1);
-            return sizes;
-        };
-        return value.kind == Kind::Reshape &&
-               squeezed(value.sizes()) != squeezed(program_[value.operands[0]].sizes());
     }
 
     Effort costOf(const Value& value) const {
@@ -168,7 +183,7 @@ private:
                                                    : 1;
             cost.ops = std::min<int64_t>(cost.ops + times * (part.ops + (value.isUnrolled ? 1 : 0)), 1 << 30);
             cost.isTranscendental = cost.isTranscendental || part.isTranscendental;
-            cost.reshapes = std::max(cost.reshapes, part.reshapes + (regroups(value) ? 1 : 0));
+            cost.reshapes = std::max(cost.reshapes, part.reshapes + (program_.regroups(value) ? 1 : 0));
             for (const auto& [load, bytes] : part.loads) {
                 const int64_t reachable =
                     times * value.layout.elements() * elementBytes(program_[load].dtype());
@@ -233,6 +248,11 @@ private:
         if (const auto rows = rowsOfProduct_.find(id); rows != rowsOfProduct_.end() && !isCheap) {
             return fmt::format("each of the {} rows of a product would compute {} again.", rows->second,
                                name);
+        }
+        if (const auto repeats = repeatsOfTable_.find(id);
+            repeats != repeatsOfTable_.end() && costs_[id].isTranscendental) {
+            return fmt::format("{} is broadcast, and each of its elements would be computed {} times.", name,
+                               repeats->second);
         }
         // Along a chain of small tensors, each user would load all those before it.
         constexpr size_t mostRepeatedLoads = 16;
@@ -347,6 +367,7 @@ private:
     std::set<ValueId> splitOff_;
     std::map<ValueId, ValueId> widenings_;     ///< For a value, its first copy in a wider type.
     std::map<ValueId, int64_t> rowsOfProduct_; ///< For each vector that a matrix multiplies.
+    std::map<ValueId, int64_t> repeatsOfTable_;
     std::vector<bool> needed_;
     std::vector<Users> users_;
     std::vector<Effort> costs_;

@@ -268,6 +268,28 @@ def casts():
     assert matmuls_after_rewriting(32, finish=torch.Tensor.double) == [narrow, narrow]
 
 
+def region_texts(function, *inputs):
+    """One for each place where a region stands."""
+    texts, choose = [], search.Search.choose
+
+    def note(self, regions):
+        texts.extend(region.text for region in regions for _ in region.sites)
+        return choose(self, regions)
+
+    with mock.patch.object(search.Search, "choose", note):
+        assert_close(compiled(function)(*inputs), function(*inputs), rtol=1e-3, atol=1e-3)
+    return texts
+
+
+def queries_and_keys_share_their_sines():
+    def rotate(queries, keys, angles):
+        sines = angles.sin()
+        return queries * sines, keys * sines
+
+    (text,) = region_texts(rotate, normal(8, 16, 32), normal(4, 16, 32), normal(16, 32))
+    assert text.count("aten.sin") == 1
+
+
 def moments_run_once():
     def shortcut(x, first, second, third, scale):
         def normed(each):
@@ -275,15 +297,8 @@ def moments_run_once():
 
         return (normed(F.conv2d(x, first)) + normed(F.conv2d(F.conv2d(x, second), third))).relu()
 
-    texts, choose = [], search.Search.choose
-
-    def note(self, regions):
-        texts.extend(region.text * len(region.sites) for region in regions)
-        return choose(self, regions)
-
     leaves = [each.requires_grad_() for each in (*(normal(4, 4, 1, 1) for _ in range(3)), normal(4))]
-    with mock.patch.object(search.Search, "choose", note):
-        compiled(shortcut)(normal(2, 4, 8, 8), *leaves)
+    texts = region_texts(shortcut, normal(2, 4, 8, 8), *leaves)
     assert "".join(texts).count("aten.var_mean") == 2
 
 

@@ -45,6 +45,24 @@ TEST(Schedule, StoresAValueAndNotItsWiderCopy) {
     EXPECT_EQ(plan.kernels[1].bytesMoved, 8192 * 64 * (2 + 4) + 2 * 64 * 4);
 }
 
+TEST(Schedule, StoresATableOfSinesThatIsBroadcast) {
+    const auto planFor = [](const char* parameters, const char* table) {
+        return planOf(parameters, {table, "y = aten.mul.Tensor(x, table)", "return (y,)"});
+    };
+    const char* const heads = R"(x: "bf16[16, 2048, 128]", angles: "f32[2048, 128]")";
+    const char* const sines = "table = aten.sin.default(angles)";
+    const Plan plan = planFor(heads, sines);
+    EXPECT_EQ(plan.kernels.size(), 2U);
+    EXPECT_THAT(decisionBy(plan, "recompute_cost").reason, HasSubstr("would be computed 16 times"));
+    EXPECT_EQ(planFor(heads, "table = aten.neg.default(angles)").kernels.size(), 1U);
+    for (const char* parameters : {R"(x: "bf16[16, 8, 128]", angles: "f32[8, 128]")",
+                                   R"(x: "bf16[2, 16384, 128]", angles: "f32[16384, 128]")",
+                                   R"(x: "bf16[16, 2048, 128]", angles: "f32[128]")",
+                                   R"(x: "bf16[16, 2048, 128]", angles: "f32[16, 2048, 1]")"}) {
+        EXPECT_EQ(planFor(parameters, sines).kernels.size(), 1U) << parameters;
+    }
+}
+
 // PyTorch issue 185534: a heuristic that blocks a gain must be told from a rule of legality.
 TEST(Schedule, TellsIllegalFromHeuristicFromForced) {
     const Plan crossing = planOf("x: \"f64[64, 32]\"", {"a = aten.sum.dim_IntList(x, [0])",

@@ -21,6 +21,7 @@ from fusebench.backend.layouts import Layouts
 COPY = torch.ops.aten.copy_.default
 # Each is a leaf, so that dropout is the same region in every layer.
 SEED = torch.ops.prims.inductor_lookup_seed.default
+SINES = (torch.ops.aten.sin.default, torch.ops.aten.cos.default)
 MATMULS = ("mm", "addmm", "bmm", "baddbmm")
 # A transformer's layer has as many matmuls in a row. When none is a library call, a region ends after them.
 CHAINED_MATMULS = 4
@@ -244,7 +245,7 @@ class Cutter:
         return root
 
     def join_roots(self) -> None:
-        """Those of one level, if one reads the other, or if both read the same large tensor."""
+        """Those of one level, if one reads the other, or they share a large tensor or rotary sines."""
         readers: dict[tuple[Node, Level], Node] = {}
         for root in (each for each in self.roots if each.target is not COPY):
             level, cone = self.levels[root], self.cones[root]
@@ -258,8 +259,9 @@ class Cutter:
                 and leaf in self.cones
                 and self.levels[leaf] == level
             ]
-            for leaf in shared:
-                self.groups[self.group_of(root)] = self.group_of(readers.setdefault((leaf, level), root))
+            shared += [node for node in cone.nodes if node.target in SINES]
+            for node in shared:
+                self.groups[self.group_of(root)] = self.group_of(readers.setdefault((node, level), root))
             self.group_of(root)
 
     def takers_of(self, node: Node, roots: set[Node]) -> set[Node]:
