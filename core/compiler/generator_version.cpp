@@ -84,6 +84,7 @@ std::vector<Compilation> compileProbes() {
                                                             {"tune_library", "on"},
                                                             {"dependent_launch", "on"},
                                                             {"shared_launch", "on"},
+                                                            {"norm_prologue", "on"},
                                                             {"few_rows", "on"}}));
     return probes;
 }

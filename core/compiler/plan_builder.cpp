@@ -51,8 +51,8 @@ std::string describeShape(const KernelSpec& kernel) {
                            axes[batchAxis] > 1 ? fmt::format("{} of ", axes[batchAxis]) : "", axes[rowAxis],
                            axes[sumAxis], axes[sumAxis], axes[columnAxis]);
     }
-    return kernel.shape.describe() +
-           (kernel.parts.empty() ? "" : " in " + counted(count(kernel.parts), "part"));
+    const std::string parts = kernel.parts.empty() ? "" : " in " + counted(count(kernel.parts), "part");
+    return kernel.shape.describe() + parts + (kernel.prologue ? ", after a prologue" : "");
 }
 
 class PlanBuilder {
@@ -234,7 +234,7 @@ private:
 Work workOf(const std::shared_ptr<const Program>& program, const Group& group, const Overwrites& overwrites,
             const Settings& settings) {
     if (!group.isLibrary()) {
-        KernelSpec spec = makeKernelSpec(program, group.nests, group.isTemplate, overwrites, settings);
+        KernelSpec spec = makeKernelSpec(program, group, overwrites, settings);
         const auto kernel = std::make_shared<const KernelSpec>(
             group.callsLibrary ? asLibraryKernel(std::move(spec), group.members[0]) : std::move(spec));
         return {program, kernel, std::nullopt, kernel->identity, kernel->signature};

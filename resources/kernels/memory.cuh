@@ -80,7 +80,7 @@ FB_FUNCTION u32 packBytes(u32 a, u32 b, u32 c, u32 d) {
 #endif
 }
 
-template <class T, int Count> FB_FUNCTION void store(T* address, const InRegister<T> (&lanes)[Count]) {
+template <class T, int Count, bool IsGlobal = true> FB_FUNCTION void store(T* address, const InRegister<T> (&lanes)[Count]) {
     using Words = typename Packed<T, Count>::Words;
     if constexpr (sizeof(T) * Count < 4) {
 #pragma unroll
@@ -107,7 +107,7 @@ template <class T, int Count> FB_FUNCTION void store(T* address, const InRegiste
         }
 #ifdef __CUDACC__
         // Left to itself, the compiler sometimes takes a wide store apart.
-        if constexpr (sizeof all >= 16) {
+        if constexpr (IsGlobal && sizeof all >= 16) {
 #pragma unroll
             for (int i = 0; i < sizeof all / 4; i += 4) {
                 asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(reinterpret_cast<u32*>(address) + i)),
@@ -118,6 +118,10 @@ template <class T, int Count> FB_FUNCTION void store(T* address, const InRegiste
 #endif
         *reinterpret_cast<Words*>(address) = all;
     }
+}
+
+template <class T, int Count> FB_FUNCTION void storeShared(T* address, const InRegister<T> (&lanes)[Count]) {
+    store<T, Count, false>(address, lanes);
 }
 
 FB_FUNCTION void prefetch(const void* address) {

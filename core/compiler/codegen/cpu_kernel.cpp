@@ -186,8 +186,12 @@ Routine generateCpu(const KernelSpec& kernel, const Config& config) {
     } else {
         const ForeachOutline outline = outlineForeach(kernel, functionOf);
         openFunction(caller, "FB_KERNEL void", kernel.name, outline.parameters);
-        for (size_t i = 0; i < kernel.parts.size(); ++i) {
-            caller.line("{}::{}({});", outline.calls[i].first, kernel.parts[i].name, outline.calls[i].second);
+        if (outline.prologue) {
+            caller.line("auto* const staged = out_staged;");
+            caller.line("{}::run({});", outline.prologue->space, outline.prologue->arguments);
+        }
+        for (const PartCall& call : outline.calls) {
+            caller.line("{}::run({});", call.space, call.arguments);
         }
         caller.close();
         source = outline.functions;

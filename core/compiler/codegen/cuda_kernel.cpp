@@ -150,9 +150,9 @@ std::string cudaPrelude() {
                        resource("kernels/block.cuh"));
 }
 
-Routine cudaPartFunctions(const KernelSpec& kernel, const Config& config, const std::string& prefix) {
-    return kernel.strategy.walksRows() ? cudaRowsFunction(kernel, config, prefix)
-                                       : ElementWriter(kernel, config).asFunctions(prefix);
+Routine cudaPartFunctions(const KernelSpec& kernel, const Config& config, const PartForm& form) {
+    return kernel.strategy.walksRows() ? cudaRowsFunction(kernel, config, form)
+                                       : ElementWriter(kernel, config).asFunctions(form.prefix);
 }
 
 Routine generateCuda(const KernelSpec& kernel, const Config& config) {

@@ -95,10 +95,10 @@ void PassWriter::writeLoad(ExprId id, const char* slot) {
                expressions_.pointer(load.value), expressions_.index(load.index));
 }
 
-void PassWriter::writeLoads(const Pass& pass) {
+void PassWriter::writeLoads(const std::vector<ExprId>& ids) {
     std::vector<ExprId> byStep;
     std::vector<ExprId> byLane;
-    for (const ExprId id : pass.perElement) {
+    for (const ExprId id : ids) {
         const Expr& load = kernel_.nest[id];
         const Form form = load.kind == Expr::Kind::Load ? formOf(load.index, load.mask) : Form::PerElement;
         if (form == Form::PerElement || held_.contains(id)) {
@@ -211,14 +211,15 @@ void PassWriter::writeWideStores(const Pass& pass, const std::vector<Held>& outp
                                  const char* slot) {
     for (size_t i = 0; i < outputs.size(); ++i) {
         if (outputs[i].form == form) {
-            code_.line("fb::store(&{}[{}], {}{});", expressions_.pointer(pass.stores[i].value),
-                       expressions_.index(pass.stores[i].address), outputs[i].name, slot);
+            code_.line("fb::{}(&{}[{}], {}{});", kernel_.isPrologue() ? "storeShared" : "store",
+                       expressions_.pointer(pass.stores[i].value), expressions_.index(pass.stores[i].address),
+                       outputs[i].name, slot);
         }
     }
 }
 
 void PassWriter::write(const Pass& pass, const std::vector<ExprId>& toKeep) {
-    writeLoads(pass);
+    writeLoads(pass.perElement);
     for (const ExprId scan : pass.scans) {
         writeScan(pass, scan);
     }

@@ -25,6 +25,8 @@ public:
     /// What it loads serves later passes, until forget().
     /// So do the values that it computes of `toKeep`.
     void write(const Pass& pass, const std::vector<ExprId>& toKeep = {});
+    /// Issues and holds the loads among these expressions, unless they are held already.
+    void writeLoads(const std::vector<ExprId>& ids);
     void forget() { held_.clear(); }
 
     /// The pass for one element, whose axes are declared, in a block of its own.
@@ -51,7 +53,6 @@ private:
     void closeBlocks(int blocks);
     void moveAlongLanes();
     void moveAlongSteps();
-    void writeLoads(const Pass& pass);
     void writeLoad(ExprId id, const char* slot);
     void provideHeld(const Pass& pass);
     void writeScan(const Pass& pass, ExprId id);

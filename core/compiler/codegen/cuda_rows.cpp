@@ -9,8 +9,8 @@ namespace {
 
 class RowWriter : CudaOutline {
 public:
-    RowWriter(const KernelSpec& given, const Config& chosen)
-        : CudaOutline(given, chosen), kind_(kernel.strategy.kind),
+    RowWriter(const KernelSpec& given, const Config& chosen, int64_t prefetchedBytes)
+        : CudaOutline(given, chosen), kind_(kernel.strategy.kind), prefetchedBytes_(prefetchedBytes),
           rowsPerThread_(shape.reducesColumns() ? kernel.strategy.lanes : 1),
           writer_(kernel, code, expressions, [this] { return openRowStep(); }) {
         code.line("constexpr int X_THREADS = {}, R_THREADS = {}; // Across rows, and within one.",
@@ -23,7 +23,6 @@ public:
         kind_ == KernelKind::Split ? addPartials(passes[0].reductions, splits)
                                    : addPartials(shape.crosswise, blocks);
         openKernel({blocks * geometry.cluster, splits, 1});
-        weights_ = findWeights();
         writeBody(geometry.cluster > 1 ? "Index(blockIdx.x / CLUSTER)" : "Index(blockIdx.x)", blocks);
         return finish();
     }
@@ -31,6 +30,10 @@ public:
     Routine asFunction(const std::string& prefix) {
         code.blank();
         parameters.insert(parameters.begin(), "const int block");
+        if (kernel.followsPrologue()) {
+            code.line("template <class Prologue>");
+            parameters.emplace_back("const Prologue& prologue");
+        }
         openFunction(code, prefix, "run", parameters);
         writeBody("Index(block)", ceilDivide(shape.rows, config["XBLOCK"]));
         return takeRoutine("");
@@ -43,11 +46,12 @@ private:
         code.line("const int r_thread = {}threadIdx.x {};",
                   geometry.cluster > 1 ? "blockIdx.x % CLUSTER * R_THREADS + " : "",
                   columns ? "/ X_THREADS" : "% R_THREADS");
-        if (weights_.empty()) {
-            awaitEarlierLaunch();
-        } else {
+        weights_ = findWeights();
+        if (!weights_.empty()) {
             prefetchWeights(block);
             code.line("fb::awaitEarlierLaunch();");
+        } else if (!kernel.isPrologue()) {
+            awaitEarlierLaunch();
         }
         if (geometry.cluster > 1) {
             code.line("fb::arriveInCluster();");
@@ -84,7 +88,7 @@ private:
         const int64_t rowBytes = count(weights_) * shape.length * elementBytes(weights_[0].dtype);
         const ExpressionWriter::Scope scope(expressions);
         code.open("if (const Index x = {} * XBLOCK + x_thread; r_thread == 0 && x < {})", block,
-                  std::min(shape.rows, mostPrefetchedBytes / rowBytes));
+                  std::min(shape.rows, prefetchedBytes_ / rowBytes));
         expressions.declareAxes(shape.keptAxes, "x");
         expressions.provideAxis(shape.laneAxis, "0");
         for (const Expr& load : weights_) {
@@ -127,8 +131,30 @@ private:
         }
     }
 
+    /// All its rows are under way at once. So a later pass's loads, such as of a norm's weights, had better
+    /// not wait for an earlier pass.
+    bool isBoundByLatency() const {
+        constexpr int64_t mostElements = 1 << 20;
+        return kernel.signature.overlapsEarlier && kind_ == KernelKind::Persistent && passes.size() > 1 &&
+               !shape.reducesColumns() && shape.elements() <= mostElements &&
+               geometry.steps * kernel.strategy.lanes <= 32;
+    }
+
+    /// The weights' loads come first, so that they are in flight meanwhile.
+    void runPrologue(const Pass& pass) {
+        writer_.writeLoads(
+            filtered(pass.perElement, [&](ExprId id) { return kernel.nest[id].value != kernel.staged; }));
+        code.line("{}prologue();", kernel.strategy.holdsRows() ? "" : "if (r_start == 0) ");
+    }
+
     void writeRow(const char* block) {
         declareRow(block);
+        if (isBoundByLatency()) {
+            for (const Pass& pass : passes) {
+                writer_.writeLoads(
+                    filtered(pass.perElement, [&](ExprId id) { return kernel.nest[id].isDirectLoad(); }));
+            }
+        }
         for (size_t i = 0; i < passes.size(); ++i) {
             code.blank();
             const bool isOnline = kind_ == KernelKind::Looped && !shape.reducesColumns() &&
@@ -287,6 +313,9 @@ private:
         overRow(
             [&](const PartWriter& write) {
                 shareCounts(pass);
+                if (kernel.followsPrologue()) {
+                    runPrologue(pass);
+                }
                 write(pass);
             },
             keepsValues ? neededLater(kernel.nest, passes, static_cast<int>(&pass - passes.data()))
@@ -420,6 +449,7 @@ private:
     }
 
     KernelKind kind_;
+    int64_t prefetchedBytes_;
     int rowsPerThread_;
     PassWriter writer_;
     std::vector<Expr> weights_; ///< The loads that are prefetched.
@@ -431,11 +461,11 @@ private:
 } // namespace
 
 Routine generateCudaRows(const KernelSpec& kernel, const Config& config) {
-    return RowWriter(kernel, config).run();
+    return RowWriter(kernel, config, mostPrefetchedBytes).run();
 }
 
-Routine cudaRowsFunction(const KernelSpec& kernel, const Config& config, const std::string& prefix) {
-    return RowWriter(kernel, config).asFunction(prefix);
+Routine cudaRowsFunction(const KernelSpec& kernel, const Config& config, const PartForm& form) {
+    return RowWriter(kernel, config, form.prefetchedBytes).asFunction(form.prefix);
 }
 
 } // namespace fusebench

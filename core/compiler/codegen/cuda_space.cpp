@@ -302,7 +302,13 @@ TuningSpace cudaSpace(const KernelSpec& kernel, const Target& target) {
         return librarySpace();
     }
     const bool isForeach = kernel.strategy.kind == KernelKind::Foreach;
-    return spaceOf(isForeach ? kernel.largestPart() : kernel, target, isForeach);
+    TuningSpace result = spaceOf(isForeach ? kernel.largestPart() : kernel, target, isForeach);
+    if (kernel.prologue) {
+        result.space.rule = [rule = result.space.rule, prologue = kernel.prologue](const Config& config) {
+            return rule(config) && works(*prologue, prologueConfig(config));
+        };
+    }
+    return result;
 }
 
 } // namespace fusebench

@@ -3,6 +3,7 @@
 
 #include "core/compiler/codegen/signature.h"
 #include "core/compiler/codegen/strategy.h"
+#include "core/compiler/schedule/group.h"
 #include "core/plan/candidate.h"
 
 #include <memory>
@@ -20,16 +21,23 @@ struct KernelSpec {
     std::string identity; ///< See Kernel::identity.
     /// Of a foreach kernel, which has no nest of its own. Its parameters are theirs, one after the other.
     std::vector<KernelSpec> parts;
+    /// Of a foreach kernel: what every block runs first. Its parameters come first, too.
+    std::shared_ptr<const KernelSpec> prologue;
+    /// In a prologue and its parts: the vector that it leaves for them in shared memory.
+    std::optional<ValueId> staged;
     std::optional<ValueId> matmul; ///< Of a library kernel.
 
     bool hasSecondLaunch() const;
+    bool isPrologue() const { return staged && staged == nest.stores.at(0).value; }
+    bool followsPrologue() const { return staged && !isPrologue(); }
+    /// Without the staged vector, unless it writes that.
+    std::vector<Parameter> ownParameters() const;
     const KernelSpec& largestPart() const;
     std::vector<LoopNest> nests() const;
 };
 
-/// One nest, or several that share a launch. A template's nest is that of a matmul.
-KernelSpec makeKernelSpec(std::shared_ptr<const Program> program, const std::vector<LoopNest>& nests,
-                          bool isTemplate, const Overwrites& overwrites, const Settings& settings);
+KernelSpec makeKernelSpec(std::shared_ptr<const Program> program, const Group& group,
+                          const Overwrites& overwrites, const Settings& settings);
 
 struct TuningSpace {
     Space space;

@@ -2,6 +2,8 @@
 #include "core/support/containers.h"
 #include "core/support/hash.h"
 
+#include <fmt/core.h>
+
 namespace fusebench {
 namespace {
 
@@ -39,39 +41,55 @@ bool KernelSpec::hasSecondLaunch() const {
            std::ranges::any_of(parts, [](const KernelSpec& part) { return isTotal(part.shape); });
 }
 
+std::vector<Parameter> KernelSpec::ownParameters() const {
+    return filtered(signature.parameters,
+                    [&](const Parameter& each) { return each.isWritten || each.value != staged; });
+}
+
 const KernelSpec& KernelSpec::largestPart() const {
     return *std::ranges::max_element(parts, {}, [](const KernelSpec& part) { return part.shape.elements(); });
 }
 
 std::vector<LoopNest> KernelSpec::nests() const {
-    std::vector<LoopNest> all(parts.size());
-    std::ranges::transform(parts, all.begin(), &KernelSpec::nest);
+    std::vector<LoopNest> all = prologue ? prologue->nests() : std::vector<LoopNest>();
+    std::ranges::transform(parts, std::back_inserter(all), &KernelSpec::nest);
     return parts.empty() ? std::vector{nest} : all;
 }
 
-KernelSpec makeKernelSpec(std::shared_ptr<const Program> program, const std::vector<LoopNest>& nests,
-                          bool isTemplate, const Overwrites& overwrites, const Settings& settings) {
+KernelSpec makeKernelSpec(std::shared_ptr<const Program> program, const Group& group,
+                          const Overwrites& overwrites, const Settings& settings) {
+    const auto& nests = group.nests;
     const auto mayOverlap = [&](const LoopNest& nest) {
         return isShort(*program, nest) && (nests.size() == 1 || !isTotal(shapeOf(*program, nest)));
     };
-    const bool overlaps = settings.dependentLaunch && (isTemplate || std::ranges::all_of(nests, mayOverlap));
+    const bool overlaps =
+        settings.dependentLaunch && (group.isTemplate || std::ranges::all_of(nests, mayOverlap));
     if (nests.size() == 1) {
-        const auto kind = isTemplate ? std::optional(KernelKind::Template) : std::nullopt;
+        const auto kind = group.isTemplate ? std::optional(KernelKind::Template) : std::nullopt;
         return specOf(std::move(program), nests[0], kind, overlaps, overwrites, settings);
     }
     KernelSpec whole{.program = program, .name = "run", .strategy = {KernelKind::Foreach}};
+    const auto staged = group.hasPrologue ? std::optional(nests[0].stores.at(0).value) : std::nullopt;
     std::string identities;
     whole.shape.rows = 0;
     whole.signature.overlapsEarlier = overlaps;
     for (const LoopNest& nest : nests) {
         const auto kind =
             shapeOf(*program, nest).hasNoRows() ? std::optional(KernelKind::Pointwise) : std::nullopt;
-        const KernelSpec& part =
-            whole.parts.emplace_back(specOf(program, nest, kind, overlaps, overwrites, settings));
-        append(whole.signature.parameters, part.signature.parameters);
+        KernelSpec part = specOf(program, nest, kind, overlaps, overwrites, settings);
+        if (staged) {
+            part.staged = staged;
+            part.identity += fmt::format(" staged {}", part.signature.positionOf(*staged));
+        }
+        append(whole.signature.parameters, part.ownParameters());
         whole.signature.checksIndices = whole.signature.checksIndices || part.signature.checksIndices;
-        whole.shape.rows += part.shape.elements();
         identities += part.identity;
+        if (part.isPrologue()) {
+            whole.prologue = std::make_shared<const KernelSpec>(std::move(part));
+        } else {
+            whole.shape.rows += part.shape.elements();
+            whole.parts.push_back(std::move(part));
+        }
     }
     whole.identity = sha256(identities);
     return whole;

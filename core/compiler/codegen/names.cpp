@@ -21,7 +21,7 @@ bool isReserved(const std::string& name) {
         "template this thread_local throw true"
         " try typedef typeid typename typeof union unix unsigned using "
         "virtual void volatile wchar_t while xor xor_eq"
-        " a b c block bf16 f16 fb u8 u16 u32 chunk edge fault first head inside middle item lane r "
+        " a b c block bf16 f16 fb u8 u16 u32 chunk edge fault first head inside middle item lane prologue r "
         "r_start r_thread rest row rows_here"
         " split state step tile tiles x x_thread ";
     const bool isAxis = name[0] == 'i' && parseInteger(name.substr(1)).has_value();

@@ -62,6 +62,8 @@ struct Expr {
     bool appliesInF32(std::string_view name) const {
         return kind == Kind::Apply && dtype == DType::F32 && op->name == name;
     }
+    /// Whether it is a load that needs no other expression's value.
+    bool isDirectLoad() const { return kind == Kind::Load && dependencies().empty(); }
     /// The operands, and the expressions that the index and the mask use as loaded values.
     std::vector<ExprId> dependencies() const;
     /// Compares what is computed, so that equal expressions are kept once.

@@ -33,6 +33,9 @@ public:
         if (group_.isTemplate) {
             return "a template's blocks share what they read";
         }
+        if (group_.hasPrologue) {
+            return "all blocks of a launch with a prologue read the same";
+        }
         if (shape_.followsAllRows(store)) {
             return "every row may read it";
         }

@@ -4,6 +4,7 @@
 #include "core/compiler/schedule/contest.h"
 #include "core/compiler/schedule/foreach_groups.h"
 #include "core/compiler/schedule/inlining.h"
+#include "core/compiler/schedule/prologues.h"
 #include "core/compiler/schedule/shared_launches.h"
 #include "core/compiler/schedule/templates.h"
 #include "core/support/containers.h"
@@ -57,6 +58,9 @@ public:
                groupForeach(program_, graph_, overrides_, settings_.foreachKernels && settings_.fusion));
         if (settings_.sharedLaunch && settings_.fusion) {
             append(result_.decisions, shareLaunches(program_, settings_, graph_, overrides_));
+        }
+        if (settings_.normPrologue && settings_.fusion) {
+            append(result_.decisions, makePrologues(program_, settings_, graph_, overrides_));
         }
         std::erase_if(result_.unmet, [&](const auto& entry) { return isMet(entry.first); });
         for (const auto& [pair, position] : refusals_) {

@@ -14,6 +14,7 @@ struct Group {
     std::vector<NodeId> nodes;    ///< The FX nodes that it runs.
     bool isTemplate = false;      ///< Its nest is that of a matmul, with an epilogue.
     bool callsLibrary = false; ///< A template in form only: a kernel whose config is the library's algorithm.
+    bool hasPrologue = false;  ///< Every block runs the first nest, whose one result the others read.
 
     bool isLibrary() const { return nests.empty(); }
     const LoopNest& nest() const { return nests.at(0); }

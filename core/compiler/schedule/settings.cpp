@@ -45,6 +45,7 @@ Settings Settings::parse(const std::map<std::string, std::string>& entries, Torc
                                                 {"tune_library", &settings.tuneLibrary},
                                                 {"dependent_launch", &settings.dependentLaunch},
                                                 {"shared_launch", &settings.sharedLaunch},
+                                                {"norm_prologue", &settings.normPrologue},
                                                 {"benchmark_fusion", &settings.benchmarkFusion},
                                                 {"deterministic", &settings.torch.isDeterministic},
                                                 {"tf32", &settings.torch.allowsTf32},

@@ -24,6 +24,7 @@ struct Settings {
     bool tuneLibrary = false;
     bool dependentLaunch = false;
     bool sharedLaunch = false;
+    bool normPrologue = false;
     bool benchmarkFusion = false;
     /// "rewrite" for all, or the names of patterns. Only a measurement can say that a sum beats the library.
     std::set<std::string> rewritesOff{"few_rows"};

@@ -1,6 +1,5 @@
 #include "core/compiler/schedule/shared_launches.h"
 
-#include "core/compiler/codegen/strategy.h"
 #include "core/support/containers.h"
 #include "core/support/text.h"
 
@@ -21,8 +20,6 @@ struct Form {
 /// Nothing unless a launch is a good part of its time, and it is pointwise or makes one pass over many rows.
 std::optional<Form> formOf(const Program& program, const Settings& settings, const Group& group) {
     constexpr int64_t mostElements = 1 << 17;
-    constexpr int64_t mostRowBytes = 48 << 20;
-    constexpr int64_t fewestRows = 128;
     if (group.nests.size() != 1 || group.isTemplate) {
         return std::nullopt;
     }
@@ -31,9 +28,7 @@ std::optional<Form> formOf(const Program& program, const Settings& settings, con
     if (strategy.kind == KernelKind::Pointwise && shape.elements() <= mostElements) {
         return Form{};
     }
-    const bool walksPlainRows = shape.reduces() && shape.passes == 1 && !shape.scans &&
-                                !shape.reducesColumns() && !strategy.hasSecondLaunch() && !strategy.rowStart;
-    if (walksPlainRows && shape.rows >= fewestRows && bytesMoved(program, group.nest()) <= mostRowBytes) {
+    if (isShortPassOverRows(program, group.nest(), shape, strategy)) {
         return Form{strategy.kind, shape.length, strategy.lanes};
     }
     return std::nullopt;
@@ -49,6 +44,15 @@ bool readSameTensor(const Group& first, const Group& second) {
 }
 
 } // namespace
+
+bool isShortPassOverRows(const Program& program, const LoopNest& nest, const NestShape& shape,
+                         const Strategy& strategy) {
+    constexpr int64_t mostBytes = 48 << 20;
+    constexpr int64_t fewestRows = 128;
+    const bool walksPlainRows = shape.reduces() && shape.passes == 1 && !shape.scans &&
+                                !shape.reducesColumns() && !strategy.hasSecondLaunch() && !strategy.rowStart;
+    return walksPlainRows && shape.rows >= fewestRows && bytesMoved(program, nest) <= mostBytes;
+}
 
 std::vector<Decision> shareLaunches(const Program& program, const Settings& settings, GroupGraph& graph,
                                     const Overrides& overrides) {

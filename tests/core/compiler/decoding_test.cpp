@@ -1,5 +1,6 @@
 // A decoder's layer at a few rows: sums or templates in place of matmuls, whose launches depend on one
 // another.
+#include "core/support/containers.h"
 #include "tests/helpers/graphs.h"
 #include "tests/helpers/machine.h"
 
@@ -10,7 +11,7 @@ namespace fusebench::testing {
 namespace {
 
 const char* const backendsSettings =
-    "few_rows=on dependent_launch=on shared_launch=on force_template=on tune_library=on";
+    "few_rows=on dependent_launch=on shared_launch=on norm_prologue=on force_template=on tune_library=on";
 
 /// A norm, a gated pair, a projection with its residual, and a write into a cache.
 Compilation layerOf(int rows) {
@@ -81,6 +82,63 @@ TEST(SharedLaunch, TakesKernelsThatReadOneTensorAndDoNotWaitForEachOther) {
               2U);
 }
 
+const std::vector<std::string> rootMeanSquare{
+    "square = aten.mul.Tensor(x, x)", "mean = aten.mean.dim(square, [1], True)",
+    "scale = aten.rsqrt.default(mean)", "scaled = aten.mul.Tensor(x, scale)"};
+const std::vector<std::string> standardScore{
+    "moments = aten.var_mean.correction(x, [1], correction = 0, keepdim = True)",
+    "variance = moments[0]",
+    "mean = moments[1]",
+    "scale = aten.rsqrt.default(variance)",
+    "centred = aten.sub.Tensor(x, mean)",
+    "scaled = aten.mul.Tensor(centred, scale)"};
+
+/// A norm, two projections of it, and then `rest`.
+Compilation normedProjections(const char* type, int rows, int length, std::vector<std::string> statements,
+                              const std::vector<std::string>& rest = {"return (q, k)"},
+                              const PlanInputs& inputs = with(backendsSettings)) {
+    append(statements,
+           std::vector<std::string>{"normed = aten.mul.Tensor(scaled, gain)", "tq = aten.t.default(wq)",
+                                    "q = aten.mm.default(normed, tq)", "tk = aten.t.default(wk)",
+                                    "k = aten.mm.default(normed, tk)"});
+    append(statements, rest);
+    const std::string parameters =
+        fmt::format(R"(x: "{0}[{1}, {2}]", gain: "{0}[{2}]", wq: "{0}[{2}, {2}]", wk: "{0}[131, {2}]")", type,
+                    rows, length);
+    return compile(graphOf(parameters, statements), inputs);
+}
+
+bool hasPrologue(const Compilation& compilation) {
+    return std::ranges::any_of(compilation.kernels,
+                               [](const auto& each) { return each->prologue != nullptr; });
+}
+
+TEST(NormPrologue, JoinsTheProductsOfOneRow) {
+    const Plan plan = normedProjections("bf16", 1, 256, rootMeanSquare).plan;
+    ASSERT_EQ(plan.calls.size(), 1U);
+    EXPECT_THAT(plan.kernels[0].shape, ::testing::EndsWith("in 2 parts, after a prologue"));
+    EXPECT_EQ(decisionBy(plan, "norm_prologue").first, "normed");
+    EXPECT_EQ(layerOf(1).plan.kernels[0].shape, "720896 elements in 1 part, after a prologue");
+}
+
+TEST(NormPrologue, IsLeftOutWhereItIsWrongOrSlow) {
+    const auto hasOneBefore = [](const std::vector<std::string>& rest) {
+        return hasPrologue(normedProjections("bf16", 1, 256, rootMeanSquare, rest));
+    };
+    EXPECT_TRUE(hasOneBefore({"return (q, k, normed)"}));
+    EXPECT_FALSE(hasOneBefore({"return (q, k, scale)"}));
+    EXPECT_FALSE(hasOneBefore({"copy_ = aten.copy_.default(x, q)", "return (k,)"}));
+    EXPECT_FALSE(hasOneBefore({"y = aten.add.Tensor(q, normed)", "return (y, k)"}));
+    EXPECT_FALSE(hasPrologue(normedProjections("bf16", 2, 256, rootMeanSquare)));
+    EXPECT_FALSE(hasPrologue(normedProjections("bf16", 1, 8192, rootMeanSquare)));
+    PlanInputs split = with(backendsSettings);
+    split.split = {{"normed", "q"}};
+    for (const PlanInputs& inputs : {split, with("few_rows=on shared_launch=on")}) {
+        EXPECT_FALSE(
+            hasPrologue(normedProjections("bf16", 1, 256, rootMeanSquare, {"return (q, k)"}, inputs)));
+    }
+}
+
 class Decoding : public ::testing::TestWithParam<MachineKind> {
 protected:
     void SetUp() override {
@@ -94,7 +152,7 @@ protected:
         Machine machine(GetParam());
         std::vector<Config> configs = machine.defaultConfigs(compilation);
         std::mt19937 random(seed);
-        for (int turn = 0; turn < (GetParam() == MachineKind::Gpu ? 4 : 1); ++turn) {
+        for (int turn = 0; turn < (GetParam() == MachineKind::Cpu ? 1 : 4); ++turn) {
             EXPECT_EQ(describeWrong(machine.check(compilation, configs).comparisons), "")
                 << seed << ", turn " << turn;
             for (int kernel = 0; kernel < count(configs); ++kernel) {
@@ -117,6 +175,18 @@ TEST_P(Decoding, MatchesTheReferenceWithRandomConfigs) {
 TEST_P(DecodingProjections, MatchTheReferenceInSharedLaunches) {
     for (const int rows : {1, 2}) {
         checkRandomConfigs(projectionsOf(rows), rows);
+    }
+}
+
+TEST_P(DecodingProjections, MatchTheReferenceAfterAPrologue) {
+    int seed = 0;
+    for (const Compilation& compilation :
+         {normedProjections("bf16", 1, 256, rootMeanSquare, {"return (q, k, normed)"}),
+          normedProjections("f32", 1, 168, standardScore), normedProjections("f16", 1, 328, standardScore)}) {
+        ASSERT_TRUE(hasPrologue(compilation)) << seed;
+        checkRandomConfigs(compilation, seed++);
+        Machine machine(GetParam());
+        EXPECT_EQ(describeWrong(machine.check(tunableKernel(compilation, 0, machine.target()))), "");
     }
 }
 

@@ -150,7 +150,7 @@ TEST_P(RandomGraph, MatchesTheReference) {
         inputs.settings.merge(with(eachPassChanged[random() % eachPassChanged.size()]).settings);
     }
     if (seed % 2 == 1) {
-        inputs.settings.merge(with("shared_launch=on dependent_launch=on").settings);
+        inputs.settings.merge(with("shared_launch=on dependent_launch=on norm_prologue=on").settings);
     }
     Graph graph = readFxGraph(text, "random.py");
     graph.nodes[1].isDonated = random() % 2 == 0;

@@ -58,9 +58,10 @@ def native_settings() -> dict[str, str]:
         switches = {
             "deterministic": torch.are_deterministic_algorithms_enabled(),
             "float8_saturation": saturates_float8(),
-            "few_rows": "few_rows" not in process.rewrites_off(),
-            "dependent_launch": "dependent_launch" not in process.rewrites_off(),
-            "shared_launch": "shared_launch" not in process.rewrites_off(),
+            **{
+                name: name not in process.rewrites_off()
+                for name in ("few_rows", "dependent_launch", "shared_launch", "norm_prologue")
+            },
             # A region has a matmul only so that these can be measured.
             "force_template": True,
             "tune_library": True,

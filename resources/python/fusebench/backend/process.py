@@ -28,6 +28,7 @@ REWRITES = (
     "library_matmul",
     "dependent_launch",
     "shared_launch",
+    "norm_prologue",
 )
 # With less, a tuner could not even start.
 FEWEST_SECONDS = 1
