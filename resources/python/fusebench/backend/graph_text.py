@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -22,6 +23,12 @@ def is_static(value: Any) -> bool:
         and all(type(each) is int for each in (*value.shape, *value.stride()))
         and value.numel() > 0
     )
+
+
+def bytes_of(nodes: Iterable[Node]) -> int:
+    """Of those whose sizes are known."""
+    values = [each.meta.get("val") for each in nodes]
+    return sum(each.nbytes for each in values if torch.is_tensor(each) and is_static(each))
 
 
 def is_printable(argument: Any) -> bool:

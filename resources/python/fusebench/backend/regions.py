@@ -12,9 +12,10 @@ from torch.fx import Node
 
 from fusebench.backend.cutting import SEED, Cutter, Site, has_side_effect, is_cache_write
 from fusebench.backend.few_queries import as_sums, has_few_queries
-from fusebench.backend.graph_text import GraphText
+from fusebench.backend.graph_text import GraphText, bytes_of
 from fusebench.backend.layouts import Layouts
 from fusebench.backend.server import Server
+from fusebench.backend.verdicts import room_beside
 from fusebench.runtime._tensors import View
 
 
@@ -26,6 +27,7 @@ class Region:
     outputs: list[View]
     mutated: list[int]  # Positions among the inputs.
     donated: list[int]  # Those that nothing seems to need afterwards.
+    room_bytes: int  # That the native side may take beyond Inductor's.
     example: Site
     sites: list[Site] = field(default_factory=list)  # Those that no other region has taken over.
 
@@ -68,7 +70,7 @@ def view_of(node: Node, layouts: Layouts) -> View:
     return View(0, value.dtype, tuple(value.shape), strides, 0)
 
 
-def region_of(site: Site, layouts: Layouts, cutter: Cutter, setup: str) -> Region:
+def region_of(site: Site, layouts: Layouts, cutter: Cutter, setup: str, room_bytes: int) -> Region:
     inputs, outputs = ([view_of(node, layouts) for node in nodes] for nodes in (site.inputs, site.outputs))
     text = GraphText()
     for node, view in zip(site.inputs, inputs, strict=True):
@@ -96,15 +98,16 @@ def region_of(site: Site, layouts: Layouts, cutter: Cutter, setup: str) -> Regio
     donated = [
         position for position, node in enumerate(site.inputs) if is_dead(node) and position not in mutated
     ]
-    key = "region_" + hashlib.sha256(f"{setup} {donated} {whole}".encode()).hexdigest()[:16]
-    return Region(key, whole, inputs, outputs, mutated, donated, site)
+    key = "region_" + hashlib.sha256(f"{setup} {room_bytes} {donated} {whole}".encode()).hexdigest()[:16]
+    return Region(key, whole, inputs, outputs, mutated, donated, room_bytes, site)
 
 
 def regions_of(sites: list[Site], layouts: Layouts, cutter: Cutter, setup: str) -> list[Region]:
     """`setup` is all else that a contest depends on."""
     regions: dict[str, Region] = {}
+    room_bytes = room_beside(bytes_of(node for node in cutter.order if node.op == "placeholder"))
     for site in sites:
         if site.inputs:
-            region = region_of(site, layouts, cutter, setup)
+            region = region_of(site, layouts, cutter, setup, room_bytes)
             regions.setdefault(region.key, region).sites.append(site)
     return list(regions.values())

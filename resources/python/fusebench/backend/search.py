@@ -220,7 +220,8 @@ class Search:
         for side, is_final, result in zip(
             sides, are_final, referee.hold(entries, self.allowance), strict=False
         ):
-            self.verdicts[side.region.key] = judge(result, side.region.size_bytes(), is_final)
+            region = side.region
+            self.verdicts[region.key] = judge(result, region.size_bytes(), is_final, region.room_bytes)
         process.log.info("The contests are over after %.1f s", time.monotonic() - started)
 
     def store(self, **parts: str) -> None:

@@ -13,6 +13,10 @@ from fusebench.module_paths import module_of
 SMALLEST_GAIN = 0.01
 # The native side may hold this much more memory, as a share of what the region reads and writes, or 1 MiB.
 MEMORY_SHARE = 0.05
+# Beyond that, it may hold this share of its graph's inputs. They are alive at once, so the peak is no lower.
+ROOM_SHARE = 0.005
+# In steps, since regions share a verdict only where their graphs have the same room.
+ROOM_STEPS = (0, 2 << 20, 4 << 20, 8 << 20)
 
 
 class Verdict(NamedTuple):
@@ -45,6 +49,11 @@ def ratio_interval(inductor: list[float], native: list[float]) -> tuple[float, f
     ratios = sorted(own / theirs for theirs, own in zip(inductor, native, strict=True))
     outside = max(math.floor((len(ratios) - 1.96 * math.sqrt(len(ratios))) / 2) - 1, 0)
     return ratios[outside], ratios[-1 - outside]
+
+
+def room_beside(input_bytes: int) -> int:
+    """For a region's temporaries. They end with it, so those of several regions do not add up."""
+    return max(each for each in ROOM_STEPS if each <= ROOM_SHARE * input_bytes)
 
 
 def judge(result: dict[str, Any], size_bytes: int, is_final: bool, room_bytes: int = 0) -> Verdict:

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import collections
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 from torch.fx import Graph, Node
 
-from fusebench.backend.graph_text import is_static
+from fusebench.backend.graph_text import bytes_of, is_static
 from fusebench.backend.rewrites.attention import CAST, FORWARDS, RESHAPES
 from fusebench.backend.rewrites.rewrite import VIEWS, Rewrite, op_name, value_of
 
@@ -24,11 +24,15 @@ PEAK_SHARE = 0.01
 
 
 def multiply_joined(source: torch.Tensor, *operands: torch.Tensor, has_biases: bool) -> list[torch.Tensor]:
-    weights = operands[1::2] if has_biases else operands
-    left = source.to(weights[0].dtype).reshape(-1, len(weights[0]))
-    right = torch.cat([each.t() for each in weights]).t()
-    product = torch.addmm(torch.cat(operands[::2]), left, right) if has_biases else left @ right
-    return list(product.split([each.shape[1] for each in weights], 1))
+    biases, weights = (operands[::2], operands[1::2]) if has_biases else ((), operands)
+    length, widths = len(weights[0]), [each.shape[1] for each in weights]
+    # One launch copies them all.
+    joined = torch.cat([*(each.t().flatten() for each in weights), *biases])
+    end = sum(widths) * length
+    left = source.to(joined.dtype).reshape(-1, length)
+    right = joined[:end].view(-1, length).t()
+    product = torch.addmm(joined[end:], left, right) if has_biases else left @ right
+    return list(product.split(widths, 1))
 
 
 def source_of(left: Node) -> Node:
@@ -68,14 +72,6 @@ def can_be_joined(call: Node) -> bool:
     # Each slice must begin at a multiple of 16 bytes.
     is_regular = columns % 8 == 0 and all(value_of(each).shape == (columns,) for each in bias)
     return is_regular and rows >= FEWEST_ROWS and takes_any_strides(call)
-
-
-def bytes_of(nodes: Iterable[Node]) -> int:
-    return sum(
-        value_of(each).nbytes
-        for each in nodes
-        if is_static(each.meta.get("val")) and torch.is_tensor(value_of(each))
-    )
 
 
 def bytes_held_by(calls: list[Node]) -> int:
