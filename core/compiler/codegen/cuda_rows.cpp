@@ -2,6 +2,7 @@
 #include "core/compiler/codegen/cuda_kinds.h"
 #include "core/compiler/codegen/cuda_outline.h"
 #include "core/compiler/codegen/cuda_pass.h"
+#include "core/compiler/codegen/weight_prefetch.h"
 #include "core/support/containers.h"
 
 namespace fusebench {
@@ -46,9 +47,9 @@ private:
         code.line("const int r_thread = {}threadIdx.x {};",
                   geometry.cluster > 1 ? "blockIdx.x % CLUSTER * R_THREADS + " : "",
                   columns ? "/ X_THREADS" : "% R_THREADS");
-        weights_ = findWeights();
+        weights_ = findWeights(kernel, passes);
         if (!weights_.empty()) {
-            prefetchWeights(block);
+            prefetchWeights(kernel, weights_, block, prefetchedBytes_, code, expressions);
             code.line("fb::awaitEarlierLaunch();");
         } else if (!kernel.isPrologue()) {
             awaitEarlierLaunch();
@@ -58,43 +59,6 @@ private:
         }
         const ExpressionWriter::Scope scope(expressions);
         kind_ == KernelKind::Mixed ? walkRows(blocks) : writeRow(block);
-        code.close();
-    }
-
-    /// Whether it is whole rows of 16-byte pieces, of one of the graph's inputs.
-    bool readsRowsOfInput(const Expr& load) const {
-        if (load.kind != Expr::Kind::Load || !load.mask.empty() || load.index.usesLoadedValue()) {
-            return false;
-        }
-        const Value& value = (*kernel.program)[load.value];
-        const int piece = std::max(16 / elementBytes(load.dtype), 1);
-        return (*kernel.program)[value.storage].kind == Value::Kind::Input &&
-               load.index.usesAxis(shape.keptAxes.back()) && shape.length % piece == 0 &&
-               laneUse({.address = load.index}, shape.laneAxis, piece) == LaneUse::Contiguous;
-    }
-
-    /// Those of a matmul of few rows, if it may start before the earlier launch has ended.
-    std::vector<Expr> findWeights() const {
-        const bool onlySums = passes.size() == 1 && passes[0].stores.empty() &&
-                              shape.reducedAxes == std::vector{shape.laneAxis};
-        if (!kernel.signature.overlapsEarlier || !onlySums || shape.keptAxes.empty() ||
-            kernel.hasSecondLaunch()) {
-            return {};
-        }
-        return filtered(kernel.nest.expressions(), [&](const Expr& each) { return readsRowsOfInput(each); });
-    }
-
-    void prefetchWeights(const char* block) {
-        const int64_t rowBytes = count(weights_) * shape.length * elementBytes(weights_[0].dtype);
-        const ExpressionWriter::Scope scope(expressions);
-        code.open("if (const Index x = {} * XBLOCK + x_thread; r_thread == 0 && x < {})", block,
-                  std::min(shape.rows, prefetchedBytes_ / rowBytes));
-        expressions.declareAxes(shape.keptAxes, "x");
-        expressions.provideAxis(shape.laneAxis, "0");
-        for (const Expr& load : weights_) {
-            code.line("fb::prefetch(&{}[{}], {});", expressions.pointer(load.value),
-                      expressions.index(load.index), shape.length * elementBytes(load.dtype));
-        }
         code.close();
     }
 

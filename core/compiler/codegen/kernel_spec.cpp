@@ -34,6 +34,14 @@ KernelSpec specOf(std::shared_ptr<const Program> program, const LoopNest& given,
     return spec;
 }
 
+/// The prologue writes the vector while a part's function runs, so that may not take it for constant.
+void stage(KernelSpec& part, ValueId vector) {
+    const int position = part.signature.positionOf(vector);
+    part.staged = vector;
+    part.signature.parameters.at(position).mayAlias = true;
+    part.identity += fmt::format(" staged {}", position);
+}
+
 } // namespace
 
 bool KernelSpec::hasSecondLaunch() const {
@@ -78,8 +86,7 @@ KernelSpec makeKernelSpec(std::shared_ptr<const Program> program, const Group& g
             shapeOf(*program, nest).hasNoRows() ? std::optional(KernelKind::Pointwise) : std::nullopt;
         KernelSpec part = specOf(program, nest, kind, overlaps, overwrites, settings);
         if (staged) {
-            part.staged = staged;
-            part.identity += fmt::format(" staged {}", part.signature.positionOf(*staged));
+            stage(part, *staged);
         }
         append(whole.signature.parameters, part.ownParameters());
         whole.signature.checksIndices = whole.signature.checksIndices || part.signature.checksIndices;

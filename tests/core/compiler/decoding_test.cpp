@@ -121,6 +121,16 @@ TEST(NormPrologue, JoinsTheProductsOfOneRow) {
     EXPECT_EQ(layerOf(1).plan.kernels[0].shape, "720896 elements in 1 part, after a prologue");
 }
 
+TEST(NormPrologue, ItsVectorIsNotRestrictedInTheParts) {
+    const Compilation compilation = normedProjections("bf16", 1, 256, rootMeanSquare, {"return (q,)"},
+                                                      with("few_rows=on norm_prologue=on"));
+    const Target target{"sm_80"};
+    const std::string source(
+        kernelRoutine(compilation, 0, target, defaultConfig(compilation, 0, target)).text());
+    EXPECT_THAT(source, ::testing::HasSubstr("const bf16* __restrict__ in_wq"));
+    EXPECT_THAT(source, ::testing::HasSubstr("const bf16* in_normed"));
+}
+
 TEST(NormPrologue, IsLeftOutWhereItIsWrongOrSlow) {
     const auto hasOneBefore = [](const std::vector<std::string>& rest) {
         return hasPrologue(normedProjections("bf16", 1, 256, rootMeanSquare, rest));
