@@ -58,9 +58,10 @@ const Cases uses{"uses",
 const Cases ranks{"ranks", "uses", {"ddp_and_fsdp"}};
 const Cases rewrites{"rewrites",
                      "rewrites",
-                     {"masks", "heads", "few_queries", "shared_inputs", "epilogues", "convolutions", "stems",
-                      "casts", "queries_and_keys_share_their_sines", "moments_run_once", "decoding",
-                      "counters", "are_measured_and_stored"}};
+                     {"masks", "heads", "few_queries", "shared_inputs", "epilogues", "convolutions",
+                      "only_a_private_cast_makes_room", "stems", "casts",
+                      "queries_and_keys_share_their_sines", "moments_run_once", "decoding", "counters",
+                      "are_measured_and_stored"}};
 const Cases faults{"faults",
                    "faults",
                    {"a_locked_database", "a_read_only_database", "a_worker_dies", "the_tuner_dies",

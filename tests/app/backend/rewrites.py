@@ -10,6 +10,7 @@ from common import DEVICE, compiled, normal
 from fusebench.backend import lowering, search
 from fusebench.backend.rewrites import choosing, matmuls, splicing
 from torch._inductor.decomposition import select_decomp_table
+from fusebench.backend.rewrites.convolutions import find_convolutions_of_patches
 from torch._inductor.utils import run_and_get_code
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -213,8 +214,33 @@ def convolutions():
     for settings in ({"stride": 3}, {"stride": 4}, {"padding": 1}, {"dilation": 2}):
         assert fired(patches(**settings), image, weight) == []
     assert fired(patches(groups=2), image, normal(6, 2, 4, 2)) == []
+
+    def residual(image, weight, block):
+        shortcut = F.conv2d(image, weight, stride=(4, 2))
+        return shortcut + F.conv2d(shortcut, block, padding=1)
+
+    assert fired(residual, image, weight, normal(6, 6, 3, 3)) == []
+    assert fired(residual, image.detach(), weight.detach(), normal(6, 6, 3, 3)) == found
     with mock.patch.dict(os.environ, FUSEBENCH_REWRITES_OFF="repeated_heads,convolution_as_matmul"):
         assert fired(patches(), image, weight) == []
+
+
+def only_a_private_cast_makes_room():
+    def room(function):
+        graph = make_fx(function, tracing_mode="fake")(
+            normal(2, 4, 8, 8), normal(6, 4, 2, 2).bfloat16()
+        ).graph
+        (rewrite,) = find_convolutions_of_patches(graph)
+        return rewrite.room_bytes
+
+    def cast(image):
+        return torch.ops.prims.convert_element_type(image, torch.bfloat16)
+
+    def patches(image, weight):
+        return F.conv2d(cast(image), weight, stride=2)
+
+    assert room(patches) == 2 * 4 * 8 * 8 * 2
+    assert room(lambda image, weight: (patches(image, weight), F.conv2d(cast(image), weight))) == 0
 
 
 def stems():

@@ -14,9 +14,19 @@ import torch.nn.functional as F
 from torch.fx import Graph, Node
 
 from fusebench.backend.graph_text import is_static
-from fusebench.backend.rewrites.rewrite import VIEWS, Rewrite, arguments_of, op_name, results_of, value_of
+from fusebench.backend.rewrites.rewrite import (
+    VIEWS,
+    Rewrite,
+    ancestors,
+    are_in_same_phase,
+    arguments_of,
+    op_name,
+    results_of,
+    value_of,
+)
 
 GEOMETRY = ("input", "weight", "stride", "padding", "dilation", "transposed", "groups")
+LIBRARY_CALLS = ("convolution", "mm", "addmm", "bmm")
 MOST_PIXELS = 4  # Of 1 to 16, cuDNN is fastest with this, for kernels of 3 and of 7.
 
 
@@ -183,12 +193,28 @@ def pixels_side_by_side(call: Node) -> int:
 def bytes_of_private_image(call: Node, backwards: list[Node]) -> int:
     """A cast that only this convolution reads is never stored, once it is gathered into patches or blocks."""
     image = call.args[0]
-    is_private = op_name(image) == "convert_element_type" and set(image.users) <= {call, *backwards}
+    if op_name(image) != "convert_element_type":
+        return 0
+    # PyTorch merges equal casts later on.
+    twins = [each for each in image.args[0].users if each.target is image.target and each.args == image.args]
+    is_private = all(set(each.users) <= {call, *backwards} for each in twins)
     return int(value_of(image).nbytes) if is_private else 0
 
 
+def has_shortcut(call: Node) -> bool:
+    """Whether its result is read both before and after a library call, as by a residual block.
+
+    A rewrite's result is a view. PyTorch's partitioner does not recompute a view's late reader, as it does
+    a library call's, so the forward would save one more tensor.
+    """
+    readers = [user for user in call.users if are_in_same_phase(user, call)]
+    last = max(readers, default=call)
+    between = [node for node in ancestors(last.all_input_nodes, [call]) if node > call]
+    return len(readers) > 1 and any(op_name(node) in LIBRARY_CALLS for node in between)
+
+
 def rewrites_of(call: Node, function: Callable[..., torch.Tensor]) -> Iterator[Rewrite]:
-    """None unless it has at most one backward."""
+    """None if it has several backwards, or if it would make the forward save more."""
     given = arguments_of(call)
     inputs = [given["input"], given["weight"], *([given["bias"]] if given["bias"] else [])]
     backwards = [
@@ -197,6 +223,8 @@ def rewrites_of(call: Node, function: Callable[..., torch.Tensor]) -> Iterator[R
         if op_name(user) == "convolution_backward"
         and all(arguments_of(user)[name] == given[name] for name in GEOMETRY)
     ]
+    if backwards and has_shortcut(call):
+        return
     with contextlib.suppress(LookupError):
         gradients = results_of(backwards[0]) if backwards else {}
         if len(backwards) <= 1 and max(gradients, default=0) < len(inputs):

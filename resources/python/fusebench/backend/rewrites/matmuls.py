@@ -9,7 +9,7 @@ import torch
 from torch.fx import Graph, Node
 
 from fusebench.backend.graph_text import is_static
-from fusebench.backend.rewrites.rewrite import Rewrite, op_name, value_of
+from fusebench.backend.rewrites.rewrite import Rewrite, are_in_same_phase, op_name, value_of
 
 
 def multiply_into_f32(left: torch.Tensor, right: torch.Tensor, *, is_transposed: bool) -> torch.Tensor:
@@ -29,15 +29,12 @@ def input_gradient_beside(call: Node, rewritten: set[Node]) -> Node | None:
     It frees the weight's 16-bit copy, whose room the wider gradient needs. A language model peaks there.
     """
 
-    def is_in_same_phase(node: Node) -> bool:
-        return bool(node.meta.get("partitioner_tag") == call.meta.get("partitioner_tag"))
-
     def is_smaller(node: Node) -> bool:
         return is_static(value_of(node)) and value_of(node).numel() < value_of(call).numel()
 
     readers = [user for operand in call.all_input_nodes for user in past_transposes(operand).users]
     later = [each for each in readers if op_name(each) == "mm" and each > call and each not in rewritten]
-    smaller = [each for each in later if is_in_same_phase(each) and is_smaller(each)]
+    smaller = [each for each in later if are_in_same_phase(each, call) and is_smaller(each)]
     return min(smaller, default=None)
 
 

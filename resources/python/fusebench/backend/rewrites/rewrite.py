@@ -61,6 +61,11 @@ def results_of(call: Node) -> dict[int, Node]:
     return results
 
 
+def are_in_same_phase(first: Node, second: Node) -> bool:
+    """Both of a joint graph's forward, or both of its backward."""
+    return bool(first.meta.get("partitioner_tag") == second.meta.get("partitioner_tag"))
+
+
 def only_user(node: Node, *names: str) -> Node | None:
     users = list(node.users)
     return users[0] if len(users) == 1 and op_name(users[0]) in names else None
