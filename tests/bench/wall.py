@@ -227,7 +227,7 @@ def main():
     parser.add_argument("names", nargs="*", help="by default, the six models and the memory-bound suite")
     parser.add_argument("--quick", action="store_true", help="time only the whole step in one CUDA graph")
     parser.add_argument("--profiles", help="a folder for both sides' launches")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     names = arguments.names or [*MODELS, *SUITE]
     sys.path.append(arguments.workloads)
     os.environ.setdefault("FUSEBENCH_BUDGET", "1h")
