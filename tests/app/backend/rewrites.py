@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from common import DEVICE, compiled, normal
 from fusebench.backend import lowering, search
 from fusebench.backend.rewrites import choosing, matmuls, splicing
-from torch._inductor.decomposition import select_decomp_table
 from fusebench.backend.rewrites.convolutions import find_convolutions_of_patches
+from torch._inductor.decomposition import select_decomp_table
 from torch._inductor.utils import run_and_get_code
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
